@@ -25,7 +25,7 @@ class ToolError(RuntimeError):
 
 
 def maven_classpath(name: str, coordinates: Iterable[str], exclusions: Iterable[str] = ()) -> str:
-    """The class path of `group:artifact:version[:classifier]` coordinates and all that they need.
+    """The class path of `group:artifact:version[:classifier[:type]]` coordinates and their needs.
 
     Each exclusion is `group:artifact` (either may be `*`) and applies to every coordinate.
     """
@@ -104,7 +104,7 @@ def _elements(tags: tuple[str, ...], coordinate: str) -> str:
 
 
 def _pom(coordinates: Iterable[str], exclusions: Iterable[str]) -> str:
-    tags = ("groupId", "artifactId", "version", "classifier")
+    tags = ("groupId", "artifactId", "version", "classifier", "type")
     excluded = "".join(f"<exclusion>{_elements(tags, item)}</exclusion>" for item in exclusions)
     dependencies = "\n".join(
         f"<dependency>{_elements(tags, item)}<exclusions>{excluded}</exclusions></dependency>"
