@@ -1,0 +1,34 @@
+/* What all parts of one job share: its properties, its log and its cancellation. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/error.h"
+
+typedef enum { LOG_DETAIL, LOG_INFO, LOG_WARNING } log_level;
+
+typedef struct context {
+    struct config *config; /* not changed while threads run */
+    bool verbose;          /* whether LOG_DETAIL lines are wanted */
+    void (*log)(void *listener, log_level level, const char *line); /* any thread; may be NULL */
+    void *listener;
+    atomic_bool cancelled; /* set from any thread or a signal handler */
+} context;
+
+void context_log(const context *job, log_level level, const char *format, ...) PRINTF_LIKE(3);
+
+#define log_detail(job, ...) context_log(job, LOG_DETAIL, __VA_ARGS__)
+#define log_info(job, ...) context_log(job, LOG_INFO, __VA_ARGS__)
+#define log_warning(job, ...) context_log(job, LOG_WARNING, __VA_ARGS__)
+
+/* False, with ERROR_CANCELLED, once the job is cancelled. Every long wait or loop asks. */
+static inline bool context_continues(const context *job, error *err)
+{
+    return !job->cancelled || error_set_kind(err, ERROR_CANCELLED, "interrupted");
+}
+
+/* Sleeps, unless or until the job is cancelled. */
+bool context_sleep(const context *job, double seconds, error *err);
+
+/* Seconds on a clock that never jumps. */
+double clock_seconds(void);

@@ -1,0 +1,129 @@
+/* Some rows, stored by column in Apache Arrow's layout, except that a boolean takes a byte.
+ *
+ * To add a row, set each column's value at index `length`, then increase `length`. A batch is
+ * bounded in bytes: stop when batch_is_full. Set a column in row order: the setters here may
+ * overwrite the slots that follow. */
+#pragma once
+
+#include "batch/schema.h"
+
+/* The largest value; with the bound on a batch it keeps offsets within 31 bits. */
+#define VALUE_MAX_BYTES ((size_t)1 << 30)
+#define BATCH_BYTES ((size_t)1 << 20)
+#define BATCH_MAX_ROWS 4096
+
+/* A value that its column's type cannot hold: NaN in a decimal, the date 2020-00-08, nanoseconds.
+ * The row's slot has the nearest value, or NULL, for those who accept the loss. Text and databases
+ * take the spelling instead; typed formats never see a misfit, because the caster settles them. */
+typedef struct {
+    uint32_t row;
+    uint32_t start, length; /* of its spelling in `misfit_text` */
+    const char *hint;       /* static; if not NULL, even text has no right way to hold the value */
+} misfit;
+
+typedef struct {
+    union { /* NULL rows hold zero, or no bytes; BUFFER_SLACK bytes follow the last */
+        void *values;
+        uint8_t *bools;
+        int32_t *int32s;
+        int64_t *int64s;
+        uint64_t *uint64s;
+        float *floats;
+        double *doubles;
+        int128 *int128s;
+        int32_t *offsets; /* row i is bytes[offsets[i], offsets[i + 1]) */
+    };
+    buffer bytes;      /* never without data in a column of bytes */
+    uint8_t *validity; /* bit i, lowest first, is set unless row i is NULL */
+    size_t null_count;
+    size_t zero_dates; /* how many of the NULLs were MySQL's 0000-00-00 */
+    buffer misfits;    /* of `misfit`, in row order */
+    buffer misfit_text;
+} column;
+
+typedef struct {
+    const schema *schema; /* borrowed */
+    column *columns;
+    size_t length, capacity; /* the capacity is a multiple of 64 */
+} batch;
+
+/* A capacity of 0 picks the one that suits the schema. */
+bool batch_init(batch *rows, const schema *columns, size_t capacity, error *err);
+void batch_free(batch *rows); /* takes a zeroed batch */
+
+void batch_clear(batch *rows);
+
+/* Takes back whatever was set at index `length` and beyond, such as a half-parsed row. */
+void batch_truncate(batch *rows, size_t length);
+
+/* The bytes held by the columns of bytes. This visits every column: hot loops count their own. */
+size_t batch_bytes(const batch *rows);
+
+static inline bool batch_is_full(const batch *rows)
+{
+    return rows->length == rows->capacity || batch_bytes(rows) >= BATCH_BYTES;
+}
+
+/* Fails if memory ran out while values were set. Whoever fills a batch calls it once. */
+bool batch_check(const batch *rows, error *err);
+
+/* Appends a row of a batch with the same types. */
+void batch_copy_row(batch *to, const batch *from, size_t row);
+
+void column_clear(column *values, size_t capacity);
+void column_copy_value(column *to, size_t to_row, const column *from, size_t from_row,
+                       value_type type);
+
+static inline bool column_is_null(const column *values, size_t row)
+{
+    return (values->validity[row >> 3] >> (row & 7) & 1) == 0;
+}
+
+static inline slice column_bytes(const column *values, size_t row)
+{
+    return (slice){values->bytes.data + values->offsets[row],
+                   (size_t)(values->offsets[row + 1] - values->offsets[row])};
+}
+
+/* Ends a value whose bytes the caller has appended to `bytes`. */
+static inline void column_end_bytes(column *values, size_t row)
+{
+    values->offsets[row + 1] = (int32_t)values->bytes.length;
+}
+
+static inline void column_set_bytes(column *values, size_t row, slice value)
+{
+    buffer_append_slice(&values->bytes, value);
+    column_end_bytes(values, row);
+}
+
+static inline void column_set_null(column *values, size_t row, value_type type)
+{
+    values->validity[row >> 3] &= (uint8_t) ~(1U << (row & 7));
+    values->null_count++;
+    if (type_is_bytes(type))
+        column_end_bytes(values, row);
+    else /* the slots after this one are still unset */
+        memset(values->bools + row * type_width(type), 0, 16);
+}
+
+/* The caller also sets the row's slot. */
+void column_add_misfit(column *values, size_t row, slice spelling, const char *hint);
+
+static inline size_t column_misfit_count(const column *values)
+{
+    return values->misfits.length / sizeof(misfit);
+}
+
+static inline const misfit *column_misfit_at(const column *values, size_t index)
+{
+    return (const misfit *)values->misfits.data + index;
+}
+
+static inline slice column_misfit_text(const column *values, const misfit *odd)
+{
+    return (slice){values->misfit_text.data + odd->start, odd->length};
+}
+
+/* The row's misfit, or NULL. */
+const misfit *column_find_misfit(const column *values, size_t row);

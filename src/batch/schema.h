@@ -1,0 +1,129 @@
+/* The types of values, and the named columns of a table or file. */
+#pragma once
+
+#include "base/arena.h"
+
+__extension__ typedef __int128 int128;
+__extension__ typedef unsigned __int128 uint128;
+
+/* Each comment starts with what a column of that type holds for a row. */
+typedef enum {
+    TYPE_BOOL,       /* uint8_t, 0 or 1 */
+    TYPE_INT32,      /* int32_t */
+    TYPE_INT64,      /* int64_t */
+    TYPE_UINT64,     /* uint64_t */
+    TYPE_FLOAT,      /* float */
+    TYPE_DOUBLE,     /* double */
+    TYPE_DECIMAL64,  /* int64_t, unscaled; at most 18 digits */
+    TYPE_DECIMAL128, /* int128, unscaled; at most 38 digits */
+    TYPE_DATE,       /* int32_t, days since 1970 in the proleptic Gregorian calendar */
+    TYPE_TIME,       /* int64_t, microseconds; MySQL's may be negative or exceed a day */
+    TYPE_TIMESTAMP,  /* int64_t, microseconds since 1970 on a clock with no zone */
+    TYPE_INSTANT,    /* int64_t, microseconds since 1970 UTC */
+    TYPE_NUMERIC,    /* bytes: a decimal number of any size, in plain notation */
+    TYPE_STRING,     /* bytes: UTF-8 */
+    TYPE_BINARY,     /* bytes */
+} value_type;
+
+/* java.sql.Types, which Sqoop's Avro schemas, record classes and Hive types derive from. */
+typedef enum {
+    JDBC_BIT = -7,
+    JDBC_TINYINT = -6,
+    JDBC_BIGINT = -5,
+    JDBC_LONGVARBINARY = -4,
+    JDBC_VARBINARY = -3,
+    JDBC_BINARY = -2,
+    JDBC_LONGVARCHAR = -1,
+    JDBC_CHAR = 1,
+    JDBC_NUMERIC = 2,
+    JDBC_DECIMAL = 3,
+    JDBC_INTEGER = 4,
+    JDBC_SMALLINT = 5,
+    JDBC_REAL = 7,
+    JDBC_DOUBLE = 8,
+    JDBC_VARCHAR = 12,
+    JDBC_DATE = 91,
+    JDBC_TIME = 92,
+    JDBC_TIMESTAMP = 93,
+    JDBC_OTHER = 1111,
+    JDBC_BLOB = 2004,
+    JDBC_CLOB = 2005,
+} jdbc_type;
+
+typedef struct field {
+    const char *name;
+    value_type type;
+    int precision; /* digits of a decimal; 0 where a NUMERIC has no fixed precision and scale */
+    int scale;     /* digits after the point, of a decimal or of a time's seconds */
+    int bits;      /* 8 or 16 for an INT32 whose values all fit that many, signed; else 0 */
+    bool required; /* known to hold no NULL */
+    jdbc_type jdbc;
+    uint32_t origin;     /* the type's code in the database or file that described it */
+    const char *comment; /* or NULL */
+} field;
+
+/* A zeroed schema is empty. */
+typedef struct {
+    field *fields;
+    size_t count;
+    arena memory;
+} schema;
+
+#define SCHEMA_MAX_COLUMNS 32768
+#define NO_COLUMN SIZE_MAX
+
+/* Adds a copy of the field, with its name and comment. */
+bool schema_add(schema *columns, const field *added, error *err);
+
+/* Adds copies of all fields of `from`. */
+bool schema_copy(schema *to, const schema *from, error *err);
+
+/* The column of exactly that name, else the first that differs only in case, else NO_COLUMN. */
+size_t schema_find(const schema *columns, const char *name);
+
+void schema_free(schema *columns);
+
+/* Makes the field the narrowest of DECIMAL64, DECIMAL128 and NUMERIC for that precision. */
+void field_set_decimal(field *changed, int precision, int scale);
+
+/* Whether a column of one is a column of the other, value for value. */
+bool field_same_type(const field *a, const field *b);
+
+typedef struct {
+    char text[32];
+} type_label;
+
+/* Such as "decimal(12,3)", for messages. */
+type_label field_type_label(const field *described);
+
+static inline bool type_is_bytes(value_type type)
+{
+    return type >= TYPE_NUMERIC;
+}
+
+static inline bool type_is_decimal(value_type type)
+{
+    return type == TYPE_DECIMAL64 || type == TYPE_DECIMAL128 || type == TYPE_NUMERIC;
+}
+
+static inline bool type_is_temporal(value_type type)
+{
+    return type >= TYPE_DATE && type <= TYPE_INSTANT;
+}
+
+/* The bytes of one value, or of one offset. */
+static inline size_t type_width(value_type type)
+{
+    switch (type) {
+    case TYPE_BOOL:
+        return 1;
+    case TYPE_DECIMAL128:
+        return 16;
+    case TYPE_INT32:
+    case TYPE_FLOAT:
+    case TYPE_DATE:
+        return 4;
+    default:
+        return type_is_bytes(type) ? 4 : 8;
+    }
+}

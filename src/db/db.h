@@ -1,0 +1,171 @@
+/* Databases: logging in, the catalog, small queries, and rows in bulk. One thread uses a
+ * connection at a time. The session speaks UTF-8, and commits each statement until told not to. */
+#pragma once
+
+#include "base/context.h"
+#include "batch/batch.h"
+
+typedef struct db_driver db_driver;
+typedef struct db_connection db_connection;
+
+/* Where to connect and as whom. A zeroed login is empty. */
+typedef struct {
+    const db_driver *driver;
+    const char *label;           /* the URL without secrets, for messages */
+    const char *user, *password; /* either may be NULL */
+    text_list hosts, ports;      /* tried in order; a port may be "" */
+    const char *database;        /* or NULL */
+    text_list names, values;     /* the URL's parameters, then those of a parameter file */
+    const char *schema;          /* -- --schema, or NULL */
+    text_list extra;             /* all arguments after -- */
+    arena memory;
+} db_login;
+
+/* Picks the driver and takes the URL apart. Opens nothing. */
+bool db_login_parse(db_login *login, const char *url, error *err);
+bool db_login_add_parameter(db_login *login, slice name, slice value, error *err);
+
+/* The first parameter of that name, in any letter case, or NULL. */
+const char *db_parameter(const db_login *login, const char *name);
+bool db_parameter_bool(const db_login *login, const char *name, bool *value, error *err);
+void db_login_free(db_login *login);
+
+/* What differs between databases' SQL. */
+typedef struct {
+    char quote_open, quote_close;
+    bool backslash_escapes; /* in string literals, unless a session turns them off */
+    bool mysql_comments;    /* # starts a comment, and comments do not nest */
+    const char *now;        /* a query for the server's clock, in the session's zone */
+    const char *list_databases;
+} db_dialect;
+
+/* What the catalog says of a table or view. A zeroed one is empty. */
+typedef struct {
+    const char *sql_name; /* quoted, and qualified where needed */
+    const char *comment;  /* or NULL */
+    text_list key;        /* the primary key's columns, in order */
+    text_list indexed;    /* the columns that lead an ordered index */
+    text_list commented, comments; /* columns and their comments, in step */
+    bool is_view;
+    bool transactional;
+    bool lockable;     /* whether a reader may lock it against changes of its structure */
+    int64_t rows;      /* an estimate, or -1 */
+    int64_t bytes;     /* an estimate, or -1 */
+    int64_t pages;     /* if above 0, `page_range` can split it */
+    const char *rowid; /* a hidden integer column that can split it, or NULL */
+    arena memory;
+} db_table;
+
+void db_table_free(db_table *table);
+
+/* Takes a result as the server spells it. A NULL value has no data. */
+typedef struct db_listener db_listener;
+struct db_listener {
+    bool (*columns)(db_listener *self, const char *const *names, const size_t *display_widths,
+                    size_t count, error *err); /* may be NULL */
+    bool (*row)(db_listener *self, const slice *values, size_t count, error *err);
+};
+
+typedef enum {
+    SNAPSHOT_NONE,     /* --relaxed-isolation, or a table without transactions */
+    SNAPSHOT_SEPARATE, /* each connection sees one moment, but they may differ */
+    SNAPSHOT_SHARED,   /* all see the same moment */
+} db_snapshot;
+
+typedef struct {
+    const db_table *tables; /* those that will be read, where known */
+    size_t table_count;
+    bool relaxed;       /* read uncommitted rows */
+    bool insist_shared; /* worth a brief lock */
+} db_read_request;
+
+typedef enum { DB_READ_ONLY, DB_READ_WRITE } db_access;
+
+/* A driver's own state starts with this. */
+struct db_connection {
+    const db_driver *driver;
+    const db_dialect *dialect;
+    const db_login *login; /* borrowed */
+    const context *job;
+    int64_t affected_rows; /* by the last statement of `execute` */
+};
+
+struct db_driver {
+    const char *name;
+    const char *prefixes[6]; /* of its URLs, such as "jdbc:mysql:" */
+    /* Fills the login from the URL, whose prefix is `prefix_length` long. */
+    bool (*parse_url)(db_login *login, const char *url, size_t prefix_length, error *err);
+    /* Refuses parameters and arguments after -- that it cannot honour. Opens nothing. */
+    bool (*check_login)(const db_login *login, const context *job, error *err);
+    /* A server with no room for another connection gives ERROR_BUSY. */
+    bool (*connect)(const db_login *login, db_access access, const context *job,
+                    db_connection **opened, error *err);
+    void (*close)(db_connection *db);
+    /* From another thread: ends the statement under way, and with it the connection's use. */
+    void (*cancel)(db_connection *db);
+
+    /* Runs one statement; `listener` may be NULL. */
+    bool (*execute)(db_connection *db, const char *sql, db_listener *listener, error *err);
+    /* Appends a string literal. */
+    void (*quote_text)(db_connection *db, slice text, buffer *sql);
+
+    bool (*list_tables)(db_connection *db, text_list *names, arena *memory, error *err);
+    /* `name` as a user gives it. ERROR_NOT_FOUND if there is none. */
+    bool (*find_table)(db_connection *db, const char *name, db_table *table, error *err);
+    /* Adds the columns of a query without running it. */
+    bool (*describe)(db_connection *db, const char *sql, schema *columns, error *err);
+    /* The planner's guess of each query's rows, or -1. May be NULL. */
+    bool (*estimate)(db_connection *db, const text_list *queries, int64_t *rows, error *err);
+    /* Appends the condition for pages [first, end); 0 leaves that side open. May be NULL. */
+    void (*page_range)(int64_t first, int64_t end, buffer *sql);
+
+    /* Starts a read-only transaction on each connection, as alike as can be had. */
+    bool (*begin_read)(db_connection *const *all, size_t count, const db_read_request *request,
+                       db_snapshot *obtained, error *err);
+
+    /* The fields given to the next three come from `describe`, but a caller may have made any
+     * decimal a NUMERIC, an INSTANT a TIMESTAMP if `session_clock` says so, and anything but
+     * BINARY a STRING, for the server's own spelling. */
+
+    /* How to select the column so that `next` can read it: a format with one %s for its quoted
+     * name, or NULL if the name will do. May be NULL. */
+    const char *(*select_as)(db_connection *db, const field *wanted);
+    bool (*start)(db_connection *db, const char *sql, const schema *columns, error *err);
+    /* Clears and fills the batch. No rows means that the server confirmed the end. */
+    bool (*next)(db_connection *db, batch *rows, error *err);
+
+    /* Whether Sqoop shows instants on the session's clock, not on the local one. */
+    bool session_clock;
+};
+
+bool db_connect(const db_login *login, db_access access, const context *job, db_connection **opened,
+                error *err);
+void db_close(db_connection *db); /* takes NULL; rolls back what is not committed */
+
+/* Appends a quoted identifier, or a string literal. */
+void db_quote_name(const db_connection *db, const char *name, buffer *sql);
+void db_quote_text(db_connection *db, const char *text, buffer *sql);
+
+/* A small result, as text. A zeroed one is empty. */
+typedef struct {
+    text_list cells; /* row by row; NULL for NULL */
+    size_t width, length;
+    arena memory;
+} db_rows;
+
+/* Runs a statement, and replaces `result` with its rows unless that is NULL. In the format, %s is
+ * SQL as it is, %N a name to quote, %T text to quote, %d an int64_t and %% a percent sign. */
+bool db_query(db_connection *db, db_rows *result, error *err, const char *format, ...);
+
+/* Appends to `sql` with the same format. */
+void db_format(db_connection *db, buffer *sql, const char *format, ...);
+
+/* NULL for NULL, and outside the result. */
+const char *db_cell(const db_rows *result, size_t row, size_t index);
+
+/* `fallback` unless the cell is a number. */
+int64_t db_cell_integer(const db_rows *result, size_t row, size_t index, int64_t fallback);
+
+/* Adds the first column's values to a list. */
+bool db_rows_to_list(const db_rows *result, text_list *list, arena *memory, error *err);
+void db_rows_free(db_rows *result);

@@ -1,0 +1,21 @@
+/* Runs the tasks of a plan on threads. */
+#pragma once
+
+#include "base/context.h"
+
+typedef struct task_group task_group;
+
+typedef struct {
+    size_t count;
+    bool (*perform)(void *shared, size_t index, const task_group *group, error *err);
+    /* Called once, from the caller's thread, when a task fails or the job is cancelled, to
+     * unblock the tasks that are waiting for something. May be NULL. */
+    void (*interrupt)(void *shared);
+    void *shared;
+} task_plan;
+
+/* Runs all tasks at once and waits for them. The error is the first that any had. */
+bool engine_run(const context *job, const task_plan *plan, error *err);
+
+/* False, with ERROR_CANCELLED, once another task has failed or the job is cancelled. */
+bool task_continues(const task_group *group, error *err);

@@ -1,0 +1,107 @@
+/* File formats: batches to bytes and back. */
+#pragma once
+
+#include "base/context.h"
+#include "base/stream.h"
+#include "batch/batch.h"
+#include "batch/loss.h"
+#include "codec/codec.h"
+
+/* How delimited text is laid out. Each delimiter is one character, in UTF-8. */
+typedef struct {
+    slice field_end;
+    slice line_end; /* one character, or CR LF */
+    slice enclose;  /* empty for none */
+    slice escape;   /* empty for none; the same as `enclose` means CSV's doubling */
+    bool enclose_always;
+    slice null_string, null_other; /* for columns of strings, and for all others */
+    bool null_string_given, null_other_given; /* by the user, who then accepts what they hide */
+    const char *hive_replacement; /* for \n, \r and \001 in strings; NULL to keep them */
+    bool hive_escapes;   /* as Hive reads: \n and \r by letter, null markers as they are, base64 */
+    bool postgres_csv;   /* as COPY writes: TRUE and FALSE, and quotes around a marker's double */
+    bool scientific;     /* decimals as BigDecimal.toString spells them */
+    bool header;
+    const char *encoding; /* iconv's name; NULL for UTF-8 */
+} text_layout;
+
+/* The strings are borrowed for as long as a writer or reader lives. */
+typedef struct {
+    const context *job;
+    codec codec;
+    bool sqoop_types;        /* --types sqoop */
+    const char *table_name;  /* NULL for a query */
+    const char *record_name; /* --class-name, or NULL */
+    text_layout text;
+} format_options;
+
+/* A writer takes batches in order and owns nothing of them, nor of its output. */
+typedef struct writer writer;
+typedef struct {
+    bool (*append)(writer *self, const batch *rows, error *err);
+    /* Writes all that is left, but does not finish the output. */
+    bool (*finish)(writer *self, error *err);
+    /* About how many bytes the rows held back will take in the file. */
+    size_t (*pending)(const writer *self);
+    void (*free)(writer *self);
+} writer_functions;
+
+struct writer {
+    const writer_functions *functions;
+};
+
+#define ROWS_UNKNOWN UINT64_MAX
+
+/* A reader borrows its input. Its caller adds the file's name to errors. */
+typedef struct reader reader;
+typedef struct {
+    /* Narrows `columns` to the listed ones, in that order; once, before the first `next`.
+     * NULL where all columns are always read. */
+    bool (*select)(reader *self, const size_t *indexes, size_t count, error *err);
+    /* Clears and fills a batch of `columns`, of any capacity. No rows means the end. */
+    bool (*next)(reader *self, batch *rows, error *err);
+    /* The line on which that row of the last batch starts. NULL where rows are only counted. */
+    uint64_t (*line_of)(const reader *self, size_t row);
+    void (*free)(reader *self);
+} reader_functions;
+
+/* The `origin` of a column that Ladle cannot read, such as a nested one. Reading it is an error
+ * that names it; `select` can leave it out. */
+#define ORIGIN_UNREADABLE UINT32_MAX
+
+struct reader {
+    const reader_functions *functions;
+    schema columns;
+    uint64_t row_count; /* or ROWS_UNKNOWN */
+    codec codec;
+};
+
+typedef struct format {
+    const char *name;      /* text, parquet, avro, orc, sequence */
+    const char *extension; /* with its dot; NULL where it is the codec's */
+    const char *magic;     /* what its files start with; NULL for text */
+    bool has_schema;       /* whether files name and type their columns */
+    bool keeps_misfits;    /* see cast_plan */
+    codec default_codec;
+    codec compress_codec; /* what -z means */
+    /* Changes each field to what new files store for it under these options, name included; the
+     * caller casts batches to the result. Refuses a codec that the format does not have. */
+    bool (*adapt)(const format_options *options, schema *columns, error *err);
+    /* `columns` comes from `adapt`, or from a reader of this format; it outlives the writer. */
+    bool (*open_writer)(const format_options *options, const schema *columns, const losses *policy,
+                        output *out, writer **opened, error *err);
+    /* `expected` gives the columns of files that have no schema, and is otherwise ignored. */
+    bool (*open_reader)(const format_options *options, const schema *expected, input *in,
+                        reader **opened, error *err);
+    /* Appends the schema file that Sqoop leaves in --outdir, as NAME.avsc. May be NULL. */
+    bool (*schema_file)(const format_options *options, const schema *columns, buffer *text,
+                        error *err);
+} format;
+
+bool format_find(const char *name, const format **found, error *err);
+
+/* The format of a file, from its content; text if no other claims it. */
+bool format_detect(input *in, const format **found, error *err);
+
+/* Both take NULL. */
+void writer_free(writer *self);
+void reader_free(reader *self);

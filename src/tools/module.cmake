@@ -1,0 +1,8 @@
+ladle_plugin(tool)
+file(GLOB tool_files CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
+foreach(file ${tool_files})
+  get_filename_component(name ${file} NAME_WE)
+  if(NOT name STREQUAL "tool")
+    ladle_plugin(tool ${name}_tool)
+  endif()
+endforeach()

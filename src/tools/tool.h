@@ -1,0 +1,26 @@
+/* The tools. Each file NAME.c here defines `const tool NAME_tool`, which lists it. */
+#pragma once
+
+#include "transfer/run.h"
+
+typedef struct tool {
+    const char *name;
+    const char *summary; /* one line */
+    const char *example; /* its arguments */
+    option_audience audience;
+    const char *words; /* the arguments that belong to no option, for help; NULL if it takes none */
+    bool takes_line;   /* all its arguments are `words`, unparsed */
+    /* Whatever can be refused with no connection and no file. May be NULL. */
+    bool (*check)(const run *this_run, error *err);
+    bool (*perform)(const run *this_run, error *err);
+} tool;
+
+/* NULL past the last. */
+const tool *tool_at(size_t index);
+
+bool tool_find(const char *name, const tool **found, error *err);
+
+/* Configures the run from its parsed options, checks them, and performs the tool. */
+bool tool_execute(const tool *chosen, const run *this_run, error *err);
+
+bool tool_print_help(const tool *chosen, const run *this_run, error *err);

@@ -1,0 +1,33 @@
+/* One run of a tool: what it was asked, and where it reports. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/context.h"
+#include "base/stream.h"
+#include "options/options.h"
+
+/* Workers add to these; whoever started the run shows them. A total of 0 is unknown. */
+typedef struct {
+    atomic_uint_least64_t rows, bytes;
+    atomic_uint_least64_t total_rows, total_bytes;
+} progress;
+
+typedef struct run {
+    context *job;
+    options *options;
+    progress *progress;
+    json_t *report;  /* the object for --report; only the run's first thread adds to it */
+    output *results; /* standard output */
+    bool called_sqoop; /* makes --types sqoop the default */
+    /* Asks the user; NULL where there is none. */
+    bool (*ask_password)(void *listener, const char *prompt, buffer *password, error *err);
+    const struct ladle_hooks *hooks; /* what a program that calls the library adds, or NULL */
+    struct watermark *watermark;     /* where a saved job keeps its last value, or NULL */
+} run;
+
+/* Adds to the report, taking over the value; a NULL value is a failed allocation. */
+bool run_report(const run *this_run, const char *key, json_t *value, error *err);
+
+/* Writes to standard output. */
+bool run_print(const run *this_run, error *err, const char *format, ...) PRINTF_LIKE(3);

@@ -1,0 +1,29 @@
+/* The rows and columns that an import reads: a table with a condition, or a query. */
+#pragma once
+
+#include "db/db.h"
+#include "transfer/run.h"
+
+typedef struct {
+    const char *table_name; /* as given; NULL for a query */
+    const char *query;      /* as given, less a final semicolon; NULL for a table */
+    const char *label;      /* the table's name or "the query", for messages */
+    db_table table;
+    schema available; /* every column of the table or query, as the database describes it */
+    schema columns;   /* those to import, with --map-column-java applied and comments added */
+    const char *condition; /* --where and all that selection_restrict added, or NULL */
+    arena memory;
+} selection;
+
+/* From --query, or else the named table with --columns and --where. */
+bool selection_open(const run *this_run, db_connection *db, const char *table_name,
+                    selection *opened, error *err);
+
+/* Keeps only rows that also meet a condition on the `available` columns. */
+bool selection_restrict(selection *rows, const char *condition, error *err);
+
+/* Appends "SELECT expressions FROM ...", over the `available` columns of the selected rows that
+ * also meet `range`, which may be NULL. */
+void selection_sql(const selection *rows, const char *expressions, const char *range, buffer *sql);
+
+void selection_free(selection *rows); /* takes a zeroed one */

@@ -1,0 +1,22 @@
+/* What the options mean, where several tools need the same answer. None opens a connection. */
+#pragma once
+
+#include "db/db.h"
+#include "format/format.h"
+#include "transfer/run.h"
+
+/* From --connect, the password options, --connection-param-file and the arguments after --. */
+bool settings_login(const run *this_run, db_login *login, error *err);
+
+/* The format that --as-* names, its codec, --types, --class-name and the layout of written text.
+ * `table_name` is left to the caller. Strings live in the options. */
+bool settings_format(const run *this_run, const format **kind, format_options *chosen, error *err);
+
+/* Lays the --input-* options over the layout of written text. */
+bool settings_input_layout(const run *this_run, text_layout *layout, error *err);
+
+/* Gives the columns that --map-column-java names their types. */
+bool settings_map_columns(const run *this_run, schema *columns, error *err);
+
+/* Acts on a failed --validate as --validation-failurehandler says. */
+bool settings_validate(const run *this_run, uint64_t expected, uint64_t moved, error *err);
