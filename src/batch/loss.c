@@ -3,11 +3,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-bool loss_accept(const losses *policy, size_t row, size_t column, const char *hint, error *err,
+bool loss_accept(const losses *policy, size_t row, size_t index, const char *hint, error *err,
                  const char *format, ...)
 {
     if (policy != NULL && policy->allowed) {
-        policy->counts[column]++;
+        policy->counts[index]++;
         return true;
     }
     char problem[sizeof err->message];
@@ -18,5 +18,5 @@ bool loss_accept(const losses *policy, size_t row, size_t column, const char *hi
     error_set(err, "%s", problem);
     if (hint != NULL)
         error_hint(err, policy != NULL ? "%s; --allow-lossy writes what Sqoop would" : "%s", hint);
-    return error_at_value(err, row, column);
+    return error_at_value(err, row, index);
 }

@@ -13,14 +13,14 @@ typedef struct {
 
 /* Counts the loss and returns true if it is allowed. Otherwise fills an ERROR_VALUE whose message
  * completes the sentence "column NAME of TABLE (KEY) ...", such as "contains a newline". */
-bool loss_accept(const losses *policy, size_t row, size_t column, const char *hint, error *err,
+bool loss_accept(const losses *policy, size_t row, size_t index, const char *hint, error *err,
                  const char *format, ...) PRINTF_LIKE(6);
 
 /* Marks the error just set as one about that value. Returns false. */
-static inline bool error_at_value(error *err, size_t row, size_t column)
+static inline bool error_at_value(error *err, size_t row, size_t index)
 {
     err->kind = ERROR_VALUE;
     err->row = row;
-    err->column = column;
+    err->column = index;
     return false;
 }
