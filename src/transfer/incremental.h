@@ -11,7 +11,7 @@ bool incremental_check_options(const run *this_run, error *err);
 /* Finds the bounds and restricts the selection. Runs after the destination's `begin`, which a dry
  * run skips, and before the snapshot; `db` is outside a transaction before and after.
  * Sets *nothing_new if no row can qualify: then no part is opened, and no commit follows. */
-bool incremental_begin(const run *this_run, db_connection *db, selection *rows,
+bool incremental_begin(const run *this_run, db_connection *db, selection *rows, destination *target,
                        incremental **opened, bool *nothing_new, error *err);
 
 /* Stands in for the destination's `commit`, which it calls unless there was nothing new; then
