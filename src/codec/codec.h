@@ -5,13 +5,14 @@
 
 typedef enum {
     CODEC_NONE,
-    CODEC_GZIP,
+    CODEC_GZIP,    /* as a block too, with header and trailer */
     CODEC_DEFLATE, /* a zlib stream; as a block, raw deflate */
     CODEC_BZIP2,
     CODEC_ZSTD,
-    CODEC_SNAPPY,
+    CODEC_SNAPPY, /* these three are raw as blocks, and in Hadoop's frames as streams */
     CODEC_LZ4,
-    CODEC_LZOP,
+    CODEC_LZO,
+    CODEC_LZOP,   /* only a stream */
     CODEC_BROTLI, /* only read, and only as a block */
 } codec;
 
@@ -25,11 +26,12 @@ const char *codec_extension(codec kind); /* with its dot; "" for none */
 /* The codec of a file, from its first bytes or, where its framing has no mark, its name. */
 codec codec_detect(const char *name, slice head);
 
-/* Filters over a stream that they borrow. Not for CODEC_NONE. */
+/* Filters over a stream that they borrow. Not for CODEC_NONE. An input reads on through joined
+ * streams, and fails if one is cut short or followed by anything else. */
 bool codec_open_output(codec kind, output *under, output **opened, error *err);
 bool codec_open_input(codec kind, input *under, input **opened, error *err);
 
-/* The state for one thread's blocks, reused from one to the next. */
+/* The state for one thread's blocks, reused from one to the next. CODEC_NONE copies. */
 typedef struct block_codec block_codec;
 
 bool block_codec_open(codec kind, block_codec **opened, error *err);
