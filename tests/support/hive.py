@@ -1,0 +1,239 @@
+"""Real Hive servers on loopback: Hive 4 with HiveServer2 and beeline, and a Hive 2.3 metastore."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import socket
+import subprocess
+import tarfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+from support import tools
+
+HIVE = "4.0.1"
+OLD_HIVE = "2.3.10"
+
+_LAUNCHER = Path(__file__).parent.parent / "hive" / "HiveServers.java"
+_HADOOP = ("org.apache.hadoop:hadoop-client:3.3.6", "org.apache.hadoop:hadoop-hdfs:3.3.6")
+_UNUSED = (
+    "org.apache.hbase:*",
+    "org.apache.hive:hive-llap-server",
+    "org.apache.hadoop:hadoop-yarn-server-resourcemanager",
+    "org.apache.hadoop:hadoop-client-api",
+    "org.apache.atlas:*",
+    "org.opensaml:*",
+    "org.pac4j:*",
+    "org.pentaho:*",
+    "co.cask.tephra:*",
+    "jdk.tools:*",
+)
+_OPENED = ("lang", "net", "nio", "util", "util.concurrent", "util.concurrent.atomic", "util.regex")
+_JAVA = (
+    "java",
+    *tools.LIGHT_JVM,
+    *(f"--add-opens=java.base/java.{package}=ALL-UNNAMED" for package in _OPENED),
+    "-Dfile.encoding=UTF-8",
+    "-Dderby.system.durability=test",
+)
+_LOG4J = """
+appender.console.type = Console
+appender.console.name = console
+appender.console.target = SYSTEM_ERR
+rootLogger.level = WARN
+rootLogger.appenderRef.console.ref = console
+"""
+
+
+class HiveError(RuntimeError):
+    """Hive refused a statement, or a server did not start."""
+
+
+def write_site(folder: Path, properties: Mapping[str, object]) -> Path:
+    """Makes `folder` a Hive configuration folder with these properties."""
+    folder.mkdir(parents=True, exist_ok=True)
+    body = "".join(
+        f"<property><name>{name}</name><value>{escape(str(value))}</value></property>\n"
+        for name, value in properties.items()
+    )
+    (folder / "hive-site.xml").write_text(f"<configuration>\n{body}</configuration>\n")
+    for name in ("log4j2.properties", "hive-log4j2.properties", "metastore-log4j2.properties"):
+        (folder / name).write_text(_LOG4J)
+    return folder
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def _metastore_properties(port: int, warehouse: str) -> dict[str, object]:
+    return {
+        "hive.metastore.uris": f"thrift://localhost:{port}",
+        "hive.metastore.warehouse.dir": warehouse,
+        "metastore.thrift.bind.host": "localhost",
+        "hive.metastore.schema.verification": "false",
+        "hive.async.log.enabled": "false",
+        "hive.metastore.server.min.threads": 4,
+        "javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
+    }
+
+
+def _old_classpath() -> str:
+    wanted = [f"org.apache.hive:hive-{name}:{OLD_HIVE}" for name in ("metastore", "beeline")]
+    return tools.maven_classpath("hive2", [*wanted, *_HADOOP], _UNUSED)
+
+
+def _extract_schema(target: Path) -> Path:
+    """Only the metastore's distribution has the script that makes the transaction tables."""
+    coordinate = f"org.apache.hive:hive-standalone-metastore-server:{HIVE}:bin:tar.gz"
+    with tarfile.open(tools.maven_classpath("hive4-schema", [coordinate], ["*:*"])) as archive:
+        member = next(m for m in archive if m.name.endswith("/hive-schema-4.0.0.derby.sql"))
+        script = archive.extractfile(member)
+        assert script is not None
+        target.write_bytes(script.read())
+    return target
+
+
+class Hive:
+    """A Hive 4 metastore and HiveServer2, whose engine is local MapReduce.
+
+    `home` is a HIVE_HOME, with conf/hive-site.xml and bin/beeline. The servers start in the
+    background: the first `sql` waits for them.
+    """
+
+    def __init__(self, folder: Path, default_fs: str, warehouse: str) -> None:
+        self.home = folder
+        metastore_port, server_port = free_port(), free_port()
+        self.uri = f"thrift://localhost:{metastore_port}"
+        self.url = f"jdbc:hive2://localhost:{server_port}/default"
+        self.conf = write_site(
+            folder / "conf",
+            _metastore_properties(metastore_port, warehouse)
+            | self._server_properties(server_port)
+            | {"fs.defaultFS": default_fs},
+        )
+        self._write_beeline()
+        names = ("service", "metastore", "jdbc", "exec", "standalone-metastore-server")
+        wanted = [f"org.apache.hive:hive-{name}:{HIVE}" for name in names]
+        jars = tools.maven_classpath("hive4", [*wanted, *_HADOOP], _UNUSED)
+        classpath = f"{self.conf}{os.pathsep}{tools.compile_java(_LAUNCHER, jars)}"
+        command = [*_JAVA, "-Xmx1500m", f"-Djava.io.tmpdir={folder}", "-cp", classpath]
+        schema = _extract_schema(folder / "schema.sql")
+        self._log = folder / "hive.log"
+        with self._log.open("w") as log:
+            self._process = subprocess.Popen(
+                [*command, "HiveServers", str(schema), str(metastore_port), self.url],
+                cwd=folder,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                encoding="utf-8",
+            )
+
+    def _server_properties(self, port: int) -> dict[str, object]:
+        return {
+            "hive.server2.thrift.port": port,
+            "hive.server2.thrift.bind.host": "localhost",
+            "hive.server2.webui.port": 0,
+            "hive.server2.enable.doAs": "false",
+            "hive.server2.logging.operation.enabled": "false",
+            "hive.server2.materializedviews.registry.impl": "DUMMY",
+            "hive.notification.event.poll.interval": "0s",
+            "hive.scheduled.queries.executor.enabled": "false",
+            "hive.metastore.event.db.notification.api.auth": "false",
+            "hive.support.concurrency": "true",
+            "hive.txn.manager": "org.apache.hadoop.hive.ql.lockmgr.DbTxnManager",
+            "hive.query.results.cache.enabled": "false",
+            "hive.execution.engine": "mr",
+            "hive.exec.submit.local.task.via.child": "false",
+            "hive.exec.counters.pull.interval": 20,
+            "hive.exec.scratchdir": f"file://{self.home}/scratch",
+            "hive.stats.column.autogather": "false",
+            "hive.auto.convert.join": "false",
+            "hive.merge.mapfiles": "false",
+            "mapreduce.framework.name": "local",
+            "mapreduce.task.io.sort.mb": 8,
+            "mapreduce.jobtracker.staging.root.dir": f"{self.home}/staging",
+            "hadoop.tmp.dir": f"{self.home}/tmp",
+            "dfs.replication": 1,
+        }
+
+    def _write_beeline(self) -> None:
+        command = [*_JAVA, "-Xmx256m", f"-Duser.home={self.home}", "-cp", _old_classpath()]
+        script = self.home / "bin" / "beeline"
+        script.parent.mkdir()
+        script.write_text(
+            f'#!/bin/sh\nexec {shlex.join(command)} org.apache.hive.beeline.BeeLine "$@"\n'
+        )
+        script.chmod(0o755)
+
+    def sql(self, *statements: str) -> list[tuple[str | None, ...]]:
+        """Runs statements in HiveServer2. Returns the rows of the last, as text."""
+        assert self._process.stdin and self._process.stdout
+        rows = []
+        for statement in statements:
+            print(json.dumps(statement), file=self._process.stdin, flush=True)
+            line = self._process.stdout.readline()
+            if not line:
+                raise HiveError(f"Hive ended:\n{self._log.read_text()[-4000:]}")
+            reply = json.loads(line)
+            if "error" in reply:
+                raise HiveError(f"{statement}\n{reply['error']}")
+            rows = [tuple(row) for row in reply["rows"]]
+        return rows
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.communicate()
+
+
+class OldMetastore:
+    """A Hive 2.3 metastore. It starts in the background: `wait` for it."""
+
+    def __init__(
+        self,
+        folder: Path,
+        properties: Mapping[str, object] | None = None,
+        java_options: tuple[str, ...] = (),
+    ) -> None:
+        self.port = free_port()
+        self.uri = f"thrift://localhost:{self.port}"
+        self.warehouse = folder / "warehouse"
+        settings = _metastore_properties(self.port, f"file://{self.warehouse}")
+        settings["datanucleus.schema.autoCreateAll"] = "true"
+        settings["hive.metastore.expression.proxy"] = (
+            "org.apache.hadoop.hive.metastore.DefaultPartitionExpressionProxy"
+        )
+        settings |= properties or {}
+        self.conf = write_site(folder / "conf", settings)
+        (self.conf / "core-site.xml").write_text((self.conf / "hive-site.xml").read_text())
+        classpath = f"{self.conf}{os.pathsep}{_old_classpath()}"
+        command = [*_JAVA, *java_options, "-Xmx400m", "-cp", classpath]
+        self._log = folder / "metastore.log"
+        with self._log.open("w") as log:
+            self._process = subprocess.Popen(
+                [*command, "org.apache.hadoop.hive.metastore.HiveMetaStore", "-p", str(self.port)],
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+
+    def wait(self) -> None:
+        deadline = time.monotonic() + 300
+        while self._process.poll() is None and time.monotonic() < deadline:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+                    return
+            time.sleep(0.1)
+        raise HiveError(f"the metastore did not start:\n{self._log.read_text()[-4000:]}")
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
