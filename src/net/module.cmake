@@ -1,0 +1,1 @@
+ladle_needs(krb5 krb5-gssapi libcrypto)
