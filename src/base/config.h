@@ -10,7 +10,8 @@ typedef struct config config;
 config *config_new(error *err);
 void config_free(config *properties); /* takes NULL */
 
-/* A later value replaces an earlier one. A deprecated name is the same key as its successor. */
+/* A later value replaces an earlier one, but no file replaces a value that was set here or is
+ * final. A deprecated name is the same key as its successor. */
 bool config_set(config *properties, const char *name, const char *value, error *err);
 
 /* Reads one XML file with its includes. A missing file is ERROR_NOT_FOUND. */
@@ -18,6 +19,9 @@ bool config_load(config *properties, const char *path, error *err);
 
 /* Reads the site's files where they exist: Hadoop's, then sqoop-site.xml. */
 bool config_load_site(config *properties, error *err);
+
+/* Reads a file, such as ssl-client.xml, from Hadoop's configuration folder, if it is there. */
+bool config_load_hadoop_file(config *properties, const char *file, error *err);
 
 /* The value with ${...} expanded, owned by the configuration; `fallback` if there is none. */
 const char *config_get(const config *properties, const char *name, const char *fallback);

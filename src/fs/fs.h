@@ -11,6 +11,7 @@ typedef struct {
     bool is_folder;
     uint64_t size;
     int64_t modified; /* milliseconds since 1970 */
+    uint64_t id;      /* stays with it through renames; 0 where the driver has no `exchange` */
 } fs_entry;
 
 typedef struct {
@@ -32,6 +33,18 @@ typedef struct {
     const char *home; /* where relative paths start; set by `connect` */
 } file_system;
 
+/* Files that are written now and appear later. A ticket is text that any process can use. */
+typedef struct {
+    /* Finishing the output puts the ticket into `ticket`, which must outlive it. */
+    bool (*begin)(file_system *fs, const char *path, buffer *ticket, output **opened, error *err);
+    /* Makes the file appear, in place of any other. It may have appeared already. */
+    bool (*complete)(file_system *fs, const char *path, const char *ticket, error *err);
+    /* Whether the file at `path` is this one. */
+    bool (*appeared)(file_system *fs, const char *path, const char *ticket, bool *yes, error *err);
+    /* Drops the upload if it is still pending; with a NULL ticket, every upload to the path. */
+    bool (*abandon)(file_system *fs, const char *path, const char *ticket, error *err);
+} fs_uploads;
+
 /* A missing path is ERROR_NOT_FOUND; one that is in the way, ERROR_EXISTS. */
 struct fs_driver {
     const char *schemes[3];
@@ -50,6 +63,18 @@ struct fs_driver {
     bool (*rename)(file_system *fs, const char *from, const char *to, error *err);
     /* With all that is in it; it may be missing. */
     bool (*remove)(file_system *fs, const char *path, error *err);
+    /* A folder, only if it is empty: else ERROR_EXISTS. It may be missing. */
+    bool (*remove_empty)(file_system *fs, const char *path, error *err);
+
+    /* The rest may be NULL. */
+
+    /* Swaps two paths atomically. Where that cannot be done, leaves *swapped false. */
+    bool (*exchange)(file_system *fs, const char *one, const char *other, bool *swapped, error *err);
+    /* Makes the names in a folder durable, where creating and removing do not. */
+    bool (*sync_folder)(file_system *fs, const char *path, error *err);
+    /* An object store has this in place of `rename`. Its folders are only prefixes of names, and
+     * its `create` replaces what is there when the output is finished. */
+    const fs_uploads *uploads;
 };
 
 /* A path on an open file system. */
@@ -63,6 +88,35 @@ typedef struct {
 /* Resolves a path as a user gives it, with fs.defaultFS, and connects. */
 bool location_open(const context *job, const char *text, location *opened, error *err);
 void location_close(location *place); /* takes a zeroed one */
+
+/* The same place over a connection of its own, for another job. */
+bool location_reopen(const context *job, const location *place, location *opened, error *err);
+
+/* How to name `path`, on the location's file system, in a message: local paths have no scheme. */
+const char *location_label(const location *place, const char *path, arena *memory, error *err);
+
+bool location_is_local(const location *place);
+
+/* "folder/name"; either may be "". NULL if memory runs out or `folder` is NULL, so calls nest. */
+const char *path_join(arena *memory, const char *folder, const char *name, error *err);
+
+/* All before the last slash: "/" at the top, "" for a bare name. NULL as above. */
+const char *path_parent(arena *memory, const char *path, error *err);
+
+const char *path_name(const char *path);
+
+/* Whether `path` is `folder` or lies below it. Everything lies below "". */
+bool path_is_within(const char *path, const char *folder);
+
+/* Like `stat`, but a missing path is no error. `entry` may be NULL. */
+bool fs_exists(file_system *fs, const char *path, fs_entry *entry, bool *exists, error *err);
+
+/* Sorted by name. A missing folder is empty. The caller frees the listing either way. */
+bool fs_list(file_system *fs, const char *path, fs_listing *listing, error *err);
+
+/* A small new file, and its reverse. */
+bool fs_put(file_system *fs, const char *path, slice bytes, error *err);
+bool fs_get(file_system *fs, const char *path, size_t limit, buffer *into, error *err);
 
 /* Appends a whole file of at most `limit` bytes, named as a user gives it. */
 bool fs_read_file(const context *job, const char *text, size_t limit, buffer *into, error *err);

@@ -1,29 +1,60 @@
-/* Puts new files into a target folder, all or nothing. */
+/* Puts new files into a target folder, all or nothing. docs/guarantees.md tells how. */
 #pragma once
 
 #include "fs/fs.h"
+#include "options/options.h"
 
 typedef enum {
     PUBLISH_NEW,     /* the target must not exist: ERROR_EXISTS */
     PUBLISH_REPLACE, /* the old contents go once the new are complete */
-    PUBLISH_APPEND,  /* the old files stay */
+    PUBLISH_APPEND,  /* the old files stay, unless dropped */
 } publish_mode;
 
 typedef struct publication publication;
 
-/* Takes the target for this run alone, and settles whatever a killed run left there.
- * Borrows the location. */
+/* Takes the target for this run alone until publication_free; ERROR_BUSY if a live run has it.
+ * What a killed run published is then wholly in or wholly out, so look at the target, and decide
+ * whether it exists, only after this. Borrows the location. */
 bool publication_begin(location *target, publish_mode mode, publication **opened, error *err);
 
-/* The number after the highest in the target's BASE-?-NNNNN file names; 0 unless appending. */
+/* The same, for a command that would double rows if its retry added to a first attempt. That
+ * attempt is taken out even if it was killed just after its last file appeared. */
+bool publication_begin_for(const options *request, location *target, publish_mode mode,
+                           publication **opened, error *err);
+
+/* Only settles what a killed run left. */
+bool publication_settle(location *target, error *err);
+
+location *publication_target(const publication *self);
+
+/* Whether the target was there once publication_begin had settled it. */
+bool publication_target_existed(const publication *self);
+
+/* The number after the highest in the target's BASE-?-NNNNN file names; 0 unless appending.
+ * `base` may start with folders, as in "day=1/part". */
 bool publication_next_part(publication *self, const char *base, unsigned *number, error *err);
 
-/* A file that will have this path, relative to the target. Safe from many threads. The caller
- * finishes and frees the output. */
+/* A file that will have this path, relative to the target; it may be in folders, and hidden.
+ * Safe from many threads. The caller finishes and frees the output, before the commit. */
 bool publication_create(publication *self, const char *name, output **opened, error *err);
+
+/* When appending: this file or folder of the target goes in the commit, if it is there, and new
+ * files may take its place. "" stands for all that is in the target. */
+bool publication_drop(publication *self, const char *name, error *err);
 
 /* Makes the files visible, with _SUCCESS last if `mark_success`. */
 bool publication_commit(publication *self, bool mark_success, error *err);
+
+/* The same, with a last step outside the file system, such as telling a metastore. If the step
+ * fails the files are taken out again. A retry after a kill may perform it a second time.
+ * Where an object store has to overwrite or delete, which cannot be undone, the step goes first. */
+typedef struct {
+    bool (*perform)(void *owner, error *err);
+    void *owner;
+} publish_step;
+
+bool publication_commit_with(publication *self, bool mark_success, const publish_step *step,
+                             error *err);
 
 /* Leaves no trace unless committed. Takes NULL. */
 void publication_free(publication *self);

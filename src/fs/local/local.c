@@ -1,0 +1,193 @@
+/* The machine's own file systems. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "fs/local/local_streams.h"
+
+static bool local_connect(const context *job, const char *scheme, const char *authority,
+                          file_system **opened, error *err)
+{
+    (void)job, (void)scheme;
+    if (authority[0] != '\0' && strcmp(authority, "localhost") != 0) {
+        (void)error_set(err, "file://%s names another machine", authority);
+        return error_hint(err, "a local path has three slashes: file:///%s", authority);
+    }
+    char *working_folder = getcwd(NULL, 0);
+    if (working_folder == NULL)
+        return error_errno(err, errno, "cannot find the working folder");
+    *opened = calloc(1, sizeof **opened);
+    if (*opened == NULL) {
+        free(working_folder);
+        return error_memory(err);
+    }
+    (*opened)->home = working_folder;
+    return true;
+}
+
+static void local_close(file_system *fs)
+{
+    free((char *)fs->home);
+    free(fs);
+}
+
+/* Follows links. One that leads nowhere counts as a file, so that reading it fails by name. */
+static bool describe(int folder, const char *name, fs_entry *entry)
+{
+    struct stat status;
+    if (fstatat(folder, name, &status, 0) != 0 &&
+        fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return false;
+    *entry = (fs_entry){
+        .is_folder = S_ISDIR(status.st_mode),
+        .size = S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0,
+        .modified = status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000,
+        .id = status.st_ino,
+    };
+    return true;
+}
+
+static bool local_stat(file_system *fs, const char *path, fs_entry *entry, error *err)
+{
+    (void)fs;
+    return describe(AT_FDCWD, path, entry) || error_errno(err, errno, "cannot find %s", path);
+}
+
+static bool read_folder(DIR *folder, const char *path, fs_listing *listing, error *err)
+{
+    for (;;) {
+        errno = 0;
+        const struct dirent *found = readdir(folder);
+        if (found == NULL)
+            return errno == 0 || error_errno(err, errno, "cannot list %s", path);
+        if (strcmp(found->d_name, ".") == 0 || strcmp(found->d_name, "..") == 0)
+            continue;
+        fs_entry entry;
+        if (!describe(dirfd(folder), found->d_name, &entry)) {
+            if (errno == ENOENT)
+                continue;
+            return error_errno(err, errno, "cannot look at %s/%s", path, found->d_name);
+        }
+        entry.name = found->d_name;
+        if (!fs_listing_add(listing, &entry, err))
+            return false;
+    }
+}
+
+static bool local_list(file_system *fs, const char *path, fs_listing *listing, error *err)
+{
+    (void)fs;
+    DIR *folder = opendir(path);
+    if (folder == NULL)
+        return error_errno(err, errno, "cannot list %s", path);
+    bool done = read_folder(folder, path, listing, err);
+    closedir(folder);
+    return done;
+}
+
+static bool local_make_folder(file_system *fs, const char *path, error *err)
+{
+    int problem = mkdir(path, 0777) == 0 ? 0 : errno;
+    if (problem == ENOENT && path_name(path) > path + 1) {
+        arena memory = {0};
+        const char *parent = path_parent(&memory, path, err);
+        bool made = parent != NULL && local_make_folder(fs, parent, err);
+        arena_free(&memory);
+        if (!made)
+            return false;
+        problem = mkdir(path, 0777) == 0 ? 0 : errno;
+    }
+    fs_entry entry;
+    if (problem == EEXIST)
+        problem = !describe(AT_FDCWD, path, &entry) ? errno : entry.is_folder ? 0 : EEXIST;
+    return problem == 0 || error_errno(err, problem, "cannot make the folder %s", path);
+}
+
+static bool local_sync_folder(file_system *fs, const char *path, error *err)
+{
+    (void)fs;
+    int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int problem = descriptor < 0 || TEMP_FAILURE_RETRY(fsync(descriptor)) != 0 ? errno : 0;
+    if (descriptor >= 0)
+        close(descriptor);
+    /* Some file systems cannot sync a folder, and a drop box cannot be opened. */
+    return problem == 0 || problem == EINVAL || problem == EACCES ||
+           error_errno(err, problem, "cannot write the folder %s to the disk", path);
+}
+
+static bool sync_parent(file_system *fs, const char *path, error *err)
+{
+    arena memory = {0};
+    const char *parent = path_parent(&memory, path, err);
+    bool done = parent != NULL && local_sync_folder(fs, parent, err);
+    arena_free(&memory);
+    return done;
+}
+
+/* How NFS, FUSE and old kernels refuse the flags of renameat2. */
+static bool is_unsupported(int problem)
+{
+    return problem == EINVAL || problem == ENOSYS || problem == EOPNOTSUPP;
+}
+
+static bool local_rename(file_system *fs, const char *from, const char *to, error *err)
+{
+    int problem = renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0 ? 0 : errno;
+    fs_entry entry;
+    if (is_unsupported(problem))
+        problem = describe(AT_FDCWD, to, &entry) ? EEXIST : rename(from, to) == 0 ? 0 : errno;
+    if (problem != 0)
+        return error_errno(err, problem, "cannot rename %s to %s", from, to);
+    return sync_parent(fs, to, err);
+}
+
+static bool local_exchange(file_system *fs, const char *one, const char *other, bool *swapped,
+                           error *err)
+{
+    *swapped = renameat2(AT_FDCWD, one, AT_FDCWD, other, RENAME_EXCHANGE) == 0;
+    if (*swapped)
+        return sync_parent(fs, other, err);
+    return is_unsupported(errno) || error_errno(err, errno, "cannot swap %s and %s", one, other);
+}
+
+static int remove_visited(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    return remove(path) == 0 || errno == ENOENT ? 0 : errno;
+}
+
+/* Follows no link and enters no other mount. */
+static bool local_remove(file_system *fs, const char *path, error *err)
+{
+    (void)fs;
+    int result = nftw(path, remove_visited, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    int problem = result < 0 ? errno : result;
+    return problem == 0 || problem == ENOENT || error_errno(err, problem, "cannot remove %s", path);
+}
+
+static bool local_remove_empty(file_system *fs, const char *path, error *err)
+{
+    (void)fs;
+    return rmdir(path) == 0 || errno == ENOENT || error_errno(err, errno, "cannot remove %s", path);
+}
+
+const fs_driver local_driver = {
+    .schemes = {"file"},
+    .connect = local_connect,
+    .close = local_close,
+    .stat = local_stat,
+    .list = local_list,
+    .open = local_open,
+    .create = local_create,
+    .make_folder = local_make_folder,
+    .rename = local_rename,
+    .remove = local_remove,
+    .remove_empty = local_remove_empty,
+    .exchange = local_exchange,
+    .sync_folder = local_sync_folder,
+};
