@@ -1,0 +1,140 @@
+/* Rows into a database. A driver that can load has a table of the same name here, listed with
+ * ladle_plugin(db_loader NAME). All functions take a DB_READ_WRITE connection.
+ *
+ * When the server refuses a row for its data (a constraint, a value that does not fit, a warning),
+ * the error is an ERROR_VALUE with the server's words as its message. Its `row` counts from the
+ * first row that the feed gave, or is ROW_UNKNOWN; its `column` may be NO_COLUMN. */
+#pragma once
+
+#include "db/db.h"
+
+#define ROW_UNKNOWN SIZE_MAX
+
+/* Batches of `columns`, misfits included. Each is valid until the next call. */
+typedef struct row_feed row_feed;
+struct row_feed {
+    const schema *columns;
+    /* *rows is NULL at the end, and otherwise not empty. After a failure here, the loader abandons
+     * its statement and returns false with the error unchanged. */
+    bool (*next)(row_feed *self, const batch **rows, error *err);
+};
+
+/* A statement that takes values of a row. A zeroed one is empty. */
+typedef struct {
+    buffer sql;   /* with nothing where the values go */
+    buffer marks; /* of `row_mark`, in order */
+} row_statement;
+
+typedef struct {
+    size_t offset; /* in `sql` */
+    size_t column; /* of the feed */
+} row_mark;
+
+/* Marks the end of the SQL so far as the place of that column's value. */
+void row_statement_mark(row_statement *statement, size_t index);
+
+static inline size_t row_statement_count(const row_statement *statement)
+{
+    return statement->marks.length / sizeof(row_mark);
+}
+
+static inline size_t row_statement_column(const row_statement *statement, size_t position)
+{
+    return ((const row_mark *)statement->marks.data)[position].column;
+}
+
+/* The SQL before the mark at `position`; at row_statement_count, the rest. */
+slice row_statement_piece(const row_statement *statement, size_t position);
+
+/* Appends the SQL with `placeholder` at each mark, in which %zu counts from 1: "?" or "$%zu". */
+void row_statement_render(const row_statement *statement, const char *placeholder, buffer *sql);
+void row_statement_free(row_statement *statement);
+
+/* What loading needs to know of a table beyond its columns. A zeroed one is an ordinary table. */
+typedef struct {
+    text_list computed; /* columns that take no values */
+    bool row_by_row;    /* `insert` would fail on it, or get around its rules */
+    arena memory;
+} load_traits;
+
+/* Rows that wait in a temporary table, to update or join a table. */
+typedef struct {
+    const db_table *table;
+    const schema *columns; /* those that are loaded */
+    const size_t *keys;    /* indexes in `columns`; none for a plain insert */
+    size_t key_count;
+    bool inserts;     /* whether rows that match none are inserted */
+    bool keys_unique; /* known by `merge`: no two rows have the same key */
+} merge_plan;
+
+/* A temporary table has this column after the loaded ones: each row's number in the input. */
+#define SCRATCH_ORDER "ladle_order"
+
+typedef struct db_loader {
+    const char *name;    /* the driver's */
+    bool single_writer;  /* a second connection would only wait for the first */
+    const char *overriding; /* words between an INSERT's columns and its values, or NULL */
+
+    /* `columns` is the driver's description of all the table's columns; this may change their
+     * types to ones that it loads better. May be NULL. */
+    bool (*inspect)(db_connection *db, const db_table *table, schema *columns, load_traits *traits,
+                    error *err);
+    /* Sets up a session that will load these columns; `table` is NULL for calls. May be NULL. */
+    bool (*prepare)(db_connection *db, const db_table *table, const schema *columns, error *err);
+
+    /* NULL means the statements BEGIN, COMMIT and ROLLBACK. After `finish` each statement commits
+     * again. A commit that the server surely refused is an ERROR_VALUE. */
+    bool (*begin)(db_connection *db, error *err);
+    bool (*finish)(db_connection *db, bool commit, error *err);
+
+    /* Inserts all the feed's rows, by their columns' names, the fastest way. */
+    bool (*insert)(db_connection *db, const char *sql_name, row_feed *feed, error *err);
+
+    /* Runs `first` for each row in order, pipelined where possible. With `unmatched`, it adds there
+     * the rows for which `first` found no row, and runs `otherwise` for each if that is not NULL. */
+    bool (*each_row)(db_connection *db, const row_statement *first, const row_statement *otherwise,
+                     row_feed *feed, uint64_t *unmatched, error *err);
+
+    /* Adds a procedure's or function's input parameters, and builds its call. May be NULL. */
+    bool (*describe_call)(db_connection *db, const char *name, schema *parameters,
+                          row_statement *call, error *err);
+
+    /* The next two may be NULL: updates then go through `each_row`. */
+
+    /* Outside a transaction: makes an empty temporary table, in place of any earlier one, for
+     * `insert` to fill. *sql_name is static, or NULL if the user may not make one. */
+    bool (*create_scratch)(db_connection *db, const merge_plan *plan, const char **sql_name,
+                           error *err);
+    /* Applies the `rows` rows there as if one by one in order, so that the last of a key wins and
+     * a NULL key matches nothing. Counts those that would have found no row. With no keys, which
+     * only a table without transactions gets, it checks what it can and then inserts all. */
+    bool (*merge)(db_connection *db, const merge_plan *plan, uint64_t rows, uint64_t *unmatched,
+                  error *err);
+
+    /* Around `each_row` updates, inside the transaction: adds an index that the plan's keys lack,
+     * and takes it away again. May be NULL. */
+    bool (*lend_index)(db_connection *db, const merge_plan *plan, bool present, error *err);
+} db_loader;
+
+bool db_loader_find(const db_driver *driver, const db_loader **found, error *err);
+bool db_begin(const db_loader *loader, db_connection *db, error *err);
+bool db_finish(const db_loader *loader, db_connection *db, bool commit, error *err);
+
+/* Pieces of SQL. Each alias is empty or ends in a dot. */
+
+/* a, b, c */
+void sql_list_columns(db_connection *db, const schema *columns, const char *alias, buffer *sql);
+void sql_list_keys(db_connection *db, const merge_plan *plan, const char *alias, buffer *sql);
+
+/* left.a = right.a AND ..., over the keys. */
+void sql_match_keys(db_connection *db, const merge_plan *plan, const char *left, const char *right,
+                    buffer *sql);
+
+/* left.c = right.c, ..., over the columns that are no keys; false if there are none. */
+bool sql_assign_values(db_connection *db, const merge_plan *plan, const char *left,
+                       const char *right, buffer *sql);
+
+bool merge_is_key(const merge_plan *plan, size_t index);
+
+/* Whether the table is known to have an index that finds a key's rows. */
+bool merge_has_index(const merge_plan *plan);

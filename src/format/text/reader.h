@@ -1,0 +1,27 @@
+/* Reads delimited text, compressed or not, in any character set.
+ *
+ * With a header, the reader's columns are the header's: those that match an expected one take its
+ * name and type, and the others are strings. Without one they are the expected columns, or strings
+ * called c1, c2... if none are expected. Errors name the line, the column and the value. */
+#pragma once
+
+#include "format/format.h"
+
+bool text_open_reader(const format_options *options, const schema *expected, input *in,
+                      reader **opened, error *err);
+
+/* A zeroed one stops at whatever is wrong. All is borrowed. */
+typedef struct {
+    const losses *losses; /* by expected column */
+    /* By expected column: those that the file lacks if its first line is short by their number. */
+    const bool *optional;
+    bool ragged; /* missing fields are NULL and surplus ones are dropped, as in Hive */
+    bool quiet;  /* no warnings */
+    /* Takes a record that cannot be read, with its line end, in place of a failure. */
+    bool (*reject)(void *listener, uint64_t line, slice text, const error *why, error *err);
+    void *listener;
+} text_tolerance;
+
+bool text_open_tolerant_reader(const format_options *options, const schema *expected,
+                               const text_tolerance *tolerance, input *in, reader **opened,
+                               error *err);
