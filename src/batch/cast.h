@@ -18,6 +18,7 @@ typedef struct {
     const losses *losses;    /* by column of `to`, as are errors */
     /* For text and databases: misfits and times outside a day pass. Typed formats get neither. */
     bool keep_misfits;
+    bool rounding_asked; /* the user chose the types: the nearest FLOAT or DOUBLE is no loss */
 } cast_plan;
 
 bool caster_open(const cast_plan *plan, caster **opened, error *err);

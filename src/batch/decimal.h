@@ -6,8 +6,15 @@
 /* The most digits that a decimal stored as bytes may have. */
 #define DECIMAL_MAX_DIGITS 1000
 
+extern const uint64_t powers_of_ten[20];
+
 /* 10 to the power of 0 to 38. */
-int128 decimal_power(int exponent);
+static inline int128 decimal_power(int exponent)
+{
+    if (exponent < 20)
+        return powers_of_ten[exponent];
+    return (int128)powers_of_ten[19] * powers_of_ten[exponent - 19];
+}
 
 /* Writes the fewest bytes that hold the value, at most 16, and returns their number. */
 size_t decimal_to_bytes(int128 unscaled, uint8_t *bytes);

@@ -1,0 +1,42 @@
+#include "batch/shims.h"
+
+#include <dragonbox/dragonbox.h>
+#include <fast_float/fast_float.h>
+#include <simdjson.h>
+
+template <typename Number> static shortest_decimal shortest(Number value)
+{
+    auto decimal = jkj::dragonbox::to_decimal(value, jkj::dragonbox::policy::sign::ignore);
+    return {decimal.significand, decimal.exponent};
+}
+
+template <typename Number> static bool parse(const char *text, size_t length, Number *value)
+{
+    auto result = fast_float::from_chars(text, text + length, *value);
+    return result.ec != std::errc::invalid_argument && result.ptr == text + length;
+}
+
+shortest_decimal shim_shortest_float(float value)
+{
+    return shortest(value);
+}
+
+shortest_decimal shim_shortest_double(double value)
+{
+    return shortest(value);
+}
+
+bool shim_parse_float(const char *text, size_t length, float *value)
+{
+    return parse(text, length, value);
+}
+
+bool shim_parse_double(const char *text, size_t length, double *value)
+{
+    return parse(text, length, value);
+}
+
+bool shim_validate_utf8(const char *text, size_t length)
+{
+    return simdjson::validate_utf8(text, length);
+}
