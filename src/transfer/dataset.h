@@ -7,14 +7,15 @@
 typedef struct {
     file_system *fs; /* borrowed */
     const char *path;
+    const char *label; /* for messages; set by dataset_add */
     uint64_t size;
     /* Its partition, outermost first; a value may be NULL. It supplies columns that the file lacks. */
     text_list keys, values;
     /* A catalog may know the rest. Each is borrowed, or NULL. */
     const format *format;      /* else told by content */
     const text_layout *layout; /* else the dataset's */
-    /* The file's columns if it does not name them, else taken to be the wanted ones. With this,
-     * lines may have too few or too many fields, as in Hive. */
+    /* The columns in their order in a file that does not name them; else they are taken to be the
+     * wanted ones. With this, lines may have too few or too many fields, as in Hive. */
     const schema *stored;
 } dataset_file;
 
@@ -25,6 +26,8 @@ typedef struct {
     size_t count;
     uint64_t bytes;
     location place; /* of dataset_open */
+    void *owner;    /* of what the files borrow; given to `release`, if there is one, at the end */
+    void (*release)(void *owner);
     arena memory;
 } dataset;
 
@@ -84,7 +87,7 @@ typedef struct {
 
 dataset_place dataset_place_of(const dataset_reader *self, size_t row);
 
-/* Puts "FILE, line 7: " or "FILE, row 7: " before the message. Returns false. */
+/* Puts "FILE: line 7: " or "FILE: row 7: " before the message. Returns false. */
 bool dataset_error_at(const dataset *set, dataset_place place, error *err);
 
 /* For an ERROR_VALUE about the last batch, in the words of loss.h: adds its place and column. */

@@ -25,3 +25,8 @@ typedef struct {
 bool text_open_tolerant_reader(const format_options *options, const schema *expected,
                                const text_tolerance *tolerance, input *in, reader **opened,
                                error *err);
+
+/* What to say of a value that Sqoop left in a file of its _lob folder. */
+#define EXTERNAL_LOB_PROBLEM "holds a reference, externalLob(...), in place of its value"
+#define EXTERNAL_LOB_HINT \
+    "Sqoop kept the value in a _lob folder, which Ladle does not read: import the table again"

@@ -1,0 +1,318 @@
+#include "format/text/reader_split.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include "batch/utf8.h"
+
+#define WINDOW_BYTES ((size_t)256 << 10)
+#define RECORD_MAX_BYTES (2 * VALUE_MAX_BYTES - WINDOW_BYTES)
+/* No decision looks further ahead than two characters. */
+#define LOOKAHEAD 8
+
+typedef uint8_t byte_block __attribute__((vector_size(16)));
+
+typedef struct {
+    byte_block a, b, c;
+} stop_set;
+
+typedef enum { MORE_FIELDS, RECORD_END, NEEDS_BYTES, MALFORMED } outcome;
+
+/* One attempt at a record. */
+typedef struct {
+    const text_layout *layout;
+    const uint8_t *at, *end;
+    const uint8_t *safe; /* what starts here or later may be cut short by the window's end */
+    uint64_t line_ends;
+    const char *problem;
+} scan;
+
+/* A line end follows the window's last byte, and is in every set. */
+static inline const uint8_t *find_stop(const uint8_t *at, const stop_set *stops)
+{
+#ifdef __SSE2__
+    for (;; at += sizeof(byte_block)) {
+        byte_block block;
+        memcpy(&block, at, sizeof block);
+        unsigned hits = (unsigned)_mm_movemask_epi8(
+            (__m128i)((block == stops->a) | (block == stops->b) | (block == stops->c)));
+        if (hits != 0)
+            return at + __builtin_ctz(hits);
+    }
+#else
+    while (*at != stops->a[0] && *at != stops->b[0] && *at != stops->c[0])
+        at++;
+    return at;
+#endif
+}
+
+static inline stop_set stops_for(const text_layout *layout, slice other)
+{
+    byte_block zero = {0};
+    uint8_t line_end = layout->line_end.data[0];
+    uint8_t escape = layout->escape.length > 0 ? layout->escape.data[0] : line_end;
+    return (stop_set){zero + line_end, zero + escape, zero + other.data[0]};
+}
+
+static inline bool starts(const uint8_t *at, const uint8_t *end, slice token)
+{
+    if (token.length == 0 || token.length > (size_t)(end - at) || *at != token.data[0])
+        return false;
+    return token.length == 1 || memcmp(at, token.data, token.length) == 0;
+}
+
+static inline bool ends_in_line_feed(const text_layout *layout)
+{
+    return layout->line_end.data[0] == '\n';
+}
+
+/* Moves past an escape and the byte that it protects. */
+static bool skip_escape(scan *state)
+{
+    state->at += state->layout->escape.length;
+    if (state->at == state->end) {
+        state->problem = "ends the file with an escape character";
+        return false;
+    }
+    state->line_ends += starts(state->at, state->end, state->layout->line_end);
+    state->at++;
+    return true;
+}
+
+static inline outcome scan_plain(scan *state, const stop_set *stops, text_field *found)
+{
+    const text_layout *layout = state->layout;
+    const uint8_t *start = state->at, *unprotected = start;
+    for (;;) {
+        const uint8_t *at = state->at = find_stop(state->at, stops);
+        if (at >= state->safe)
+            return NEEDS_BYTES;
+        found->text = slice_between(start, at);
+        if (starts(at, state->end, layout->field_end)) {
+            state->at += layout->field_end.length;
+            return MORE_FIELDS;
+        }
+        if (at == state->end || starts(at, state->end, layout->line_end)) {
+            found->text.length -= at > unprotected && at[-1] == '\r' && ends_in_line_feed(layout);
+            state->at += at < state->end ? layout->line_end.length : 0;
+            return RECORD_END;
+        }
+        if (!starts(at, state->end, layout->escape)) {
+            state->at++;
+            continue;
+        }
+        if (!skip_escape(state))
+            return MALFORMED;
+        found->escaped = true;
+        unprotected = state->at;
+    }
+}
+
+static outcome scan_after_enclosed(scan *state)
+{
+    const text_layout *layout = state->layout;
+    if (starts(state->at, state->end, layout->field_end)) {
+        state->at += layout->field_end.length;
+        return MORE_FIELDS;
+    }
+    state->at += state->at < state->end && *state->at == '\r' && ends_in_line_feed(layout);
+    if (state->at == state->end)
+        return RECORD_END;
+    if (starts(state->at, state->end, layout->line_end)) {
+        state->at += layout->line_end.length;
+        return RECORD_END;
+    }
+    state->problem = "goes on after its closing quote";
+    return MALFORMED;
+}
+
+/* A doubled quote is one quote under any escape: it could be nothing else but an error. */
+static outcome scan_enclosed(scan *state, text_field *found)
+{
+    const text_layout *layout = state->layout;
+    stop_set stops = stops_for(layout, layout->enclose);
+    const uint8_t *start = state->at += layout->enclose.length;
+    found->enclosed = true;
+    for (;;) {
+        const uint8_t *at = state->at = find_stop(state->at, &stops);
+        if (at >= state->safe)
+            return NEEDS_BYTES;
+        found->text = slice_between(start, at);
+        if (at == state->end) {
+            state->problem = "opens a quote that is never closed";
+            return MALFORMED;
+        }
+        if (starts(at, state->end, layout->enclose)) {
+            state->at += layout->enclose.length;
+            if (!starts(state->at, state->end, layout->enclose))
+                return scan_after_enclosed(state);
+            state->at += layout->enclose.length;
+            found->escaped = true;
+        } else if (starts(at, state->end, layout->escape)) {
+            if (!skip_escape(state))
+                return MALFORMED;
+            found->escaped = true;
+        } else {
+            state->line_ends += starts(at, state->end, layout->line_end);
+            state->at++;
+        }
+    }
+}
+
+/* A stray quote may have swallowed good lines, so a malformed record ends with its first. */
+static outcome cut_at_first_line(scan *state, const uint8_t *start)
+{
+    slice line_end = state->layout->line_end;
+    const uint8_t *at = memmem(start, (size_t)(state->end - start), line_end.data, line_end.length);
+    if (at == NULL && state->safe <= state->end)
+        return NEEDS_BYTES;
+    state->at = at != NULL ? at + line_end.length : state->end;
+    state->line_ends = 0;
+    return MALFORMED;
+}
+
+static bool scan_record(splitter *self, text_record *record)
+{
+    const uint8_t *start = self->window.data + self->position;
+    const uint8_t *end = self->window.data + self->window.length;
+    const text_layout layout = self->layout;
+    scan state = {&layout, start, end, self->ended ? end + 1 : end - LOOKAHEAD, 0, NULL};
+    stop_set stops = stops_for(&layout, layout.field_end);
+    size_t count = 0;
+    outcome result = MORE_FIELDS;
+    for (; result == MORE_FIELDS; count++) {
+        text_field *found = &self->fields[count <= SCHEMA_MAX_COLUMNS ? count : SCHEMA_MAX_COLUMNS];
+        found->enclosed = found->escaped = false;
+        result = starts(state.at, end, layout.enclose) ? scan_enclosed(&state, found)
+                                                       : scan_plain(&state, &stops, found);
+    }
+    if (result == MALFORMED)
+        result = cut_at_first_line(&state, start);
+    if (result == NEEDS_BYTES)
+        return false;
+    *record = (text_record){slice_between(start, state.at), self->lines + 1, self->fields, count,
+                            state.problem, self->valid_utf8};
+    self->position += record->text.length;
+    self->lines += state.line_ends + 1;
+    return true;
+}
+
+/* Checking the window once is much cheaper than checking each value. */
+static void check_utf8(splitter *self)
+{
+    slice text = buffer_slice(&self->window);
+    for (int i = 0; !self->ended && i < 4; i++) {
+        if ((text.data[--text.length] & 0xc0) != 0x80)
+            break;
+    }
+    self->valid_utf8 = utf8_is_valid(text);
+}
+
+/* Keeps the unread bytes and adds as many again, so that a long record is scanned few times. */
+static bool refill(splitter *self, error *err)
+{
+    buffer *window = &self->window;
+    size_t kept = window->length - self->position, got;
+    if (kept >= RECORD_MAX_BYTES) {
+        error_set(err, "line %" PRIu64 " starts a record of 2 GiB or more", self->lines + 1);
+        return error_hint(err, "look there for a stray quote, or check --input-lines-terminated-by");
+    }
+    if (kept > 0)
+        memmove(window->data, window->data + self->position, kept);
+    window->length = kept;
+    self->position = 0;
+    size_t wanted = kept / 2 > WINDOW_BYTES ? kept / 2 : WINDOW_BYTES;
+    uint8_t *room = buffer_reserve(window, wanted);
+    if (room == NULL)
+        return error_memory(err);
+    if (!input_read(self->in, room, wanted, &got, err))
+        return false;
+    window->length += got;
+    window->data[window->length] = self->layout.line_end.data[0];
+    self->ended = got < wanted;
+    check_utf8(self);
+    return true;
+}
+
+/* Hadoop ends lines at a lone CR too. Here that holds only for a file that has no other line ends:
+ * elsewhere a CR is part of a value. */
+static void notice_carriage_returns(splitter *self)
+{
+    buffer *window = &self->window;
+    size_t near = window->length < WINDOW_BYTES / 4 ? window->length : WINDOW_BYTES / 4;
+    if (!ends_in_line_feed(&self->layout) || memchr(window->data, '\n', window->length) != NULL ||
+        memchr(window->data, '\r', near) == NULL)
+        return;
+    self->layout.line_end = slice_of("\r");
+    window->data[window->length] = '\r';
+}
+
+bool splitter_start(splitter *self, error *err)
+{
+    text_layout *layout = &self->layout;
+    if (layout->field_end.length == 0 || layout->line_end.length == 0)
+        return error_set(err, "text cannot be read without field and line delimiters");
+    if (slice_equal(layout->escape, layout->enclose))
+        layout->escape.length = 0;
+    self->fields = malloc((SCHEMA_MAX_COLUMNS + 1) * sizeof *self->fields);
+    if (self->fields == NULL)
+        return error_memory(err);
+    if (!refill(self, err))
+        return false;
+    const uint8_t *start = self->window.data, *end = start + self->window.length;
+    if (starts(start, end, slice_of("\xff\xfe")) || starts(start, end, slice_of("\xfe\xff"))) {
+        error_set(err, "the text is not UTF-8: it starts with the byte order mark of UTF-16");
+        return error_hint(err, "give --encoding UTF-16");
+    }
+    if (starts(start, end, slice_of("\xef\xbb\xbf")))
+        self->position = 3;
+    notice_carriage_returns(self);
+    return true;
+}
+
+bool splitter_next(splitter *self, text_record *record, error *err)
+{
+    while (!scan_record(self, record)) {
+        if (!refill(self, err))
+            return false;
+    }
+    return true;
+}
+
+void splitter_put_back(splitter *self, const text_record *record)
+{
+    self->position -= record->text.length;
+    self->lines = record->line - 1;
+}
+
+void splitter_unescape(const splitter *self, const text_field *raw, buffer *into)
+{
+    const text_layout *layout = &self->layout;
+    uint8_t *out = buffer_reserve(into, raw->text.length);
+    if (out == NULL)
+        return;
+    const uint8_t *at = raw->text.data, *end = at + raw->text.length;
+    while (at < end) {
+        if (raw->enclosed && starts(at, end, layout->enclose)) {
+            at += layout->enclose.length;
+            out = mempcpy(out, at, layout->enclose.length);
+            at += layout->enclose.length;
+        } else if (starts(at, end, layout->escape)) {
+            at += layout->escape.length;
+            uint8_t byte = *at++;
+            *out++ = !layout->hive_escapes ? byte : byte == 'n' ? '\n' : byte == 'r' ? '\r' : byte;
+        } else {
+            *out++ = *at++;
+        }
+    }
+    buffer_end_at(into, out);
+}
+
+void splitter_free(splitter *self)
+{
+    buffer_free(&self->window);
+    free(self->fields);
+}

@@ -1,0 +1,171 @@
+/* A record's fields as typed values. */
+#include <openssl/evp.h>
+
+#include "batch/utf8.h"
+#include "format/text/reader_state.h"
+
+slice text_field_value(text_reader *self, const text_field *raw)
+{
+    if (!raw->escaped)
+        return raw->text;
+    self->value.length = 0;
+    splitter_unescape(&self->split, raw, &self->value);
+    return self->value.failed ? raw->text : buffer_slice(&self->value);
+}
+
+static inline bool equals(slice text, slice marker)
+{
+    if (text.length != marker.length)
+        return false;
+    return text.length == 0 ||
+           (text.data[0] == marker.data[0] && memcmp(text.data, marker.data, text.length) == 0);
+}
+
+/* Sqoop escapes and encloses its marker like any value; Hive and COPY write it bare. */
+static inline bool is_marker(const text_layout *layout, const text_field *raw, slice value,
+                             slice marker)
+{
+    if (equals(raw->text, marker))
+        return !(raw->enclosed && layout->postgres_csv);
+    return raw->escaped && equals(value, marker) && !layout->hive_escapes && !layout->postgres_csv;
+}
+
+/* Like Hive, takes what is not Base64 as the bytes themselves. */
+static void set_base64(column *values, size_t row, slice text)
+{
+    size_t padding = 0;
+    while (padding < 2 && padding < text.length && text.data[text.length - 1 - padding] == '=')
+        padding++;
+    uint8_t *room = buffer_reserve(&values->bytes, text.length + 3);
+    int length = room != NULL ? EVP_DecodeBlock(room, text.data, (int)text.length) : -1;
+    if (length >= (int)padding)
+        values->bytes.length += (size_t)length - padding;
+    else
+        buffer_append_slice(&values->bytes, text);
+    column_end_bytes(values, row);
+}
+
+static bool accepts_loss(const text_reader *self, size_t index)
+{
+    const losses *policy = self->tolerance.losses;
+    size_t expected = self->plan[index].expected;
+    if (policy == NULL || !policy->allowed || expected == NO_COLUMN)
+        return false;
+    policy->counts[expected]++;
+    return true;
+}
+
+static inline parse_result set_string(const text_reader *self, size_t index, slice value,
+                                      bool valid_utf8, column *values, size_t row)
+{
+    if (!valid_utf8 && !utf8_is_valid(value)) {
+        if (!accepts_loss(self, index))
+            return PARSE_INVALID;
+        utf8_repair(value, &values->bytes);
+    } else {
+        uint8_t *room = buffer_reserve(&values->bytes, value.length);
+        if (room != NULL)
+            buffer_end_at(&values->bytes, copy_with_slack(room, value.data, value.length));
+    }
+    column_end_bytes(values, row);
+    return PARSE_OK;
+}
+
+/* What Sqoop makes of two kinds of nonsense: false, and a day in the next month. */
+static bool set_as_sqoop(text_reader *self, size_t index, slice value, column *values, size_t row)
+{
+    const field *type = &self->base.columns.fields[index];
+    char repaired[32];
+    if (type->type == TYPE_BOOL)
+        return accepts_loss(self, index) &&
+               parse_value(slice_of("0"), type, values, row, NULL) == PARSE_OK;
+    if (!type_is_temporal(type->type) || value.length < 10 || value.length > sizeof repaired ||
+        value.data[7] != '-')
+        return false;
+    int64_t day;
+    memcpy(repaired, value.data, value.length);
+    repaired[8] = '0';
+    repaired[9] = '1';
+    slice first_day = slice_between(repaired, repaired + value.length);
+    if (parse_int64((slice){value.data + 8, 2}, &day) != PARSE_OK || day < 29 || day > 31 ||
+        parse_value(first_day, type, values, row, &self->zone) != PARSE_OK)
+        return false;
+    if (type->type == TYPE_DATE)
+        values->int32s[row] += (int32_t)day - 1;
+    else
+        values->int64s[row] += (day - 1) * MICROS_PER_DAY;
+    return accepts_loss(self, index);
+}
+
+/* Takes up a value that did not parse; the row is then NULL, or holds the nearest value. */
+static parse_result settle(text_reader *self, size_t index, const text_field *raw, slice value,
+                           parse_result result, column *values, size_t row)
+{
+    if (result == PARSE_INEXACT)
+        return accepts_loss(self, index) ? PARSE_OK : result;
+    slice bare = slice_trim(value);
+    if (bare.length == 0 || equals(bare, slice_of("\\N")) || equals(raw->text, slice_of("\\N")) ||
+        equals(bare, self->plan[index].marker) || slice_is_word(bare, "null"))
+        return PARSE_OK;
+    if (result != PARSE_INVALID || self->tolerance.losses == NULL || !self->tolerance.losses->allowed)
+        return result;
+    values->validity[row >> 3] |= (uint8_t)(1U << (row & 7));
+    values->null_count--;
+    return set_as_sqoop(self, index, bare, values, row) ? PARSE_OK : result;
+}
+
+static inline parse_result set_value(text_reader *self, size_t index, const text_field *raw,
+                                     bool valid_utf8, column *values, size_t row)
+{
+    const field *type = &self->base.columns.fields[index];
+    const text_layout *layout = &self->split.layout;
+    slice value = raw->escaped ? text_field_value(self, raw) : raw->text;
+    if (is_marker(layout, raw, value, self->plan[index].marker)) {
+        column_set_null(values, row, type->type);
+        return PARSE_OK;
+    }
+    if (type->type == TYPE_STRING)
+        return set_string(self, index, value, valid_utf8, values, row);
+    if (type->type == TYPE_BINARY && layout->hive_escapes) {
+        set_base64(values, row, value);
+        return PARSE_OK;
+    }
+    parse_result result = parse_value(value, type, values, row, &self->zone);
+    return result == PARSE_OK ? result : settle(self, index, raw, value, result, values, row);
+}
+
+/* Missing fields count against their columns later, and surplus ones against the last. */
+static bool accepts_shape(const text_reader *self, const text_record *record)
+{
+    const losses *policy = self->tolerance.losses;
+    size_t count = self->base.columns.count;
+    if (record->problem != NULL)
+        return false;
+    if (self->tolerance.ragged)
+        return true;
+    if (record->count < self->field_count)
+        return policy != NULL && policy->allowed;
+    return count > 0 && accepts_loss(self, count - 1);
+}
+
+bool text_convert_record(text_reader *self, const text_record *record, batch *rows, error *err)
+{
+    if ((record->problem != NULL || record->count != self->field_count) &&
+        !accepts_shape(self, record))
+        return text_explain_shape(self, record, err);
+    size_t row = rows->length, count = self->base.columns.count;
+    for (size_t i = 0; i < count; i++) {
+        size_t position = self->plan[i].field;
+        if (position >= record->count) {
+            column_set_null(&rows->columns[i], row, self->base.columns.fields[i].type);
+            if (!self->tolerance.ragged)
+                accepts_loss(self, i);
+            continue;
+        }
+        parse_result result = set_value(self, i, &record->fields[position], record->valid_utf8,
+                                        &rows->columns[i], row);
+        if (result != PARSE_OK)
+            return text_explain_value(self, record, i, result, err);
+    }
+    return true;
+}
