@@ -155,8 +155,8 @@ static bool start_file(dataset_reader *self, error *err)
                           0, now->read.capacity};
     if (now->joined.columns == NULL)
         return error_memory(err);
-    cast_plan plan = {&now->joined_columns, request->wanted, self->sources, request->losses,
-                      request->keep_misfits};
+    cast_plan plan = {.from = &now->joined_columns, .to = request->wanted, .sources = self->sources,
+                      .losses = request->losses, .keep_misfits = request->keep_misfits};
     return caster_open(&plan, &now->cast, err);
 }
 
