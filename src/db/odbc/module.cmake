@@ -1,0 +1,1 @@
+ladle_needs(odbc odbcinst libcrypto)
