@@ -35,6 +35,8 @@ typedef struct {
     char quote_open, quote_close;
     bool backslash_escapes; /* in string literals, unless a session turns them off */
     bool mysql_comments;    /* # starts a comment, and comments do not nest */
+    bool session_clock;     /* Sqoop shows instants on the session's clock, not the local one */
+    const char *no_limit;   /* a suffix that keeps a subquery's ORDER BY, where one is needed */
     const char *now;        /* a query for the server's clock, in the session's zone */
     const char *list_databases;
 } db_dialect;
@@ -108,6 +110,8 @@ struct db_driver {
     bool (*execute)(db_connection *db, const char *sql, db_listener *listener, error *err);
     /* Appends a string literal. */
     void (*quote_text)(db_connection *db, slice text, buffer *sql);
+    /* Appends a literal for a value of that column. NULL if quoted text will do for a time. */
+    void (*quote_value)(db_connection *db, const field *type, slice spelled, buffer *sql);
 
     bool (*list_tables)(db_connection *db, text_list *names, arena *memory, error *err);
     /* `name` as a user gives it. ERROR_NOT_FOUND if there is none. */
@@ -124,18 +128,15 @@ struct db_driver {
                        db_snapshot *obtained, error *err);
 
     /* The fields given to the next three come from `describe`, but a caller may have made any
-     * decimal a NUMERIC, an INSTANT a TIMESTAMP if `session_clock` says so, and anything but
+     * decimal a NUMERIC, an INSTANT a TIMESTAMP if the dialect says so, and anything but
      * BINARY a STRING, for the server's own spelling. */
 
-    /* How to select the column so that `next` can read it: a format with one %s for its quoted
+    /* How to select the column so that `next` can read it: SQL in which each %s is its quoted
      * name, or NULL if the name will do. May be NULL. */
     const char *(*select_as)(db_connection *db, const field *wanted);
     bool (*start)(db_connection *db, const char *sql, const schema *columns, error *err);
     /* Clears and fills the batch. No rows means that the server confirmed the end. */
     bool (*next)(db_connection *db, batch *rows, error *err);
-
-    /* Whether Sqoop shows instants on the session's clock, not on the local one. */
-    bool session_clock;
 };
 
 bool db_connect(const db_login *login, db_access access, const context *job, db_connection **opened,
@@ -145,6 +146,9 @@ void db_close(db_connection *db); /* takes NULL; rolls back what is not committe
 /* Appends a quoted identifier, or a string literal. */
 void db_quote_name(const db_connection *db, const char *name, buffer *sql);
 void db_quote_text(db_connection *db, const char *text, buffer *sql);
+
+/* Appends a literal to compare with that column. The text is never taken for SQL. */
+void db_quote_value(db_connection *db, const field *type, slice spelled, buffer *sql);
 
 /* A small result, as text. A zeroed one is empty. */
 typedef struct {
@@ -169,3 +173,10 @@ int64_t db_cell_integer(const db_rows *result, size_t row, size_t index, int64_t
 /* Adds the first column's values to a list. */
 bool db_rows_to_list(const db_rows *result, text_list *list, arena *memory, error *err);
 void db_rows_free(db_rows *result);
+
+/* For drivers: appends the text between two quotes, doubling the closing one and, unless it is
+ * NUL, one more character. */
+void db_enclose(slice text, char open, char close, char also_doubled, buffer *sql);
+
+/* For drivers: takes rows of ('key' | 'index' | 'comment', a column's name, its comment). */
+bool db_table_add_facts(db_table *table, const db_rows *facts, error *err);

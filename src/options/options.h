@@ -103,3 +103,6 @@ bool options_require(const options *given, option_id needed, error *err);
 
 /* The candidate nearest to a mistyped word, or NULL if none is near. */
 const char *nearest_word(const char *word, const char *const *candidates, size_t count);
+
+/* Overwrites each argument that may hold a secret, for the process list. */
+void options_wipe_secrets(char **arguments, size_t count);

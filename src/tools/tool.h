@@ -20,7 +20,10 @@ const tool *tool_at(size_t index);
 
 bool tool_find(const char *name, const tool **found, error *err);
 
-/* Configures the run from its parsed options, checks them, and performs the tool. */
+/* Configures the run from its parsed options, and checks them. */
+bool tool_prepare(const tool *chosen, const run *this_run, error *err);
+
+/* Prepares, then performs the tool. */
 bool tool_execute(const tool *chosen, const run *this_run, error *err);
 
 bool tool_print_help(const tool *chosen, const run *this_run, error *err);

@@ -1,0 +1,186 @@
+#include "db/login.h"
+
+#include "batch/parse.h"
+#include "plugins/db_driver.h"
+
+static const db_driver *const drivers[] = {DB_DRIVER_PLUGINS NULL};
+
+bool db_login_parse(db_login *login, const char *url, error *err)
+{
+    for (const db_driver *const *each = drivers; *each != NULL; each++) {
+        for (size_t i = 0; i < COUNT_OF((*each)->prefixes) && (*each)->prefixes[i] != NULL; i++) {
+            size_t length = strlen((*each)->prefixes[i]);
+            if (strncasecmp(url, (*each)->prefixes[i], length) == 0) {
+                login->driver = *each;
+                return login->driver->parse_url(login, url, length, err);
+            }
+        }
+    }
+    size_t start = text_starts_with(url, "jdbc:") ? strlen("jdbc:") : 0;
+    error_set(err, "Ladle has no driver for URLs that start with '%.*s'",
+              (int)(start + strcspn(url + start, ":/@;?")), url);
+    return error_hint(err, "it takes jdbc:mysql://HOST/DATABASE, jdbc:mariadb:, jdbc:postgresql:, "
+                           "jdbc:sqlite:FILE, jdbc:oracle:, jdbc:sqlserver:, jdbc:db2:, and for "
+                           "any other database jdbc:odbc:DSN");
+}
+
+bool db_login_add_parameter(db_login *login, slice name, slice value, error *err)
+{
+    return text_list_add(&login->values, &login->memory, value, err) &&
+           text_list_add(&login->names, &login->memory, name, err);
+}
+
+const char *db_parameter(const db_login *login, const char *name)
+{
+    for (size_t i = 0; i < login->names.count; i++) {
+        if (strcasecmp(login->names.items[i], name) == 0)
+            return login->values.items[i];
+    }
+    return NULL;
+}
+
+bool db_parameter_bool(const db_login *login, const char *name, bool *value, error *err)
+{
+    const char *text = db_parameter(login, name);
+    if (text != NULL && text[0] == '\0')
+        text = "true";
+    return text == NULL || parse_bool(slice_of(text), value) == PARSE_OK ||
+           error_set(err, "the URL parameter %s takes true or false, not '%s'", name, text);
+}
+
+bool db_parameter_count(const db_login *login, const char *name, int64_t *value, error *err)
+{
+    const char *text = db_parameter(login, name);
+    return text == NULL ||
+           (parse_int64(slice_of(text), value) == PARSE_OK && *value >= 0 && *value <= INT32_MAX) ||
+           error_set(err, "the URL parameter %s takes a whole number, not '%s'", name, text);
+}
+
+void db_login_free(db_login *login)
+{
+    arena_free(&login->memory);
+    *login = (db_login){0};
+}
+
+/* A percent sign that starts no escape stands for itself. */
+static const char *decode(db_login *login, slice text, error *err)
+{
+    buffer plain = {0};
+    for (size_t i = 0; i < text.length; i++) {
+        size_t before = plain.length;
+        if (text.data[i] == '%' && i + 2 < text.length &&
+            parse_hex((slice){text.data + i + 1, 2}, &plain) == PARSE_OK && plain.length > before)
+            i += 2;
+        else
+            buffer_append_byte(&plain, text.data[i]);
+    }
+    return arena_take(&login->memory, &plain, err);
+}
+
+bool db_url_parameters(db_login *login, const char *query, error *err)
+{
+    while (*query != '\0') {
+        const char *end = strchrnul(query, '&'), *equals = strchrnul(query, '=');
+        equals = equals < end ? equals : end;
+        const char *value = decode(login, slice_between(equals + (equals < end), end), err);
+        if (value == NULL || (equals > query && !db_login_add_parameter(
+            login, slice_between(query, equals), slice_of(value), err)))
+            return false;
+        /* Workflow definitions are XML, and their escaping often survives. */
+        query = end + (text_starts_with(end, "&amp;") ? strlen("&amp;") : *end != '\0');
+    }
+    return true;
+}
+
+static bool add_host(db_login *login, const char *address, error *err)
+{
+    bool bracketed = address[0] == '[';
+    const char *end = strchrnul(address, bracketed ? ']' : ':'), *port = strchrnul(end, ':');
+    port += *port == ':';
+    int64_t number = 1;
+    if (*port != '\0' && (parse_int64(slice_of(port), &number) != PARSE_OK || number < 1 ||
+                          number > 65535))
+        return error_set(err, "the URL's port is not a number from 1 to 65535");
+    slice host = slice_between(address + bracketed, end);
+    return text_list_add(&login->ports, &login->memory, slice_of(port), err) &&
+           text_list_add(&login->hosts, &login->memory,
+                         host.length > 0 ? host : slice_of("localhost"), err);
+}
+
+static bool add_credentials(db_login *login, slice text, error *err)
+{
+    const uint8_t *end = text.data + text.length, *colon = memchr(text.data, ':', text.length);
+    login->user = decode(login, slice_between(text.data, colon != NULL ? colon : end), err);
+    if (colon != NULL)
+        login->password = decode(login, slice_between(colon + 1, end), err);
+    return login->user != NULL && (colon == NULL || login->password != NULL);
+}
+
+bool db_url_parse(db_login *login, const char *url, size_t prefix_length, error *err)
+{
+    const char *start = url + prefix_length, *query = start + strcspn(start, "?;");
+    const char *path = start, *hosts = "";
+    if (*query == ';' && strchr(query, '@') == NULL)
+        return error_set(err, "this URL's parameters start with ? and are joined by &, not ;");
+    query = strchrnul(start, '?');
+    if (text_starts_with(start, "//")) {
+        const char *at = memrchr(start, '@', (size_t)(query - start));
+        if (at != NULL && !add_credentials(login, slice_between(start + 2, at), err))
+            return false;
+        start = at != NULL ? at + 1 : start + 2;
+        path = start + strcspn(start, "/?");
+        if ((hosts = arena_copy(&login->memory, slice_between(start, path), err)) == NULL)
+            return false;
+    }
+    text_list addresses = {0};
+    bool done = text_list_split(&addresses, &login->memory, hosts, ',', err);
+    for (size_t i = 0; done && (i == 0 || i < addresses.count); i++)
+        done = add_host(login, addresses.count > 0 ? addresses.items[i] : "", err);
+    slice database = slice_between(path + (*path == '/'), query);
+    if (done && database.length > 0)
+        done = (login->database = decode(login, database, err)) != NULL;
+    if (done)
+        login->label = arena_format(&login->memory, err, "%.*s//%s/%.*s", (int)prefix_length, url,
+                                    hosts, SLICE_FORMAT(database));
+    return login->label != NULL && db_url_parameters(login, query + (*query == '?'), err);
+}
+
+static bool is_listed(const char *name, const char *const *names)
+{
+    while (*names != NULL && strcasecmp(*names, name) != 0)
+        names++;
+    return *names != NULL;
+}
+
+bool db_check_parameters(const db_login *login, const context *job, const char *const *acted_on,
+                         const char *const *refused, error *err)
+{
+    for (size_t i = 0; i < login->names.count; i++) {
+        const char *name = login->names.items[i];
+        if (is_listed(name, refused))
+            return error_set(err, "Ladle cannot honour the URL parameter %s", name);
+        if (!is_listed(name, acted_on) && !is_listed(name, (const char *[]){"user", "password", NULL}))
+            log_detail(job, "the URL parameter %s has no effect", name);
+    }
+    return true;
+}
+
+bool db_check_extra(const db_login *login, const context *job, const char *const *harmless,
+                    error *err)
+{
+    for (size_t i = 0; i < login->extra.count; i++) {
+        const char *argument = login->extra.items[i], *const *known = harmless;
+        int length = (int)strcspn(argument, "=");
+        if (text_starts_with(argument, "--schema") && length == (int)strlen("--schema")) {
+            i += argument[length] == '\0';
+            continue;
+        }
+        while (*known != NULL && !text_starts_with(argument, *known))
+            known++;
+        if (*known == NULL)
+            return error_set(err, "Ladle does not have the argument '%.*s' after -- for %s", length,
+                             argument, login->driver->name);
+        log_detail(job, "the argument %.*s has no effect", length, argument);
+    }
+    return true;
+}

@@ -1,0 +1,22 @@
+/* For drivers: the parts that their URLs have in common. */
+#pragma once
+
+#include "db/db.h"
+
+/* A `parse_url` for //user:password@host:port,host:port/database?name=value&name=value. */
+bool db_url_parse(db_login *login, const char *url, size_t prefix_length, error *err);
+
+/* Adds what follows the question mark. */
+bool db_url_parameters(db_login *login, const char *query, error *err);
+
+/* Leaves *value alone if there is no such parameter. */
+bool db_parameter_count(const db_login *login, const char *name, int64_t *value, error *err);
+
+/* The lists end in NULL. Parameters in neither are noted under --verbose: JDBC drivers have
+ * hundreds that only tune the driver itself, and they ignore those that they do not know. */
+bool db_check_parameters(const db_login *login, const context *job, const char *const *acted_on,
+                         const char *const *refused, error *err);
+
+/* Refuses arguments after -- other than --schema and those that start with a harmless one. */
+bool db_check_extra(const db_login *login, const context *job, const char *const *harmless,
+                    error *err);

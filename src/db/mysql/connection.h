@@ -1,0 +1,61 @@
+/* MySQL and MariaDB, through MariaDB Connector/C. The prefix is `my`, as `mysql` is the library's. */
+#pragma once
+
+#include <mysql.h>
+
+#include "db/db.h"
+
+/* What the URL's parameters ask for. */
+typedef struct {
+    bool tinyint_is_bool;
+    enum { ZERO_DATE_NULL, ZERO_DATE_STOP, ZERO_DATE_ROUND } zero_dates;
+    enum { TLS_OFF, TLS_PREFERRED, TLS_REQUIRED, TLS_VERIFY_CA, TLS_VERIFY_HOST } tls;
+    const char *authority_file, *certificate_file, *key_file;
+    int64_t connect_milliseconds, read_milliseconds;
+    bool compress;
+} my_settings;
+
+typedef struct {
+    db_connection base;
+    MYSQL *handle;
+    my_settings settings;
+    /* Copies for `cancel`, which must not touch the handle. */
+    size_t host_index;
+    unsigned long session_id;
+    int socket;
+    /* The session's zone, once known: seconds east of UTC if it never changes. */
+    bool zone_known, zone_fixed;
+    int32_t zone_offset;
+    /* The result being read. */
+    MYSQL_STMT *statement;
+    struct my_decoder *decoders;
+    bool streaming;
+} my_connection;
+
+/* A field's `origin` is its MYSQL_TYPE, with this bit where its character set has codes that
+ * Unicode lacks. */
+#define MY_LEGACY_CHARSET 0x100
+#define MY_BINARY_CHARSET 63
+
+/* Fills the error from the connection's last failure. Returns false. */
+bool my_fail(my_connection *self, error *err);
+bool my_fail_with(unsigned code, const char *message, error *err);
+
+bool my_parse_url(db_login *login, const char *url, size_t prefix_length, error *err);
+bool my_check_login(const db_login *login, const context *job, error *err);
+bool my_read_settings(const db_login *login, my_settings *settings, error *err);
+
+bool my_list_tables(db_connection *db, text_list *names, arena *memory, error *err);
+bool my_find_table(db_connection *db, const char *name, db_table *table, error *err);
+bool my_estimate(db_connection *db, const text_list *queries, int64_t *rows, error *err);
+bool my_begin_read(db_connection *const *all, size_t count, const db_read_request *request,
+                   db_snapshot *obtained, error *err);
+
+bool my_prepare(my_connection *self, const char *sql, error *err);
+void my_end_statement(my_connection *self);
+bool my_learn_zone(my_connection *self, error *err);
+bool my_describe(db_connection *db, const char *sql, schema *columns, error *err);
+const char *my_select_as(db_connection *db, const field *wanted);
+
+bool my_start(db_connection *db, const char *sql, const schema *columns, error *err);
+bool my_next(db_connection *db, batch *rows, error *err);

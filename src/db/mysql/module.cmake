@@ -1,0 +1,2 @@
+ladle_needs(libmariadb libcrypto)
+ladle_plugin(db_driver mysql_driver)

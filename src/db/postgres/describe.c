@@ -1,0 +1,94 @@
+/* The columns of a result, typed as the JDBC driver types them. */
+#include "db/postgres/connection.h"
+
+static const field known_types[] = {
+    {.origin = PG_BOOL, .type = TYPE_BOOL, .jdbc = JDBC_BIT, .unordered = true},
+    {.origin = PG_INT2, .type = TYPE_INT32, .jdbc = JDBC_SMALLINT, .bits = 16},
+    {.origin = PG_INT4, .type = TYPE_INT32, .jdbc = JDBC_INTEGER},
+    {.origin = PG_INT8, .type = TYPE_INT64, .jdbc = JDBC_BIGINT},
+    {.origin = PG_OID, .type = TYPE_INT64, .jdbc = JDBC_BIGINT},
+    {.origin = PG_FLOAT4, .type = TYPE_FLOAT, .jdbc = JDBC_REAL},
+    {.origin = PG_FLOAT8, .type = TYPE_DOUBLE, .jdbc = JDBC_DOUBLE},
+    {.origin = PG_NUMERIC, .type = TYPE_NUMERIC, .jdbc = JDBC_NUMERIC},
+    {.origin = PG_MONEY, .type = TYPE_NUMERIC, .jdbc = JDBC_NUMERIC, .unordered = true},
+    {.origin = PG_DATE, .type = TYPE_DATE, .jdbc = JDBC_DATE},
+    {.origin = PG_TIME, .type = TYPE_TIME, .jdbc = JDBC_TIME},
+    {.origin = PG_TIMESTAMP, .type = TYPE_TIMESTAMP, .jdbc = JDBC_TIMESTAMP},
+    {.origin = PG_TIMESTAMPTZ, .type = TYPE_INSTANT, .jdbc = JDBC_TIMESTAMP},
+    {.origin = PG_BYTEA, .type = TYPE_BINARY, .jdbc = JDBC_BINARY},
+    {.origin = PG_BPCHAR, .type = TYPE_STRING, .jdbc = JDBC_CHAR},
+    {.origin = PG_VARCHAR, .type = TYPE_STRING, .jdbc = JDBC_VARCHAR},
+    {.origin = PG_TEXT, .type = TYPE_STRING, .jdbc = JDBC_VARCHAR},
+    {.origin = PG_NAME, .type = TYPE_STRING, .jdbc = JDBC_VARCHAR},
+};
+
+static field describe_type(Oid type, int modifier)
+{
+    field found = {.origin = type, .type = TYPE_STRING, .jdbc = JDBC_OTHER, .unordered = true};
+    for (size_t i = 0; i < COUNT_OF(known_types); i++) {
+        if (known_types[i].origin == type)
+            found = known_types[i];
+    }
+    if (type == PG_BIT && modifier == 1) {
+        found.type = TYPE_BOOL;
+        found.jdbc = JDBC_BIT;
+    }
+    /* A scale below zero, or above the precision, has no counterpart in any format. */
+    int precision = (modifier - 4) >> 16, scale = (modifier - 4) & 0xffff;
+    if (type == PG_NUMERIC && modifier > 0 && scale <= precision)
+        field_set_decimal(&found, precision, scale);
+    if (type_is_temporal(found.type) && type != PG_DATE)
+        found.scale = modifier >= 0 ? modifier : 6;
+    return found;
+}
+
+bool pg_describe(db_connection *db, const char *sql, schema *columns, error *err)
+{
+    pg_connection *self = (pg_connection *)db;
+    /* Behind a connection pool, only a transaction keeps both steps on one server. */
+    bool idle = PQtransactionStatus(self->handle) == PQTRANS_IDLE;
+    if (idle && !db_query(db, NULL, err, "BEGIN"))
+        return false;
+    PGresult *result = PQprepare(self->handle, "", sql, 0, NULL);
+    if (PQresultStatus(result) == PGRES_COMMAND_OK) {
+        PQclear(result);
+        result = PQdescribePrepared(self->handle, "");
+    }
+    bool done = PQresultStatus(result) == PGRES_COMMAND_OK || pg_fail(self, result, err);
+    if (done && PQnfields(result) == 0)
+        done = error_set(err, "the SQL returns no columns");
+    for (int i = 0; done && i < PQnfields(result); i++) {
+        field each = describe_type(PQftype(result, i), PQfmod(result, i));
+        each.name = PQfname(result, i);
+        done = schema_add(columns, &each, err);
+    }
+    PQclear(result);
+    error later;
+    return (!idle || db_query(db, NULL, done ? err : &later, "ROLLBACK")) && done;
+}
+
+const char *pg_select_as(db_connection *db, const field *wanted)
+{
+    (void)db;
+    switch (wanted->origin) {
+    case PG_TEXT:
+    case PG_VARCHAR:
+    case PG_BPCHAR:
+    case PG_NAME:
+    case PG_JSON:
+    case PG_JSONB:
+    case PG_UUID:
+        return NULL;
+    case PG_BOOL:
+    case PG_INET: /* their casts to text spell them otherwise than the server shows them */
+        return wanted->type == TYPE_STRING ? "NULLIF(concat(%s), '')" : NULL;
+    case PG_OID:
+        return wanted->type == TYPE_STRING ? "%s::text" : "%s::int8";
+    case PG_MONEY:
+        return wanted->type == TYPE_STRING ? "%s::text" : "%s::numeric";
+    case PG_BIT:
+        return wanted->type == TYPE_STRING ? "%s::text" : "%s = B'1'";
+    default:
+        return wanted->type == TYPE_STRING ? "%s::text" : NULL;
+    }
+}

@@ -1,0 +1,2 @@
+ladle_needs(libpq)
+ladle_plugin(db_driver postgres_driver)

@@ -1,0 +1,202 @@
+#include "db/sqlite/connection.h"
+
+#include <stdlib.h>
+
+#include "db/login.h"
+
+static const db_dialect dialect = {
+    .quote_open = '`', /* in double quotes, a name that is no column's would be taken for text */
+    .quote_close = '`',
+    .now = "SELECT strftime('%Y-%m-%d %H:%M:%f', 'now')",
+    .list_databases = "SELECT name FROM pragma_database_list",
+};
+
+bool lite_fail(lite_connection *self, error *err)
+{
+    return error_set(err, "%s", sqlite3_errmsg(self->handle));
+}
+
+static bool lite_parse_url(db_login *login, const char *url, size_t prefix_length, error *err)
+{
+    const char *path = url + prefix_length, *query = strchrnul(path, '?');
+    login->database = arena_copy(&login->memory, slice_between(path, query), err);
+    login->label = arena_copy(&login->memory, slice_between(url, query), err);
+    if (path == query)
+        return error_set(err, "an SQLite URL has the form jdbc:sqlite:FILE");
+    return login->database != NULL && login->label != NULL &&
+           db_url_parameters(login, query + (*query == '?'), err);
+}
+
+static bool lite_check_login(const db_login *login, const context *job, error *err)
+{
+    static const char *const acted_on[] = {"busy_timeout", "foreign_keys", NULL};
+    static const char *const refused[] = {"date_class", "date_string_format", "key", NULL};
+    return db_check_parameters(login, job, acted_on, refused, err) &&
+           db_check_extra(login, job, (const char *[]){NULL}, err) &&
+           (login->schema == NULL || error_set(err, "SQLite has no schemas for --schema"));
+}
+
+static bool lite_connect(const db_login *login, db_access access, const context *job,
+                         db_connection **opened, error *err)
+{
+    lite_connection *self = calloc(1, sizeof *self);
+    if (self == NULL)
+        return error_memory(err);
+    self->base = (db_connection){login->driver, &dialect, login, job, 0};
+    *opened = &self->base;
+    int64_t patience = 30000;
+    bool foreign_keys = false;
+    int flags = SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX |
+                (access == DB_READ_ONLY ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE);
+    if (sqlite3_open_v2(login->database, &self->handle, flags, NULL) != SQLITE_OK)
+        return lite_fail(self, err);
+    return db_parameter_count(login, "busy_timeout", &patience, err) &&
+           db_parameter_bool(login, "foreign_keys", &foreign_keys, err) &&
+           db_query(*opened, NULL, err, "PRAGMA busy_timeout = %d; PRAGMA foreign_keys = %d",
+                    patience, (int64_t)foreign_keys);
+}
+
+static void lite_close(db_connection *db)
+{
+    lite_connection *self = (lite_connection *)db;
+    sqlite3_finalize(self->statement);
+    sqlite3_close_v2(self->handle);
+    free(self);
+}
+
+static void lite_cancel(db_connection *db)
+{
+    sqlite3_interrupt(((lite_connection *)db)->handle);
+}
+
+static bool announce_columns(sqlite3_stmt *statement, db_listener *listener, arena *memory,
+                             error *err)
+{
+    size_t count = (size_t)sqlite3_column_count(statement);
+    const char **names = arena_array(memory, count, sizeof *names, err);
+    size_t *widths = arena_array(memory, count, sizeof *widths, err);
+    if (names == NULL || widths == NULL)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        widths[i] = SIZE_MAX;
+        if ((names[i] = sqlite3_column_name(statement, (int)i)) == NULL)
+            return error_memory(err);
+    }
+    return listener->columns(listener, names, widths, count, err);
+}
+
+static bool run_statement(lite_connection *self, sqlite3_stmt *statement, db_listener *listener,
+                          error *err)
+{
+    arena memory = {0};
+    int count = sqlite3_column_count(statement), status = SQLITE_DONE;
+    slice *values = arena_array(&memory, (size_t)count, sizeof *values, err);
+    bool done = values != NULL && (listener == NULL || listener->columns == NULL || count == 0 ||
+                                   announce_columns(statement, listener, &memory, err));
+    while (done && (status = sqlite3_step(statement)) == SQLITE_ROW) {
+        for (int i = 0; i < count; i++) {
+            values[i].data = sqlite3_column_text(statement, i);
+            values[i].length = (size_t)sqlite3_column_bytes(statement, i);
+        }
+        done = listener == NULL || listener->row(listener, values, (size_t)count, err);
+    }
+    arena_free(&memory);
+    return done && (status == SQLITE_DONE || lite_fail(self, err));
+}
+
+static bool lite_execute(db_connection *db, const char *sql, db_listener *listener, error *err)
+{
+    lite_connection *self = (lite_connection *)db;
+    bool done = true;
+    while (done && *sql != '\0') {
+        sqlite3_stmt *statement;
+        if (sqlite3_prepare_v2(self->handle, sql, -1, &statement, &sql) != SQLITE_OK)
+            return lite_fail(self, err);
+        done = statement == NULL || run_statement(self, statement, listener, err);
+        sqlite3_finalize(statement);
+    }
+    db->affected_rows = sqlite3_changes64(self->handle);
+    return done;
+}
+
+static void lite_quote_text(db_connection *db, slice text, buffer *sql)
+{
+    (void)db;
+    db_enclose(text, '\'', '\'', '\0', sql);
+}
+
+static bool lite_list_tables(db_connection *db, text_list *names, arena *memory, error *err)
+{
+    db_rows found = {0};
+    bool done = db_query(db, &found, err,
+                         "SELECT name FROM sqlite_master WHERE type = 'table' "
+                         "AND name NOT LIKE 'sqlite!_%%' ESCAPE '!' ORDER BY 1") &&
+                db_rows_to_list(&found, names, memory, err);
+    db_rows_free(&found);
+    return done;
+}
+
+static bool lite_find_table(db_connection *db, const char *name, db_table *table, error *err)
+{
+    db_rows found = {0};
+    buffer quoted = {0};
+    db_quote_name(db, name, &quoted);
+    table->sql_name = arena_take(&table->memory, &quoted, err);
+    bool done = table->sql_name != NULL &&
+                db_query(db, &found, err,
+                         "SELECT type = 'view', type = 'table' AND NOT wr AND NOT EXISTS (SELECT 1 "
+                         "FROM pragma_table_xinfo(%T) WHERE name = '_rowid_' COLLATE NOCASE), "
+                         "(SELECT page_count * page_size FROM pragma_page_count, pragma_page_size) "
+                         "FROM pragma_table_list WHERE name = %T COLLATE NOCASE", name, name);
+    if (done && found.length == 0)
+        done = error_set_kind(err, ERROR_NOT_FOUND, "%s has no table %s", db->login->label, name);
+    table->is_view = db_cell_integer(&found, 0, 0, 0);
+    table->rowid = db_cell_integer(&found, 0, 1, 0) ? "_rowid_" : NULL;
+    table->bytes = table->is_view ? -1 : db_cell_integer(&found, 0, 2, -1); /* at most the file's */
+    table->rows = -1;
+    table->transactional = true;
+    done = done &&
+           db_query(db, &found, err,
+                    "SELECT 'key', name, NULL, pk FROM pragma_table_info(%T) WHERE pk > 0 UNION ALL "
+                    "SELECT 'index', name, NULL, 0 FROM pragma_table_info(%T) WHERE pk = 1 UNION ALL "
+                    "SELECT 'index', c.name, NULL, 0 FROM pragma_index_list(%T) i, "
+                    "pragma_index_info(i.name) c WHERE seqno = 0 AND NOT partial ORDER BY 4",
+                    name, name, name) &&
+           db_table_add_facts(table, &found, err);
+    db_rows_free(&found);
+    return done;
+}
+
+/* The snapshots are equal if the last connection sees no commit from before the first to its own. */
+static bool lite_begin_read(db_connection *const *all, size_t count, const db_read_request *request,
+                            db_snapshot *obtained, error *err)
+{
+    (void)request;
+    db_rows version = {0};
+    bool done = db_query(all[count - 1], &version, err, "PRAGMA data_version");
+    int64_t before = db_cell_integer(&version, 0, 0, -1);
+    for (size_t i = 0; done && i < count; i++)
+        done = db_query(all[i], &version, err, "BEGIN; PRAGMA data_version");
+    bool same = count == 1 || db_cell_integer(&version, 0, 0, -2) == before;
+    *obtained = same ? SNAPSHOT_SHARED : SNAPSHOT_SEPARATE;
+    db_rows_free(&version);
+    return done;
+}
+
+const db_driver sqlite_driver = {
+    .name = "sqlite",
+    .prefixes = {"jdbc:sqlite:"},
+    .parse_url = lite_parse_url,
+    .check_login = lite_check_login,
+    .connect = lite_connect,
+    .close = lite_close,
+    .cancel = lite_cancel,
+    .execute = lite_execute,
+    .quote_text = lite_quote_text,
+    .list_tables = lite_list_tables,
+    .find_table = lite_find_table,
+    .describe = lite_describe,
+    .begin_read = lite_begin_read,
+    .start = lite_start,
+    .next = lite_next,
+};

@@ -1,0 +1,2 @@
+ladle_needs(sqlite3)
+ladle_plugin(db_driver sqlite_driver)
