@@ -8,12 +8,12 @@ bool schema_add(schema *columns, const field *added, error *err)
     if (columns->count == SCHEMA_MAX_COLUMNS)
         return error_set(err, "there are more than %d columns", SCHEMA_MAX_COLUMNS);
     field copy = *added;
-    copy.name = arena_copy(&columns->memory, slice_of(added->name), err);
-    if (copy.name == NULL)
-        return false;
-    if (added->comment != NULL &&
-        (copy.comment = arena_copy(&columns->memory, slice_of(added->comment), err)) == NULL)
-        return false;
+    const char **strings[] = {&copy.name, &copy.comment, &copy.source_name};
+    for (size_t i = 0; i < COUNT_OF(strings); i++) {
+        if (*strings[i] != NULL &&
+            (*strings[i] = arena_copy(&columns->memory, slice_of(*strings[i]), err)) == NULL)
+            return false;
+    }
     if ((columns->count & (columns->count - 1)) == 0) {
         field *fields = reallocarray(columns->fields, columns->count * 2 + 1, sizeof *fields);
         if (fields == NULL)

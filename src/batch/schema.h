@@ -62,6 +62,7 @@ typedef struct field {
     jdbc_type jdbc;
     uint32_t origin;     /* the type's code in the database or file that described it */
     const char *comment; /* or NULL */
+    const char *source_name; /* before a format's `adapt` renamed it, or NULL */
 } field;
 
 /* A zeroed schema is empty. */
@@ -74,7 +75,7 @@ typedef struct {
 #define SCHEMA_MAX_COLUMNS 32768
 #define NO_COLUMN SIZE_MAX
 
-/* Adds a copy of the field, with its name and comment. */
+/* Adds a copy of the field, with its strings. */
 bool schema_add(schema *columns, const field *added, error *err);
 
 /* Adds copies of all fields of `from`. */

@@ -31,6 +31,8 @@ typedef struct {
     bool sqoop_types;        /* --types sqoop */
     const char *table_name;  /* NULL for a query */
     const char *record_name; /* --class-name, or NULL */
+    const char *package_name; /* --package-name, or NULL */
+    bool for_hive;           /* store what every Hive reads, as it stores it */
     text_layout text;
 } format_options;
 
