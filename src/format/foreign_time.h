@@ -1,0 +1,15 @@
+/* Times as other programs store them: in nanoseconds, Java's old calendar or a named zone. */
+#pragma once
+
+#include "batch/batch.h"
+#include "batch/calendar.h"
+#include "format/named_zone.h"
+
+/* Sets a TIME, TIMESTAMP or INSTANT. From 1 to 999 further nanoseconds make it a misfit. */
+void column_set_nanos(column *values, size_t row, const field *type, int64_t micros,
+                      uint32_t nanos);
+
+/* Java's old calendar is Julian before 15 October 1582. Each gives the value that shows the same
+ * date in ours; a 29 February that ours lacks becomes 1 March. */
+int32_t days_from_hybrid(int32_t days);
+int64_t micros_from_hybrid(int64_t micros);

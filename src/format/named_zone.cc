@@ -1,0 +1,58 @@
+#include "format/named_zone.h"
+
+#include <algorithm>
+#include <cctz/time_zone.h>
+#include <cstdio>
+#include <cstring>
+#include <new>
+
+struct named_zone {
+    cctz::time_zone rules;
+    bool is_utc, old_java;
+    int32_t standard;
+};
+
+static int32_t offset_at(const cctz::time_zone &rules, int64_t second)
+{
+    return rules.lookup(cctz::time_point<cctz::seconds>(cctz::seconds(second))).offset;
+}
+
+static bool find_rules(const char *name, cctz::time_zone *rules)
+{
+    char sign[2], hours[3], minutes[3];
+    if (std::sscanf(name, "GMT%1[+-]%2[0-9]:%2[0-9]", sign, hours, minutes) == 3) {
+        long seconds = std::strtol(hours, nullptr, 10) * 3600 + std::strtol(minutes, nullptr, 10) * 60;
+        *rules = cctz::fixed_time_zone(cctz::seconds(sign[0] == '-' ? -seconds : seconds));
+        return true;
+    }
+    if (*name == '\0')
+        *rules = cctz::local_time_zone();
+    if (*name == '\0' || std::strcmp(name, "GMT") == 0 || std::strcmp(name, "Z") == 0)
+        return true;
+    // The library would take the name as any path.
+    return *name != '/' && std::strpbrk(name, ".:") == nullptr && cctz::load_time_zone(name, rules);
+}
+
+named_zone *named_zone_open(const char *name, bool old_java)
+{
+    const int64_t january_2037 = 2114380800, july_2037 = 2130019200;
+    cctz::time_zone rules;
+    if (!find_rules(name, &rules))
+        return nullptr;
+    int32_t standard = std::min(offset_at(rules, january_2037), offset_at(rules, july_2037));
+    bool is_utc = rules == cctz::utc_time_zone() || rules.name() == "Etc/UTC";
+    return new (std::nothrow) named_zone{rules, is_utc, old_java, standard};
+}
+
+void named_zone_free(named_zone *zone)
+{
+    delete zone;
+}
+
+int32_t named_zone_offset(const named_zone *zone, int64_t second)
+{
+    const int64_t year_1900 = -2208988800;
+    if (zone->is_utc || (zone->old_java && second < year_1900))
+        return zone->standard;
+    return offset_at(zone->rules, second);
+}

@@ -1,0 +1,2 @@
+find_library(CCTZ cctz REQUIRED) # for ../named_zone.cc
+target_link_libraries(core PUBLIC ${CCTZ})
