@@ -1,5 +1,7 @@
 #include "format/foreign_time.h"
 
+#include <stdio.h>
+
 #include "batch/spell.h"
 
 #define FIRST_GREGORIAN_DAY (-141427)
@@ -43,4 +45,14 @@ int64_t micros_from_hybrid(int64_t micros)
         return micros;
     int32_t days = (int32_t)floor_divide(micros, MICROS_PER_DAY);
     return micros + (days_from_hybrid(days) - days) * MICROS_PER_DAY;
+}
+
+bool foreign_zone_open(slice name, bool old_java, named_zone **opened, error *err)
+{
+    char text[96];
+    snprintf(text, sizeof text, "%.*s", SLICE_EXCERPT(name));
+    if ((*opened = named_zone_open(text, old_java)) != NULL)
+        return true;
+    error_set(err, "the file's times are in the zone \"%s\", which this system does not know", text);
+    return error_hint(err, "install or update the package tzdata");
 }

@@ -13,3 +13,6 @@ void column_set_nanos(column *values, size_t row, const field *type, int64_t mic
  * date in ours; a 29 February that ours lacks becomes 1 March. */
 int32_t days_from_hybrid(int32_t days);
 int64_t micros_from_hybrid(int64_t micros);
+
+/* named_zone_open for a name from a file. */
+bool foreign_zone_open(slice name, bool old_java, named_zone **opened, error *err);

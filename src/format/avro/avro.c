@@ -1,0 +1,160 @@
+/* Avro's object container files: their codecs, and the schemas of those that Ladle writes. */
+#include "format/avro/avro.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "format/record_name.h"
+#include "format/sqoop_types.h"
+
+const char *avro_codec_name(codec kind)
+{
+    switch (kind) {
+    case CODEC_NONE:
+        return "null";
+    case CODEC_GZIP:
+    case CODEC_DEFLATE:
+        return "deflate";
+    case CODEC_ZSTD:
+        return "zstandard";
+    case CODEC_BZIP2:
+    case CODEC_SNAPPY:
+        return codec_name(kind);
+    default:
+        return NULL;
+    }
+}
+
+static bool adapt(const format_options *options, schema *columns, error *err)
+{
+    if (avro_codec_name(options->codec) == NULL) {
+        error_set(err, "Avro files cannot be compressed with %s", codec_name(options->codec));
+        return error_hint(err, "choose deflate, snappy, zstd or bzip2");
+    }
+    if (!sqoop_adapt(options, "avro", columns, err))
+        return false;
+    for (size_t i = 0; i < columns->count; i++) {
+        field *changed = &columns->fields[i];
+        if (changed->type == TYPE_UINT64)
+            field_set_decimal(changed, 20, 0);
+        changed->origin = 0;
+        changed->bits = 0;
+        changed->required = false;
+    }
+    return sqoop_rename_columns(columns, false, err);
+}
+
+bool avro_in_millis(const format_options *options, const field *stored)
+{
+    if (stored->origin == AVRO_MILLIS || stored->origin == AVRO_HIVE_MILLIS)
+        return true;
+    return options->for_hive && (stored->type == TYPE_TIMESTAMP || stored->type == TYPE_INSTANT);
+}
+
+static json_t *logical(const char *type, const char *name)
+{
+    return json_pack("{ssss}", "type", type, "logicalType", name);
+}
+
+static json_t *describe_decimal(const field *stored)
+{
+    json_int_t size = (json_int_t)avro_fixed_size(stored);
+    if (size == 0)
+        return json_pack("{sssssisi}", "type", "bytes", "logicalType", "decimal", "precision",
+                         stored->precision, "scale", stored->scale);
+    return json_pack("{ssss+sIsssisi}", "type", "fixed", "name", stored->name, ".fixed", "size",
+                     size, "logicalType", "decimal", "precision", stored->precision, "scale",
+                     stored->scale);
+}
+
+static json_t *describe_type(const format_options *options, const field *stored)
+{
+    static const char *const plain[] = {
+        [TYPE_BOOL] = "boolean",  [TYPE_INT32] = "int",     [TYPE_INT64] = "long",
+        [TYPE_FLOAT] = "float",   [TYPE_DOUBLE] = "double", [TYPE_STRING] = "string",
+        [TYPE_BINARY] = "bytes",
+    };
+    bool millis = avro_in_millis(options, stored);
+    if (type_is_decimal(stored->type))
+        return describe_decimal(stored);
+    if (stored->type == TYPE_DATE)
+        return logical("int", "date");
+    if (stored->type == TYPE_TIME)
+        return millis ? logical("int", "time-millis") : logical("long", "time-micros");
+    if (stored->type == TYPE_TIMESTAMP && !options->for_hive && stored->origin != AVRO_HIVE_MILLIS)
+        return logical("long", millis ? "local-timestamp-millis" : "local-timestamp-micros");
+    if (type_is_temporal(stored->type))
+        return logical("long", millis ? "timestamp-millis" : "timestamp-micros");
+    return json_string(plain[stored->type]);
+}
+
+/* Jansson's constructors take NULL for a part that could not be made, and then give NULL. */
+static json_t *describe_field(const format_options *options, const field *stored)
+{
+    char sql_type[16];
+    snprintf(sql_type, sizeof sql_type, "%d", stored->jdbc);
+    json_t *type = describe_type(options, stored);
+    return json_pack("{sssoso*ss*ssss*}", "name", stored->name, "type",
+                     stored->required ? type : json_pack("[so]", "null", type), "default",
+                     stored->required ? NULL : json_null(), "doc",
+                     options->sqoop_types ? NULL : stored->comment, "columnName",
+                     stored->source_name != NULL ? stored->source_name : stored->name, "sqlType",
+                     stored->jdbc != 0 ? sql_type : NULL);
+}
+
+static json_t *describe_record(const format_options *options, const schema *columns, char *name)
+{
+    json_t *fields = json_array();
+    for (size_t i = 0; i < columns->count; i++) {
+        if (json_array_append_new(fields, describe_field(options, &columns->fields[i])) != 0) {
+            json_decref(fields);
+            return NULL;
+        }
+    }
+    char *dot = strrchr(name, '.');
+    if (dot != NULL)
+        *dot = '\0';
+    const char *table = options->table_name != NULL ? options->table_name : "QueryResult";
+    return json_pack("{ssssss*ss+soss}", "type", "record", "name", dot != NULL ? dot + 1 : name,
+                     "namespace", dot != NULL ? name : NULL, "doc", "Sqoop import of ", table,
+                     "fields", fields, "tableName", table);
+}
+
+static int append_json(const char *part, size_t length, void *text)
+{
+    buffer_append(text, part, length);
+    return 0;
+}
+
+bool avro_append_schema(const format_options *options, const schema *columns, bool indented,
+                        buffer *text, error *err)
+{
+    buffer name = {0};
+    append_record_name(options, true, &name);
+    char *full_name = buffer_text(&name, err);
+    json_t *record = full_name != NULL ? describe_record(options, columns, full_name) : NULL;
+    size_t layout = indented ? JSON_INDENT(2) : JSON_COMPACT;
+    bool done = record != NULL && json_dump_callback(record, append_json, text, layout) == 0;
+    json_decref(record);
+    buffer_free(&name);
+    return done ? buffer_check(text, err) : error_set(err, "cannot describe the columns in Avro");
+}
+
+static bool schema_file(const format_options *options, const schema *columns, buffer *text,
+                        error *err)
+{
+    return avro_append_schema(options, columns, true, text, err);
+}
+
+const format avro_format = {
+    .name = "avro",
+    .extension = ".avro",
+    .magic = AVRO_MAGIC,
+    .has_schema = true,
+    .default_codec = CODEC_NONE,
+    .compress_codec = CODEC_DEFLATE,
+    .adapt = adapt,
+    .open_writer = avro_open_writer,
+    .open_reader = avro_open_reader,
+    .schema_file = schema_file,
+};

@@ -1,0 +1,1 @@
+ladle_plugin(format avro_format)

@@ -1,0 +1,336 @@
+#include <libdeflate.h>
+#include <stdlib.h>
+
+#include "batch/decimal.h"
+#include "format/avro/types.h"
+#include "format/foreign_time.h"
+#include "format/marker.h"
+#include "format/projection.h"
+
+#define HEADER_MAX_BYTES ((size_t)64 << 20)
+#define BLOCK_MAX_BYTES (VALUE_MAX_BYTES + ((size_t)64 << 20))
+
+/* One field of the file's records. */
+typedef struct {
+    const avro_type *whole;
+    size_t target; /* its column, or NO_COLUMN */
+} field_plan;
+
+typedef struct {
+    reader base;
+    window file;
+    marker marker;
+    block_codec *blocks;
+    field_plan *plans;
+    size_t field_count;
+    bool hybrid_calendar;
+    named_zone *hive_zone;
+    buffer plain;
+    cursor block;
+    uint64_t rows_left; /* in the block */
+} avro_reader;
+
+typedef struct {
+    slice schema, codec, zone;
+    bool hybrid_calendar;
+} header;
+
+static bool damaged(error *err)
+{
+    return error_set(err, "the file is damaged: a block of records does not match the schema");
+}
+
+static bool read_block(avro_reader *self, error *err)
+{
+    slice ahead, packed;
+    if (!window_peek(&self->file, 2 * (size_t)VARINT_ROOM, &ahead, err))
+        return false;
+    cursor from = cursor_over(ahead);
+    int64_t count = cursor_avro_long(&from), size = cursor_avro_long(&from);
+    if (from.failed)
+        return error_cut_short(err);
+    if (count < 0 || (uint64_t)size > BLOCK_MAX_BYTES)
+        return damaged(err);
+    window_skip(&self->file, (size_t)(from.at - ahead.data));
+    if (!window_take(&self->file, (size_t)size + sizeof(marker), &packed, err) ||
+        !marker_check(&self->marker, packed.data + size, err))
+        return false;
+    self->rows_left = (uint64_t)count;
+    self->block = cursor_over((slice){packed.data, (size_t)size});
+    if (self->base.codec == CODEC_NONE)
+        return true;
+    bool summed = self->base.codec == CODEC_SNAPPY;
+    packed = cursor_take(&self->block, (size_t)size - (summed ? 4 : 0));
+    self->plain.length = 0;
+    if (!block_decompress(self->blocks, packed, BLOCK_MAX_BYTES, &self->plain, err))
+        return false;
+    if (summed && cursor_be32(&self->block) != libdeflate_crc32(0, self->plain.data, self->plain.length))
+        return error_set(err, "the file is damaged: a block does not match its checksum");
+    self->block = cursor_over(buffer_slice(&self->plain));
+    return true;
+}
+
+static bool read_decimal(slice bytes, const field *type, column *values, size_t row)
+{
+    int128 unscaled;
+    if (type->type == TYPE_NUMERIC) {
+        bool done = numeric_from_bytes(bytes, type->scale, &values->bytes);
+        column_end_bytes(values, row);
+        return done;
+    }
+    int128 limit = decimal_power(type->precision);
+    if (!decimal_from_bytes(bytes, &unscaled) || unscaled >= limit || unscaled <= -limit)
+        return false;
+    if (type->type == TYPE_DECIMAL64)
+        values->int64s[row] = (int64_t)unscaled;
+    else
+        values->int128s[row] = unscaled;
+    return true;
+}
+
+static bool read_time(avro_reader *self, int64_t value, const field *type, column *values,
+                      size_t row)
+{
+    /* Far enough from the ends for the changes below, and for spelling. */
+    const int64_t limit = INT64_MAX - 4000 * MICROS_PER_DAY;
+    uint32_t nanos = 0;
+    if (type->origin == AVRO_NANOS) {
+        nanos = (uint32_t)floor_modulo(value, 1000);
+        value = floor_divide(value, 1000);
+    } else if (type->origin != 0 && __builtin_mul_overflow(value, 1000, &value)) {
+        return false;
+    }
+    if (value < limit && value > -limit) {
+        if (type->origin == AVRO_HIVE_MILLIS)
+            value += named_zone_offset(self->hive_zone, floor_divide(value, MICROS_PER_SECOND)) *
+                     MICROS_PER_SECOND;
+        if (self->hybrid_calendar)
+            value = micros_from_hybrid(value);
+    }
+    values->int64s[row] = value;
+    if (nanos > 0)
+        column_set_nanos(values, row, type, value, nanos);
+    return true;
+}
+
+static inline slice read_bytes(cursor *from, const avro_type *stored)
+{
+    if (stored->kind == KIND_FIXED)
+        return cursor_take(from, stored->count);
+    if (stored->kind != KIND_ENUM)
+        return cursor_avro_bytes(from);
+    uint64_t index = (uint64_t)cursor_avro_long(from);
+    return index < stored->count ? stored->symbols[index] : cursor_take(from, SIZE_MAX);
+}
+
+/* False if the value is not one of its type. Adds the bytes that it takes to `weight`. */
+static inline bool read_value(avro_reader *self, cursor *from, const avro_type *stored,
+                              const field *type, column *values, size_t row, size_t *weight)
+{
+    switch (type->type) {
+    case TYPE_BOOL:
+        return (values->bools[row] = cursor_byte(from)) <= 1;
+    case TYPE_INT32:
+    case TYPE_DATE: {
+        int64_t value = cursor_avro_long(from);
+        bool hybrid = type->type == TYPE_DATE && self->hybrid_calendar;
+        values->int32s[row] = hybrid ? days_from_hybrid((int32_t)value) : (int32_t)value;
+        return value == (int32_t)value;
+    }
+    case TYPE_INT64:
+        values->int64s[row] = cursor_avro_long(from);
+        return true;
+    case TYPE_FLOAT:
+        values->int32s[row] = (int32_t)cursor_le32(from);
+        return true;
+    case TYPE_DOUBLE:
+        values->uint64s[row] = cursor_le64(from);
+        return true;
+    case TYPE_TIME:
+    case TYPE_TIMESTAMP:
+    case TYPE_INSTANT:
+        return read_time(self, cursor_avro_long(from), type, values, row);
+    default: {
+        slice bytes = read_bytes(from, stored);
+        *weight += bytes.length + (type->type == TYPE_NUMERIC ? (size_t)type->scale : 0);
+        if (type_is_decimal(type->type))
+            return read_decimal(bytes, type, values, row);
+        column_set_bytes(values, row, bytes);
+        return true;
+    }
+    }
+}
+
+static bool read_record(avro_reader *self, batch *rows, size_t *weight, error *err)
+{
+    cursor *from = &self->block;
+    for (const field_plan *plan = self->plans; plan < self->plans + self->field_count; plan++) {
+        const avro_type *stored = plan->whole;
+        if (plan->target == NO_COLUMN) {
+            avro_skip(from, stored, 0);
+            continue;
+        }
+        if (stored->kind == KIND_UNION) {
+            uint64_t branch = (uint64_t)cursor_avro_long(from);
+            if (branch >= stored->count)
+                return damaged(err);
+            stored = stored->parts[branch];
+        }
+        const field *type = &self->base.columns.fields[plan->target];
+        column *values = &rows->columns[plan->target];
+        if (stored->kind == KIND_NULL)
+            column_set_null(values, rows->length, type->type);
+        else if (!read_value(self, from, stored, type, values, rows->length, weight))
+            return error_set(err, "the file is damaged: column %s holds a value that is no %s",
+                             type->name, field_type_label(type).text);
+    }
+    return !from->failed || damaged(err);
+}
+
+static bool next(reader *base, batch *rows, error *err)
+{
+    avro_reader *self = (avro_reader *)base;
+    if (!columns_are_readable(&base->columns, err))
+        return false;
+    batch_clear(rows);
+    for (size_t weight = 0; rows->length < rows->capacity && weight < BATCH_BYTES;) {
+        if (self->rows_left > 0) {
+            if (!read_record(self, rows, &weight, err))
+                return false;
+            self->rows_left--;
+            rows->length++;
+            continue;
+        }
+        bool ended;
+        if (cursor_left(&self->block) > 0)
+            return damaged(err);
+        if (!window_at_end(&self->file, &ended, err) || (!ended && !read_block(self, err)))
+            return false;
+        if (ended)
+            break;
+    }
+    return batch_check(rows, err);
+}
+
+static bool select_columns(reader *base, const size_t *indexes, size_t count, error *err)
+{
+    avro_reader *self = (avro_reader *)base;
+    for (size_t i = 0; i < self->field_count; i++)
+        self->plans[i].target = NO_COLUMN;
+    if (!columns_narrow(&base->columns, indexes, count, err))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (self->plans[indexes[i]].target != NO_COLUMN)
+            return error_set(err, "column %s is selected twice", base->columns.fields[i].name);
+        self->plans[indexes[i]].target = i;
+    }
+    return true;
+}
+
+static void free_reader(reader *base)
+{
+    avro_reader *self = (avro_reader *)base;
+    window_free(&self->file);
+    block_codec_free(self->blocks);
+    named_zone_free(self->hive_zone);
+    buffer_free(&self->plain);
+    schema_free(&base->columns);
+    free(self);
+}
+
+static void parse_header(cursor *from, header *found)
+{
+    *found = (header){slice_of(""), slice_of("null"), {0}, false};
+    cursor_take(from, strlen(AVRO_MAGIC));
+    for (int64_t count; (count = cursor_avro_long(from)) != 0;) {
+        if (count < 0)
+            cursor_varint(from);
+        for (; count != 0 && !from->failed; count += count < 0 ? 1 : -1) {
+            slice key = cursor_avro_bytes(from), value = cursor_avro_bytes(from);
+            if (slice_is_word(key, "avro.schema"))
+                found->schema = value;
+            else if (slice_is_word(key, "avro.codec"))
+                found->codec = value;
+            else if (slice_is_word(key, "writer.time.zone"))
+                found->zone = value;
+            else if (slice_is_word(key, "writer.proleptic"))
+                found->hybrid_calendar |= slice_is_word(value, "false");
+            else if (slice_is_word(key, "org.apache.spark.legacyDateTime"))
+                found->hybrid_calendar = true;
+        }
+    }
+}
+
+static bool read_header(avro_reader *self, header *found, error *err)
+{
+    for (size_t wanted = 4096; wanted <= HEADER_MAX_BYTES; wanted *= 4) {
+        slice ahead;
+        if (!window_peek(&self->file, wanted, &ahead, err))
+            return false;
+        cursor from = cursor_over(ahead);
+        parse_header(&from, found);
+        slice mark = cursor_take(&from, sizeof(marker));
+        if (!from.failed) {
+            memcpy(&self->marker, mark.data, sizeof(marker));
+            window_skip(&self->file, (size_t)(from.at - ahead.data));
+            return memcmp(ahead.data, AVRO_MAGIC, strlen(AVRO_MAGIC)) == 0 ||
+                   error_set(err, "this is not an Avro file");
+        }
+        if (ahead.length < wanted)
+            return error_cut_short(err);
+    }
+    return error_set(err, "the Avro header is damaged, or larger than 64 MiB");
+}
+
+static bool open_codec(avro_reader *self, slice name, error *err)
+{
+    for (codec kind = CODEC_NONE; kind <= CODEC_SNAPPY; kind++) {
+        if (kind != CODEC_GZIP && slice_is_word(name, avro_codec_name(kind))) {
+            self->base.codec = kind;
+            return block_codec_open(kind, &self->blocks, err);
+        }
+    }
+    return error_set(err, "Ladle does not read the Avro codec \"%.*s\"", SLICE_EXCERPT(name));
+}
+
+static bool start(avro_reader *self, error *err)
+{
+    header found;
+    const avro_type *record;
+    schema *columns = &self->base.columns;
+    if (!read_header(self, &found, err) || !open_codec(self, found.codec, err) ||
+        !avro_parse_schema(found.schema, columns, &record, err))
+        return false;
+    self->hybrid_calendar = found.hybrid_calendar;
+    self->field_count = record->count;
+    self->plans = arena_array(&columns->memory, record->count, sizeof *self->plans, err);
+    for (size_t i = 0; self->plans != NULL && i < record->count; i++) {
+        field *type = &columns->fields[i];
+        self->plans[i] = (field_plan){record->parts[i], i};
+        if (found.zone.length == 0 || type->type != TYPE_INSTANT || type->origin != AVRO_MILLIS)
+            continue;
+        type->type = TYPE_TIMESTAMP;
+        type->origin = AVRO_HIVE_MILLIS;
+        if (self->hive_zone == NULL && !foreign_zone_open(found.zone, false, &self->hive_zone, err))
+            return false;
+    }
+    return self->plans != NULL;
+}
+
+bool avro_open_reader(const format_options *options, const schema *expected, input *in,
+                      reader **opened, error *err)
+{
+    static const reader_functions functions = {select_columns, next, NULL, free_reader};
+    (void)options;
+    (void)expected;
+    avro_reader *self = malloc(sizeof *self);
+    if (self == NULL)
+        return error_memory(err);
+    *self = (avro_reader){.base = {&functions, .row_count = ROWS_UNKNOWN}, .file = {.in = in}};
+    if (!start(self, err)) {
+        free_reader(&self->base);
+        return false;
+    }
+    *opened = &self->base;
+    return true;
+}

@@ -1,0 +1,327 @@
+#include <libdeflate.h>
+#include <stdlib.h>
+
+#include "batch/calendar.h"
+#include "batch/decimal.h"
+#include "format/avro/avro.h"
+#include "format/marker.h"
+
+#define BLOCK_BYTES ((size_t)128 << 10)
+#define HEAD_ROOM (2 * (size_t)VARINT_ROOM) /* before a block, for its count and length */
+#define VALUE_ROOM 24                       /* for any value but its bytes */
+
+typedef enum {
+    PUT_BOOL,
+    PUT_INT32,
+    PUT_INT64,
+    PUT_MILLIS,
+    PUT_FLOAT,
+    PUT_DOUBLE,
+    PUT_DECIMAL64,
+    PUT_BYTES,
+    PUT_DECIMAL, /* of any kind */
+} encoding;
+
+/* All that the loop over a row needs of one column. */
+typedef struct {
+    encoding how;
+    uint8_t optional;
+    const uint8_t *validity; /* NULL if the batch has no NULL here */
+    const void *values;
+    const uint8_t *bytes;
+} column_plan;
+
+typedef struct {
+    writer base;
+    const schema *columns;
+    const losses *policy;
+    output *out;
+    codec codec;
+    block_codec *blocks;
+    marker marker;
+    column_plan *plans;
+    size_t row_room;
+    buffer plain, packed, number;
+    size_t rows; /* in `plain` */
+} avro_writer;
+
+/* No branch depends on the length of a value of up to 56 bits. Writes up to 10 bytes. */
+static inline uint8_t *put_long(uint8_t *at, int64_t signed_value)
+{
+    uint64_t value = zigzag_encode(signed_value);
+    if (__builtin_expect(value >> 56 != 0, 0))
+        return varint_put(at, value);
+    unsigned more = (unsigned)(63 - __builtin_clzll(value | 1)) * 37 >> 8; /* divided by 7 */
+    value = (value & 0x000000000fffffff) | (value & 0x00fffffff0000000) << 4;
+    value = (value & 0x00003fff00003fff) | (value & 0x0fffc0000fffc000) << 2;
+    value = (value & 0x007f007f007f007f) | (value & 0x3f803f803f803f80) << 1;
+    value = htole64(value | (0x8080808080808080 & ((UINT64_C(1) << 8 * more) - 1)));
+    memcpy(at, &value, sizeof value);
+    return at + more + 1;
+}
+
+static inline uint8_t *put_decimal64(uint8_t *at, int64_t unscaled)
+{
+    unsigned unused = (unsigned)__builtin_clrsbll(unscaled) / 8;
+    uint64_t bytes = htobe64((uint64_t)unscaled << 8 * unused);
+    *at = (uint8_t)(2 * (8 - unused));
+    memcpy(at + 1, &bytes, sizeof bytes);
+    return at + 9 - unused;
+}
+
+/* NULL if memory ran out, or the value has more digits than its type. */
+static uint8_t *put_decimal(avro_writer *self, uint8_t *at, size_t index, const column *values,
+                            size_t row)
+{
+    const field *type = &self->columns->fields[index];
+    uint8_t small[16];
+    slice bytes = {small, 0};
+    if (type->type == TYPE_NUMERIC) {
+        int scale;
+        self->number.length = 0;
+        if (!numeric_to_bytes(column_bytes(values, row), &self->number, &scale) ||
+            self->number.failed || scale != type->scale)
+            return NULL;
+        bytes = buffer_slice(&self->number);
+    } else {
+        bytes.length = decimal_to_bytes(
+            type->type == TYPE_DECIMAL64 ? values->int64s[row] : values->int128s[row], small);
+    }
+    size_t size = avro_fixed_size(type);
+    if (size == 0)
+        return mempcpy(put_long(at, (int64_t)bytes.length), bytes.data, bytes.length);
+    if (bytes.length > size)
+        return NULL;
+    memset(at, bytes.data[0] >= 0x80 ? 0xff : 0, size - bytes.length);
+    return mempcpy(at + size - bytes.length, bytes.data, bytes.length);
+}
+
+static inline uint8_t *put_value(uint8_t *at, const column_plan *plan, size_t row)
+{
+    switch (plan->how) {
+    case PUT_BOOL:
+        *at = ((const uint8_t *)plan->values)[row];
+        return at + 1;
+    case PUT_INT32:
+        return put_long(at, ((const int32_t *)plan->values)[row]);
+    case PUT_INT64:
+        return put_long(at, ((const int64_t *)plan->values)[row]);
+    case PUT_MILLIS:
+        return put_long(at, floor_divide(((const int64_t *)plan->values)[row], 1000));
+    case PUT_FLOAT:
+        return (uint8_t *)memcpy(at, (const float *)plan->values + row, 4) + 4;
+    case PUT_DOUBLE:
+        return (uint8_t *)memcpy(at, (const double *)plan->values + row, 8) + 8;
+    case PUT_DECIMAL64:
+        return put_decimal64(at, ((const int64_t *)plan->values)[row]);
+    default: {
+        const int32_t *offsets = (const int32_t *)plan->values + row;
+        int32_t start = offsets[0], length = offsets[1] - start;
+        if (length < 64)
+            *at++ = (uint8_t)(2 * length);
+        else
+            at = put_long(at, length);
+        return copy_with_slack(at, plan->bytes + start, (size_t)length);
+    }
+    }
+}
+
+static inline uint8_t *put_row(avro_writer *self, uint8_t *at, const batch *rows, size_t row)
+{
+    const column_plan *plans = self->plans, *end = plans + self->columns->count;
+    for (const column_plan *plan = plans; plan < end; plan++) {
+        if (plan->validity != NULL && (plan->validity[row >> 3] >> (row & 7) & 1) == 0) {
+            *at++ = 0;
+            continue;
+        }
+        *at = 2; /* the second branch of the union */
+        at += plan->optional;
+        size_t index = (size_t)(plan - plans);
+        if (plan->how != PUT_DECIMAL)
+            at = put_value(at, plan, row);
+        else if ((at = put_decimal(self, at, index, &rows->columns[index], row)) == NULL)
+            return NULL;
+    }
+    return at;
+}
+
+static bool write_block(avro_writer *self, error *err)
+{
+    if (self->rows == 0)
+        return true;
+    buffer *block = &self->plain;
+    if (self->codec != CODEC_NONE) {
+        slice plain = {block->data + HEAD_ROOM, block->length - HEAD_ROOM};
+        block = &self->packed;
+        block->length = HEAD_ROOM;
+        if (!block_compress(self->blocks, plain, block, err))
+            return false;
+        if (self->codec == CODEC_SNAPPY)
+            buffer_append_be32(block, libdeflate_crc32(0, plain.data, plain.length));
+    }
+    uint8_t head[HEAD_ROOM];
+    uint8_t *end = put_long(put_long(head, (int64_t)self->rows), (int64_t)(block->length - HEAD_ROOM));
+    buffer_append(block, &self->marker, sizeof self->marker);
+    if (!buffer_check(block, err))
+        return false;
+    uint8_t *start = memcpy(block->data + HEAD_ROOM - (end - head), head, (size_t)(end - head));
+    slice whole = slice_between(start, block->data + block->length);
+    self->rows = 0;
+    self->plain.length = HEAD_ROOM;
+    return output_write(self->out, whole, err);
+}
+
+static bool check_column(avro_writer *self, const batch *rows, size_t index, error *err)
+{
+    const column *values = &rows->columns[index];
+    const column_plan *plan = &self->plans[index];
+    for (size_t row = 0; !plan->optional && values->null_count > 0 && row < rows->length; row++) {
+        if (column_is_null(values, row))
+            return loss_accept(NULL, row, index, NULL, err, "is NULL, which its Avro type forbids");
+    }
+    for (size_t row = 0; plan->how == PUT_MILLIS && row < rows->length; row++) {
+        if (values->int64s[row] % 1000 != 0 &&
+            !loss_accept(self->policy, row, index, "Parquet and ORC keep microseconds", err,
+                         "has microseconds, and its Avro type holds only milliseconds"))
+            return false;
+    }
+    return true;
+}
+
+static bool append(writer *base, const batch *rows, error *err)
+{
+    avro_writer *self = (avro_writer *)base;
+    for (size_t i = 0; i < self->columns->count; i++) {
+        const column *values = &rows->columns[i];
+        self->plans[i].validity = values->null_count > 0 ? values->validity : NULL;
+        self->plans[i].values = values->values;
+        self->plans[i].bytes = values->bytes.data;
+        if (!check_column(self, rows, i, err))
+            return false;
+    }
+    /* A block ends with the row that fills it. */
+    size_t largest_row = self->row_room + batch_bytes(rows);
+    for (size_t row = 0; row < rows->length;) {
+        uint8_t *at = buffer_reserve(&self->plain, BLOCK_BYTES + largest_row);
+        if (at == NULL)
+            return error_memory(err);
+        const uint8_t *full = self->plain.data + BLOCK_BYTES;
+        for (; row < rows->length && at < full; row++, self->rows++) {
+            if ((at = put_row(self, at, rows, row)) == NULL)
+                return buffer_check(&self->number, err) &&
+                       error_set(err, "a decimal does not fit its Avro type");
+        }
+        buffer_end_at(&self->plain, at);
+        if (at >= full && !write_block(self, err))
+            return false;
+    }
+    return true;
+}
+
+static bool finish(writer *base, error *err)
+{
+    return write_block((avro_writer *)base, err);
+}
+
+static size_t pending(const writer *base)
+{
+    const avro_writer *self = (const avro_writer *)base;
+    return self->plain.length / (self->codec == CODEC_NONE ? 1 : 2);
+}
+
+static void free_writer(writer *base)
+{
+    avro_writer *self = (avro_writer *)base;
+    block_codec_free(self->blocks);
+    buffer_free(&self->plain);
+    buffer_free(&self->packed);
+    buffer_free(&self->number);
+    free(self->plans);
+    free(self);
+}
+
+static bool choose_encoding(const format_options *options, const field *stored, encoding *how,
+                            error *err)
+{
+    bool fixed = avro_fixed_size(stored) > 0;
+    if (stored->origin == AVRO_NANOS || stored->origin == AVRO_ENUM ||
+        stored->origin == ORIGIN_UNREADABLE || stored->type == TYPE_UINT64 ||
+        (fixed && !type_is_decimal(stored->type)) ||
+        (stored->type == TYPE_NUMERIC && stored->precision == 0))
+        return error_set(err, "column %s has an Avro type that Ladle does not write", stored->name);
+    if (type_is_decimal(stored->type))
+        *how = stored->type == TYPE_DECIMAL64 && !fixed ? PUT_DECIMAL64 : PUT_DECIMAL;
+    else if (type_is_bytes(stored->type))
+        *how = PUT_BYTES;
+    else if (stored->type == TYPE_FLOAT || stored->type == TYPE_DOUBLE)
+        *how = stored->type == TYPE_FLOAT ? PUT_FLOAT : PUT_DOUBLE;
+    else if (type_width(stored->type) < 8)
+        *how = stored->type == TYPE_BOOL ? PUT_BOOL : PUT_INT32;
+    else
+        *how = avro_in_millis(options, stored) ? PUT_MILLIS : PUT_INT64;
+    return true;
+}
+
+static void append_entry(buffer *header, const char *key, slice value)
+{
+    buffer_append_varint(header, 2 * strlen(key));
+    buffer_append_text(header, key);
+    buffer_append_varint(header, 2 * value.length);
+    buffer_append_slice(header, value);
+}
+
+static bool write_header(avro_writer *self, const format_options *options, error *err)
+{
+    bool for_hive = options->for_hive;
+    for (size_t i = 0; i < self->columns->count; i++)
+        for_hive |= self->columns->fields[i].origin == AVRO_HIVE_MILLIS;
+    buffer *header = &self->plain;
+    if (!avro_append_schema(options, self->columns, false, &self->packed, err))
+        return false;
+    buffer_append_text(header, AVRO_MAGIC);
+    buffer_append_varint(header, zigzag_encode(for_hive ? 4 : 3));
+    append_entry(header, "avro.schema", buffer_slice(&self->packed));
+    append_entry(header, "avro.codec", slice_of(avro_codec_name(self->codec)));
+    append_entry(header, "writer.proleptic", slice_of("true"));
+    if (for_hive)
+        append_entry(header, "writer.time.zone", slice_of("UTC"));
+    buffer_append_byte(header, 0);
+    buffer_append(header, &self->marker, sizeof self->marker);
+    bool done = output_drain(self->out, header, err);
+    header->length = done ? HEAD_ROOM : 0;
+    return done;
+}
+
+static bool start(avro_writer *self, const format_options *options, error *err)
+{
+    if (avro_codec_name(self->codec) == NULL)
+        return error_set(err, "Avro files cannot be compressed with %s", codec_name(self->codec));
+    if ((self->plans = calloc(self->columns->count + 1, sizeof *self->plans)) == NULL)
+        return error_memory(err);
+    for (size_t i = 0; i < self->columns->count; i++) {
+        const field *stored = &self->columns->fields[i];
+        self->plans[i].optional = !stored->required;
+        self->row_room += VALUE_ROOM + avro_fixed_size(stored);
+        if (!choose_encoding(options, stored, &self->plans[i].how, err))
+            return false;
+    }
+    return marker_make(&self->marker, err) && block_codec_open(self->codec, &self->blocks, err) &&
+           write_header(self, options, err);
+}
+
+bool avro_open_writer(const format_options *options, const schema *columns, const losses *policy,
+                      output *out, writer **opened, error *err)
+{
+    static const writer_functions functions = {append, finish, pending, free_writer};
+    avro_writer *self = malloc(sizeof *self);
+    if (self == NULL)
+        return error_memory(err);
+    *self = (avro_writer){.base = {&functions}, .columns = columns, .policy = policy, .out = out};
+    self->codec = options->codec == CODEC_GZIP ? CODEC_DEFLATE : options->codec;
+    if (!start(self, options, err)) {
+        free_writer(&self->base);
+        return false;
+    }
+    *opened = &self->base;
+    return true;
+}
