@@ -135,6 +135,8 @@ bool sqoop_rename_columns(schema *columns, bool all, error *err)
         sqoop_field_name(changed->name, &name);
         if ((names[i].after = arena_take(&columns->memory, &name, err)) == NULL)
             return false;
+        if (changed->source_name == NULL)
+            changed->source_name = changed->name;
         changed->name = names[i].after;
     }
     qsort(names, columns->count, sizeof *names, by_new_name);
