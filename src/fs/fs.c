@@ -259,6 +259,12 @@ bool fs_list(file_system *fs, const char *path, fs_listing *listing, error *err)
     return true;
 }
 
+bool fs_sync_folder(file_system *fs, const char *path, error *err)
+{
+    return path != NULL &&
+           (fs->driver->sync_folder == NULL || fs->driver->sync_folder(fs, path, err));
+}
+
 bool fs_put(file_system *fs, const char *path, slice bytes, error *err)
 {
     output *out = NULL;

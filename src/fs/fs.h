@@ -43,6 +43,10 @@ typedef struct {
     bool (*appeared)(file_system *fs, const char *path, const char *ticket, bool *yes, error *err);
     /* Drops the upload if it is still pending; with a NULL ticket, every upload to the path. */
     bool (*abandon)(file_system *fs, const char *path, const char *ticket, error *err);
+    /* Removes the file of this name, if there is one, and nothing below the name. */
+    bool (*erase)(file_system *fs, const char *path, error *err);
+    /* Whether the error says that the store's policy forbids the request. */
+    bool (*is_denial)(const error *err);
 } fs_uploads;
 
 /* A missing path is ERROR_NOT_FOUND; one that is in the way, ERROR_EXISTS. */
@@ -113,6 +117,9 @@ bool fs_exists(file_system *fs, const char *path, fs_entry *entry, bool *exists,
 
 /* Sorted by name. A missing folder is empty. The caller frees the listing either way. */
 bool fs_list(file_system *fs, const char *path, fs_listing *listing, error *err);
+
+/* Does nothing where the driver has no `sync_folder`. A NULL path is a failed allocation. */
+bool fs_sync_folder(file_system *fs, const char *path, error *err);
 
 /* A small new file, and its reverse. */
 bool fs_put(file_system *fs, const char *path, slice bytes, error *err);

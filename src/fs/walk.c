@@ -1,8 +1,9 @@
 #include "fs/walk.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 #include <stdlib.h>
+
+#include "base/percent.h"
 
 #define DEPTH_LIMIT 32 /* below the 40 links that Linux follows, so that a loop is reported */
 #define ALTERNATIVE_LIMIT 10000
@@ -12,24 +13,6 @@ bool fs_name_is_hidden(const char *name)
     /* A partition column may start with _. EMR marks folders with files of the last kind. */
     return name[0] == '.' || (name[0] == '_' && strchr(name, '=') == NULL) ||
            text_ends_with(name, "._COPYING_") || text_ends_with(name, "_$folder$");
-}
-
-static const char *unescape(arena *memory, slice text, error *err)
-{
-    char *copy = arena_copy(memory, text, err), *end = copy;
-    if (copy == NULL)
-        return NULL;
-    for (const char *next = copy; *next != '\0'; next++) {
-        if (next[0] == '%' && isxdigit((unsigned char)next[1]) && isxdigit((unsigned char)next[2]) &&
-            strncmp(next, "%00", 3) != 0) {
-            *end++ = (char)strtol((char[]){next[1], next[2], '\0'}, NULL, 16);
-            next += 2;
-        } else {
-            *end++ = *next;
-        }
-    }
-    *end = '\0';
-    return copy;
 }
 
 static bool add_partition(arena *memory, const char *name, found_file *folder, error *err)
@@ -45,11 +28,11 @@ static bool add_partition(arena *memory, const char *name, found_file *folder, e
         memcpy(values, folder->partitions, count * sizeof *values);
     folder->partitions = values;
     folder->partition_count++;
-    values[count].key = unescape(memory, slice_between(name, equals), err);
+    values[count].key = percent_decode(memory, slice_between(name, equals), err);
     if (values[count].key == NULL)
         return false;
     return strcmp(equals + 1, "__HIVE_DEFAULT_PARTITION__") == 0 ||
-           (values[count].value = unescape(memory, slice_of(equals + 1), err)) != NULL;
+           (values[count].value = percent_decode(memory, slice_of(equals + 1), err)) != NULL;
 }
 
 static bool add_file(found_files *found, found_file file, const fs_entry *entry, error *err)
