@@ -15,11 +15,12 @@ bool fs_name_is_hidden(const char *name)
            text_ends_with(name, "._COPYING_") || text_ends_with(name, "_$folder$");
 }
 
-static bool add_partition(arena *memory, const char *name, found_file *folder, error *err)
+static bool add_partition(arena *memory, slice name, found_file *folder, error *err)
 {
-    const char *equals = strchr(name, '=');
-    if (equals == NULL || equals == name)
+    const char *equals = memchr(name.data, '=', name.length);
+    if (equals == NULL || name.data[0] == '=')
         return true;
+    slice value = slice_between(equals + 1, name.data + name.length);
     size_t count = folder->partition_count;
     partition_folder *values = arena_array(memory, count + 1, sizeof *values, err);
     if (values == NULL)
@@ -28,11 +29,11 @@ static bool add_partition(arena *memory, const char *name, found_file *folder, e
         memcpy(values, folder->partitions, count * sizeof *values);
     folder->partitions = values;
     folder->partition_count++;
-    values[count].key = percent_decode(memory, slice_between(name, equals), err);
+    values[count].key = percent_decode(memory, slice_between(name.data, equals), err);
     if (values[count].key == NULL)
         return false;
-    return strcmp(equals + 1, "__HIVE_DEFAULT_PARTITION__") == 0 ||
-           (values[count].value = percent_decode(memory, slice_of(equals + 1), err)) != NULL;
+    return slice_equal(value, slice_of("__HIVE_DEFAULT_PARTITION__")) ||
+           (values[count].value = percent_decode(memory, value, err)) != NULL;
 }
 
 static bool add_file(found_files *found, found_file file, const fs_entry *entry, error *err)
@@ -68,7 +69,7 @@ static bool walk_folder(file_system *fs, const found_file *folder, int depth, fo
         if (child.path == NULL || child.relative == NULL)
             done = false;
         else if (entry->is_folder)
-            done = add_partition(&found->memory, entry->name, &child, err) &&
+            done = add_partition(&found->memory, slice_of(entry->name), &child, err) &&
                    walk_folder(fs, &child, depth + 1, found, err);
         else
             done = add_file(found, child, entry, err);
@@ -83,6 +84,13 @@ static bool add_path(file_system *fs, const char *path, const fs_entry *entry, f
     found_file top = {.path = arena_copy(&found->memory, slice_of(path), err), .relative = ""};
     if (top.path == NULL)
         return false;
+    for (const char *start = top.path + 1, *end; *start != '\0'; start = end + (*end == '/')) {
+        end = strchrnul(start, '/');
+        if ((*end == '/' || entry->is_folder) &&
+            !add_partition(&found->memory, slice_between(start, end), &top, err))
+            return false;
+    }
+    top.outer_partitions = top.partition_count;
     if (entry->is_folder)
         return walk_folder(fs, &top, 0, found, err);
     top.relative = path_name(top.path);

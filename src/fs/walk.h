@@ -14,7 +14,8 @@ typedef struct {
     const char *relative; /* from the folder that was named or matched; a lone file's name */
     uint64_t size;
     int64_t modified;
-    const partition_folder *partitions; /* of the folders in `relative`, outermost first */
+    const partition_folder *partitions; /* of all folders in `path`, outermost first */
+    size_t outer_partitions; /* how many of them are the named folder or above it */
     size_t partition_count;
 } found_file;
 
