@@ -120,16 +120,37 @@ FOR_EACH_WIDTH size_t add_fixed(dictionary *self, const dense_values *added, siz
     return at;
 }
 
+/* The slot that holds the value, or the empty one where it belongs. */
+FOR_EACH_WIDTH size_t find_bytes(const uint32_t *slots, size_t shift, const dense_values *entries,
+                                 slice value)
+{
+    size_t slot = hash_bytes(value) >> shift;
+    while (slots[slot] != 0 && !same_bytes(value, dense_bytes(entries, slots[slot] - 1)))
+        slot = (slot + 1) & UINT64_MAX >> shift;
+    return slot;
+}
+
+uint32_t dictionary_find(const dictionary *self, slice value)
+{
+    if (self->count == 0)
+        return NO_ENTRY;
+    dense_values entries = dictionary_entries(self, TYPE_BINARY);
+    return self->slots[find_bytes(self->slots, 64 - self->slot_bits, &entries, value)] - 1;
+}
+
+uint64_t dictionary_hash(slice value)
+{
+    return hash_bytes(value);
+}
+
 static size_t add_bytes(dictionary *self, const dense_values *added, size_t at, uint32_t *indexes)
 {
     uint32_t *slots = self->slots;
     dense_values values = *added, entries = dictionary_entries(self, added->type);
-    size_t shift = 64 - self->slot_bits, mask = UINT64_MAX >> shift;
+    size_t shift = 64 - self->slot_bits;
     for (; at < values.count; at++) {
         slice value = dense_bytes(&values, at);
-        size_t slot = hash_bytes(value) >> shift;
-        while (slots[slot] != 0 && !same_bytes(value, dense_bytes(&entries, slots[slot] - 1)))
-            slot = (slot + 1) & mask;
+        size_t slot = find_bytes(slots, shift, &entries, value);
         if (__builtin_expect(slots[slot] == 0, 0)) {
             if (self->count == entry_limit(self))
                 break;

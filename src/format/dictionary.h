@@ -16,6 +16,14 @@ typedef struct {
 /* Adds the values that are new, and gives each value's number in `indexes`. */
 bool dictionary_add(dictionary *self, const dense_values *added, uint32_t *indexes, error *err);
 
+#define NO_ENTRY UINT32_MAX
+
+/* For a dictionary of bytes: the value's number, or NO_ENTRY. The value needs BUFFER_SLACK. */
+uint32_t dictionary_find(const dictionary *self, slice value);
+
+/* The hash of such a value. A dictionary goes by its top bits. */
+uint64_t dictionary_hash(slice value);
+
 /* Valid until the next change. */
 static inline dense_values dictionary_entries(const dictionary *self, value_type type)
 {

@@ -1,0 +1,155 @@
+#include "format/parquet/column_reader.h"
+
+#include "format/dense.h"
+
+#define BAD_LEVELS "a page's NULLs cannot be decoded"
+
+bool column_reader_start(column_reader *self, const chunk_place *place, uint64_t rows, error *err)
+{
+    self->rows_ahead = rows;
+    self->page_rows = self->decoder.dictionary.count = 0;
+    if (!pages_start(&self->pages, place, err))
+        return false;
+    return place->physical == self->decoder.stored->layout.physical ||
+           error_damaged(err, "a column has another type than the schema gives it");
+}
+
+/* BIT_PACKED starts at the high bit of each byte. */
+static bool reverse_levels(column_reader *self, slice levels, error *err)
+{
+    self->reversed.length = 0;
+    for (size_t i = 0; i < levels.length; i++) {
+        unsigned turned = 0;
+        for (unsigned bit = 0; bit < 8; bit++)
+            turned = turned << 1 | (levels.data[i] >> bit & 1U);
+        buffer_append_byte(&self->reversed, (uint8_t)turned);
+    }
+    self->levels = hybrid_over_bitmap(buffer_slice(&self->reversed));
+    return buffer_check(&self->reversed, err);
+}
+
+static bool start_data_page(column_reader *self, const page *data, error *err)
+{
+    if (data->count > self->rows_ahead)
+        return error_damaged(err, "a column has more values than its row group has rows");
+    self->rows_ahead -= data->count;
+    self->page_rows = data->count;
+    cursor from = cursor_over(data->bytes);
+    if (data->kind == PAGE_DATA_V2 || self->decoder.stored->described.required)
+        self->levels = hybrid_over(data->levels, 1);
+    else if (data->level_encoding == ENCODING_RLE)
+        self->levels = hybrid_over(cursor_take(&from, cursor_le32(&from)), 1);
+    else if (data->level_encoding != ENCODING_BIT_PACKED)
+        cursor_fail(&from);
+    else if (!reverse_levels(self, cursor_take(&from, (data->count + 7) / 8), err))
+        return false;
+    if (from.failed && data->count > 0)
+        return error_damaged(err, BAD_LEVELS);
+    return decode_start(&self->decoder, data, cursor_take(&from, cursor_left(&from)), err);
+}
+
+bool column_reader_have_page(column_reader *self, error *err)
+{
+    while (self->page_rows == 0) {
+        page next;
+        if (!pages_next(&self->pages, &next, err) ||
+            !(next.kind == PAGE_DICTIONARY ? decode_dictionary(&self->decoder, &next, err)
+                                           : start_data_page(self, &next, err)))
+            return false;
+    }
+    return true;
+}
+
+FOR_EACH_WIDTH void spread_fixed(column *values, size_t first, size_t end, const uint8_t *dense,
+                                 size_t width)
+{
+    uint8_t *slots = values->bools;
+    memset(slots + first * width, 0, (end - first) * width);
+    for (size_t row = first / 64 * 64; row < end; row += 64) {
+        uint64_t word = bitmap_word(values->validity, row, end);
+        if (row < first)
+            word &= UINT64_MAX << (first - row);
+        for (; word != 0; word &= word - 1, dense += width)
+            memcpy(slots + (row + (size_t)__builtin_ctzll(word)) * width, dense, width);
+    }
+}
+
+/* `ends[-1]` is free to use. */
+static void spread_offsets(column *values, size_t first, size_t end, int32_t *ends)
+{
+    int32_t *offsets = values->offsets;
+    const uint8_t *validity = values->validity;
+    *--ends = offsets[first];
+    for (size_t row = first; row < end; row++) {
+        ends += validity[row >> 3] >> (row & 7) & 1;
+        offsets[row + 1] = *ends;
+    }
+}
+
+static void spread(column *values, value_type type, size_t first, size_t end, void *dense)
+{
+    size_t width = type_width(type);
+    if (type_is_bytes(type))
+        spread_offsets(values, first, end, dense);
+    else if (width == 1)
+        spread_fixed(values, first, end, dense, 1);
+    else if (width == 4)
+        spread_fixed(values, first, end, dense, 4);
+    else if (width == 8)
+        spread_fixed(values, first, end, dense, 8);
+    else
+        spread_fixed(values, first, end, dense, 16);
+}
+
+/* Turns the places of new misfits among the values into rows. */
+static void place_misfits(column *values, size_t first_new, size_t row)
+{
+    misfit *misfits = (misfit *)values->misfits.data;
+    for (size_t i = first_new, place = 0; i < column_misfit_count(values); row++) {
+        if (!column_is_null(values, row) && misfits[i].row == place++)
+            misfits[i++].row = (uint32_t)row;
+    }
+}
+
+static bool read_in_page(column_reader *self, column *values, size_t row, size_t count, error *err)
+{
+    const field *described = &self->decoder.stored->described;
+    value_type type = described->type;
+    size_t nulls = 0, misfits = column_misfit_count(values);
+    if (!described->required) {
+        nulls = hybrid_read_nulls(&self->levels, values->validity, row, count);
+        values->null_count += nulls;
+        if (self->levels.from.failed)
+            return error_damaged(err, BAD_LEVELS);
+    }
+    void *slots = nulls > 0 ? (void *)((int128 *)self->dense + 1)
+                            : values->bools + (row + type_is_bytes(type)) * type_width(type);
+    if (!decode_values(&self->decoder, count - nulls, slots, values, err))
+        return false;
+    if (nulls > 0)
+        spread(values, type, row, row + count, slots);
+    place_misfits(values, misfits, row);
+    self->page_rows -= count;
+    return true;
+}
+
+bool column_reader_read(column_reader *self, column *values, size_t row, size_t count, error *err)
+{
+    while (count > 0) {
+        if (!column_reader_have_page(self, err))
+            return false;
+        size_t step = count < self->page_rows ? count : self->page_rows;
+        if (!read_in_page(self, values, row, step, err))
+            return false;
+        row += step;
+        count -= step;
+    }
+    return true;
+}
+
+void column_reader_free(column_reader *self)
+{
+    pages_free(&self->pages);
+    decode_free(&self->decoder);
+    buffer_free(&self->reversed);
+}

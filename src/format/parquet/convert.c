@@ -1,0 +1,195 @@
+#include "format/parquet/convert.h"
+
+#include <math.h>
+
+#include "batch/decimal.h"
+#include "format/foreign_time.h"
+
+#define TOO_FEW "a page has fewer values than its header says"
+
+bool convert_is_copy(const file_column *stored)
+{
+    parquet_layout layout = stored->layout;
+    value_type type = stored->described.type;
+    if (type_is_bytes(type))
+        return layout.physical == PHYSICAL_BYTES && type != TYPE_NUMERIC;
+    return layout.physical < PHYSICAL_BYTES && layout_width(layout) == type_width(type) &&
+           type != TYPE_DECIMAL64 && !stored->julian &&
+           (type < TYPE_TIME || layout.size == 6);
+}
+
+static bool take_texts(cursor *from, size_t count, int32_t *ends, buffer *bytes, error *err)
+{
+    cursor own = *from; /* or each store would make the compiler load it again */
+    cursor ahead = own;
+    if (cursor_left(&own) > BATCH_BYTES) { /* reserve no more than these values need */
+        for (size_t i = 0; i < count; i++)
+            cursor_take(&ahead, cursor_le32(&ahead));
+        own.end = ahead.at;
+    }
+    uint8_t *at = buffer_reserve(bytes, cursor_left(&own)), *start = bytes->data;
+    if (at == NULL)
+        return error_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        slice text = cursor_take(&own, cursor_le32(&own));
+        at = copy_with_slack(at, text.data, text.length);
+        ends[i] = (int32_t)(at - start);
+    }
+    buffer_end_at(bytes, at);
+    from->at = own.at;
+    return !own.failed || error_damaged(err, TOO_FEW);
+}
+
+static slice take_bytes(parquet_layout layout, cursor *from)
+{
+    return cursor_take(from, layout.physical == PHYSICAL_FIXED ? layout.length : cursor_le32(from));
+}
+
+static void append_uuid(slice value, buffer *text)
+{
+    static const char digits[] = "0123456789abcdef";
+    for (size_t i = 0; i < value.length; i++) {
+        char spelled[] = {'-', digits[value.data[i] >> 4], digits[value.data[i] & 15]};
+        bool dash = i == 4 || i == 6 || i == 8 || i == 10;
+        buffer_append(text, spelled + !dash, 2U + dash);
+    }
+}
+
+static bool take_other_bytes(const file_column *stored, cursor *from, size_t count, int32_t *ends,
+                             buffer *bytes, error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        slice value = take_bytes(stored->layout, from);
+        if (from->failed)
+            return error_damaged(err, TOO_FEW);
+        if (stored->layout.meaning == MEANING_UUID)
+            append_uuid(value, bytes);
+        else if (stored->layout.meaning != MEANING_DECIMAL)
+            buffer_append_slice(bytes, value);
+        else if (!numeric_from_bytes(value, stored->described.scale, bytes))
+            return error_damaged(err, "a decimal cannot be read");
+        ends[i] = (int32_t)bytes->length;
+    }
+    return true;
+}
+
+/* Decimals of at most eight bytes, of either byte order. Returns whether all are below `limit`. */
+static bool take_short_decimals(parquet_layout layout, const uint8_t *plain, size_t count,
+                                int64_t limit, int64_t *slots)
+{
+    size_t width = layout_width(layout), spare = 64 - 8 * width;
+    bool outside = false;
+    for (size_t i = 0; i < count; i++, plain += width) {
+        uint64_t word;
+        memcpy(&word, plain, sizeof word);
+        int64_t value =
+            (int64_t)(layout.physical == PHYSICAL_FIXED ? be64toh(word) : word << spare) >> spare;
+        outside |= (uint64_t)value + (uint64_t)limit - 1 >= 2 * (uint64_t)limit - 1;
+        slots[i] = value;
+    }
+    return !outside;
+}
+
+static bool take_decimals(const file_column *stored, cursor *from, size_t count, void *slots,
+                          error *err)
+{
+    size_t width = layout_width(stored->layout);
+    bool narrow = stored->described.type == TYPE_DECIMAL64, fit = true;
+    int128 limit = decimal_power(stored->described.precision);
+    if (narrow && width > 0 && width <= 8) {
+        fit = take_short_decimals(stored->layout, cursor_take(from, count * width).data, count,
+                                  (int64_t)limit, slots);
+    } else {
+        for (size_t i = 0; fit && i < count; i++) {
+            int128 value = 0;
+            fit = decimal_from_bytes(take_bytes(stored->layout, from), &value) && value < limit &&
+                  value > -limit;
+            if (narrow)
+                ((int64_t *)slots)[i] = (int64_t)value;
+            else
+                ((int128 *)slots)[i] = value;
+        }
+    }
+    return fit || error_damaged(err, "a decimal does not fit the precision of its column");
+}
+
+static bool take_clocks(const file_column *stored, cursor *from, size_t count, column *values,
+                        error *err)
+{
+    parquet_layout layout = stored->layout;
+    int64_t *slots = values->int64s;
+    for (size_t i = 0; i < count; i++) {
+        int64_t ticks = layout.physical == PHYSICAL_INT32 ? (int32_t)cursor_le32(from)
+                                                          : (int64_t)cursor_le64(from);
+        int128 micros = layout.size == 9   ? floor_divide(ticks, 1000)
+                        : layout.size == 3 ? (int128)ticks * 1000
+                                           : ticks;
+        if (layout.physical == PHYSICAL_INT96) {
+            /* Spark's count from the Julian epoch wraps around, for years past 287,000. */
+            micros += (int128)(int32_t)cursor_le32(from) * MICROS_PER_DAY;
+            if (micros == (int64_t)micros)
+                micros = (int64_t)(micros - JULIAN_EPOCH * MICROS_PER_DAY);
+            else
+                micros -= JULIAN_EPOCH * MICROS_PER_DAY;
+        }
+        if (micros > INT64_MAX - MICROS_PER_DAY || micros < INT64_MIN + 4000 * MICROS_PER_DAY)
+            return error_set(err, "a timestamp is more than 290,000 years from now");
+        int64_t value = (int64_t)micros;
+        if (stored->zone != NULL)
+            value += named_zone_offset(stored->zone, floor_divide(value, MICROS_PER_SECOND)) *
+                     MICROS_PER_SECOND;
+        slots[i] = stored->julian ? micros_from_hybrid(value) : value;
+        if (layout.size == 9 && ticks % 1000 != 0)
+            column_set_nanos(values, i, &stored->described, slots[i],
+                             (uint32_t)floor_modulo(ticks, 1000));
+    }
+    return true;
+}
+
+static float widen_half(uint16_t half)
+{
+    int exponent = half >> 10 & 31, fraction = half & 1023;
+    float size = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
+                 : exponent == 0 ? ldexpf((float)fraction, -24)
+                                 : ldexpf((float)(fraction + 1024), exponent - 25);
+    return half >> 15 != 0 ? -size : size;
+}
+
+static void take_other_numbers(value_type type, cursor *from, size_t count, void *slots)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (type == TYPE_FLOAT)
+            ((float *)slots)[i] = widen_half(cursor_le16(from));
+        else if (type == TYPE_DATE)
+            ((int32_t *)slots)[i] = days_from_hybrid((int32_t)cursor_le32(from));
+        else
+            ((int64_t *)slots)[i] = cursor_le32(from);
+    }
+}
+
+bool convert_plain(const file_column *stored, cursor *from, size_t count, void *slots,
+                   column *values, error *err)
+{
+    value_type type = stored->described.type;
+    size_t size = count * layout_width(stored->layout);
+    if (size > cursor_left(from))
+        return error_damaged(err, TOO_FEW);
+    if (type_is_bytes(type))
+        return convert_is_copy(stored)
+                   ? take_texts(from, count, slots, &values->bytes, err)
+                   : take_other_bytes(stored, from, count, slots, &values->bytes, err);
+    if (convert_is_copy(stored)) {
+        memcpy(slots, cursor_take(from, size).data, size);
+    } else if (type_is_decimal(type)) {
+        return take_decimals(stored, from, count, slots, err);
+    } else if (type >= TYPE_TIME) {
+        void *own = values->values;
+        values->values = slots; /* so that a value and its misfit share an index */
+        bool done = take_clocks(stored, from, count, values, err);
+        values->values = own;
+        return done;
+    } else {
+        take_other_numbers(type, from, count, slots);
+    }
+    return true;
+}

@@ -1,0 +1,28 @@
+/* Values, dictionary indexes and definition levels as a page holds them. Each function appends, and
+ * leaves a failed allocation in the buffer. */
+#pragma once
+
+#include "format/dense.h"
+#include "format/parquet/layout.h"
+
+/* Checks that the layout holds each of the column's values. Only odd layouts can fail. */
+bool encode_check(const field *stored, parquet_layout layout, const batch *rows, size_t index,
+                  const losses *policy, error *err);
+
+/* About what encode_plain appends. */
+size_t encode_plain_size(parquet_layout layout, const dense_values *values);
+
+/* Booleans take a byte each, until encode_booleans packs them. */
+void encode_plain(parquet_layout layout, const dense_values *values, buffer *page);
+
+/* Packs the bytes from `start` on into bits. */
+void encode_booleans(buffer *page, size_t start);
+
+/* The bits of an index into a dictionary of that size. */
+unsigned encode_index_bits(size_t entries);
+
+/* The indexes need BUFFER_SLACK. */
+void encode_indexes(const uint32_t *indexes, size_t count, unsigned bits, buffer *page);
+
+/* From a bitmap in which the bits past `count` are zero. */
+void encode_levels(const uint8_t *bitmap, size_t count, buffer *page);

@@ -1,0 +1,2 @@
+ladle_needs(libisal)
+ladle_plugin(format parquet_format)
