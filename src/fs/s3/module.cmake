@@ -1,0 +1,1 @@
+ladle_needs(libcurl) # only its header: net/http.c loads the library when it is needed
