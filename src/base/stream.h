@@ -57,6 +57,9 @@ void input_free(input *in); /* takes NULL */
 /* Appends a whole local file of at most `limit` bytes. */
 bool read_local_file(const char *path, size_t limit, buffer *into, error *err);
 
+/* Creates or replaces a small local file, and the folders above it. */
+bool write_local_file(const char *path, slice bytes, error *err);
+
 /* Streams over memory that the caller owns; they need no freeing. */
 typedef struct {
     output base;

@@ -137,6 +137,8 @@ struct db_driver {
     bool (*start)(db_connection *db, const char *sql, const schema *columns, error *err);
     /* Clears and fills the batch. No rows means that the server confirmed the end. */
     bool (*next)(db_connection *db, batch *rows, error *err);
+    /* Whether `start` is not told the columns' types, and so cannot notice that they changed. */
+    bool rows_are_untyped;
 };
 
 bool db_connect(const db_login *login, db_access access, const context *job, db_connection **opened,

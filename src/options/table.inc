@@ -154,6 +154,7 @@ OPTION(META_PASSWORD, "meta-password", NULL, "TEXT", FOR_JOB, SECRET, "with this
 
 SECTION("Record classes")
 OPTION(CLASS_NAME, "class-name", NULL, "NAME", LAYOUTS, SQOOP, "the record's name in Avro and SequenceFile")
+OPTION(ESCAPE_MAPPING_COLUMN_NAMES, "escape-mapping-column-names", NULL, "BOOLEAN", RECORDS, HARMLESS, "--map-column-java takes either form of a name")
 OPTION(PACKAGE_NAME, "package-name", NULL, "NAME", RECORDS, SQOOP, "the package of a SequenceFile's record class")
 OPTION(OUTDIR, "outdir", NULL, "FOLDER", RECORDS, SQOOP, "where an Avro import leaves its .avsc file")
 OPTION(BINDIR, "bindir", NULL, "FOLDER", RECORDS, SQOOP, "where codegen leaves the record's description")

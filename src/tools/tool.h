@@ -20,6 +20,10 @@ const tool *tool_at(size_t index);
 
 bool tool_find(const char *name, const tool **found, error *err);
 
+/* Adds the arguments that follow the tool's name. */
+bool tool_parse(const tool *chosen, const char *const *arguments, size_t count, options *given,
+                error *err);
+
 /* Configures the run from its parsed options, and checks them. */
 bool tool_prepare(const tool *chosen, const run *this_run, error *err);
 

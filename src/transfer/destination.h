@@ -20,7 +20,7 @@ struct part {
 
 typedef struct destination destination;
 typedef struct {
-    /* Starts to change things; a dry run never calls it. */
+    /* Starts to change things, and may still change `columns`; a dry run never calls it. */
     bool (*begin)(destination *self, error *err);
     /* Parts 0 to count - 1 are each opened once, from any thread. */
     bool (*open_part)(destination *self, unsigned number, unsigned count, const losses *policy,
@@ -38,6 +38,7 @@ struct destination {
     publication *files; /* set by `begin`: the one whose commit makes the rows count, or NULL */
     bool keeps_misfits;
     bool is_text; /* delimited text, in which Sqoop's spelling of values shows */
+    bool takes_any_type; /* text whose `columns` the import may retype before it opens a part */
 };
 
 /* Part files in a publication: names, --max-file-size, the format's writer and progress. */
@@ -52,6 +53,9 @@ typedef struct {
     uint64_t max_bytes;    /* of one file, or 0 */
     atomic_uint rolled;    /* files beyond each part's first; starts at 0 */
 } file_set;
+
+/* From --max-file-size or --direct-split-size. */
+bool file_set_read_limit(const options *given, uint64_t *max_bytes, error *err);
 
 /* Borrows the set. */
 bool file_set_open_part(file_set *files, unsigned number, unsigned count, const losses *policy,

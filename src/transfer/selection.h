@@ -12,6 +12,8 @@ typedef struct {
     schema available; /* every column of the table or query, as the database describes it */
     schema columns;   /* those to import, with --map-column-java applied and comments added */
     const char *condition; /* --where and all that selection_restrict added, or NULL */
+    const char *bounds;    /* a condition in the query's own terms, for $CONDITIONS, or NULL */
+    const db_dialect *dialect;
     arena memory;
 } selection;
 
@@ -19,11 +21,19 @@ typedef struct {
 bool selection_open(const run *this_run, db_connection *db, const char *table_name,
                     selection *opened, error *err);
 
+/* The same for a table that was looked up already, which the selection takes over. */
+bool selection_open_known(const run *this_run, db_connection *db, const char *table_name,
+                          db_table *table, selection *opened, error *err);
+
+/* The `available` column that a user means by this name, which may be quoted; or NO_COLUMN. */
+size_t selection_find(selection *rows, const char *name);
+
 /* Keeps only rows that also meet a condition on the `available` columns. */
 bool selection_restrict(selection *rows, const char *condition, error *err);
 
 /* Appends "SELECT expressions FROM ...", over the `available` columns of the selected rows that
- * also meet `range`, which may be NULL. */
+ * also meet `range`, which may be NULL. In a query, `range` stands in place of $CONDITIONS, and
+ * with no expressions the query's own columns come in its own order. */
 void selection_sql(const selection *rows, const char *expressions, const char *range, buffer *sql);
 
 void selection_free(selection *rows); /* takes a zeroed one */

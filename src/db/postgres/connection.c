@@ -221,4 +221,5 @@ const db_driver postgres_driver = {
     .select_as = pg_select_as,
     .start = pg_start,
     .next = pg_next,
+    .rows_are_untyped = true,
 };

@@ -15,7 +15,7 @@ static const field known_types[] = {
     {.origin = PG_TIME, .type = TYPE_TIME, .jdbc = JDBC_TIME},
     {.origin = PG_TIMESTAMP, .type = TYPE_TIMESTAMP, .jdbc = JDBC_TIMESTAMP},
     {.origin = PG_TIMESTAMPTZ, .type = TYPE_INSTANT, .jdbc = JDBC_TIMESTAMP},
-    {.origin = PG_BYTEA, .type = TYPE_BINARY, .jdbc = JDBC_BINARY},
+    {.origin = PG_BYTEA, .type = TYPE_BINARY, .jdbc = JDBC_BINARY, .unordered = true},
     {.origin = PG_BPCHAR, .type = TYPE_STRING, .jdbc = JDBC_CHAR},
     {.origin = PG_VARCHAR, .type = TYPE_STRING, .jdbc = JDBC_VARCHAR},
     {.origin = PG_TEXT, .type = TYPE_STRING, .jdbc = JDBC_VARCHAR},

@@ -1,0 +1,202 @@
+#include "api/job.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+#include "batch/utf8.h"
+
+#define PROGRESS_NANOSECONDS 200000000
+
+static void pass_log(void *state, log_level level, const char *line)
+{
+    ladle_job *job = state;
+    if (job->listener.log == NULL)
+        return;
+    pthread_mutex_lock(&job->lock);
+    job->listener.log(job->listener.state, (ladle_level)level, line);
+    pthread_mutex_unlock(&job->lock);
+}
+
+static bool pass_output(output *out, slice bytes, error *err)
+{
+    ladle_job *job = (ladle_job *)out;
+    pthread_mutex_lock(&job->lock);
+    bool taken = job->listener.output == NULL ||
+                 job->listener.output(job->listener.state, (const char *)bytes.data, bytes.length);
+    pthread_mutex_unlock(&job->lock);
+    return taken || error_set(err, "cannot write the result");
+}
+
+static bool pass_prompt(void *state, const char *prompt, buffer *password, error *err)
+{
+    ladle_job *job = state;
+    char answer[1024] = "";
+    pthread_mutex_lock(&job->lock);
+    bool given = job->listener.password != NULL &&
+                 job->listener.password(job->listener.state, prompt, answer, sizeof answer);
+    pthread_mutex_unlock(&job->lock);
+    buffer_append(password, answer, strnlen(answer, sizeof answer));
+    explicit_bzero(answer, sizeof answer);
+    if (given)
+        return buffer_check(password, err);
+    error_set(err, "no password was entered");
+    return error_hint(err, "where nobody can type one, use --password-file");
+}
+
+ladle_job *ladle_job_new(int count, const char *const *arguments)
+{
+    static const output_functions results = {.write = pass_output};
+    ladle_job *job = malloc(sizeof *job);
+    if (job == NULL)
+        return NULL;
+    error err;
+    *job = (ladle_job){.results = {&results, 0},
+                       .lock = PTHREAD_MUTEX_INITIALIZER,
+                       .ended = PTHREAD_COND_INITIALIZER,
+                       .context = {.config = config_new(&err), .log = pass_log, .listener = job}};
+    job->run = (run){&job->context, &job->options, &job->progress, json_object(), &job->results,
+                     .ask_password = pass_prompt, .hooks = &job->hooks};
+    bool made = job->context.config != NULL && job->run.report != NULL;
+    for (int i = 0; made && (i == 0 || i < count); i++)
+        made = text_list_add(&job->arguments, &job->memory, slice_of(count > 0 ? arguments[i] : ""), &err);
+    if (made)
+        return job;
+    ladle_job_free(job);
+    return NULL;
+}
+
+void ladle_job_free(ladle_job *job)
+{
+    if (job == NULL)
+        return;
+    config_free(job->context.config);
+    options_free(&job->options);
+    json_decref(job->run.report);
+    arena_free(&job->memory);
+    free(job->summary);
+    free(job);
+}
+
+void ladle_job_listen(ladle_job *job, const ladle_listener *listener)
+{
+    job->listener = *listener;
+}
+
+void ladle_job_cancel(ladle_job *job)
+{
+    job->context.cancelled = true;
+}
+
+const char *ladle_job_error(const ladle_job *job)
+{
+    return job->error_text;
+}
+
+const char *ladle_job_summary(const ladle_job *job)
+{
+    return job->summary;
+}
+
+static bool parse_command(ladle_job *job, error *err)
+{
+    const char *program = job->arguments.items[0], *slash = strrchr(program, '/');
+    program = slash != NULL ? slash + 1 : program;
+    job->run.called_sqoop = strcmp(program, "sqoop") == 0 || text_starts_with(program, "sqoop-");
+    text_list words = {0};
+    bool names_tool = (job->run.called_sqoop || text_starts_with(program, "ladle-")) &&
+                      program[strlen("sqoop")] == '-' &&
+                      tool_find(program + strlen("sqoop-"), &job->tool, err);
+    if (!options_expand_files(job->arguments.items + 1, job->arguments.count - 1, &words, &job->memory, err))
+        return false;
+    if (names_tool)
+        return tool_parse(job->tool, words.items, words.count, &job->options, err);
+    if (words.count == 0) {
+        error_set(err, "no tool was named");
+        return error_hint(err, "'ladle help' lists the tools");
+    }
+    const char *name = words.items[0];
+    name += strcmp(name, "--help") == 0 || strcmp(name, "--version") == 0 ? 2 : 0;
+    return tool_find(name, &job->tool, err) &&
+           tool_parse(job->tool, words.items + 1, words.count - 1, &job->options, err);
+}
+
+static void *report_progress(void *state)
+{
+    ladle_job *job = state;
+    const progress *counts = &job->progress;
+    struct timespec next;
+    pthread_mutex_lock(&job->lock);
+    while (job->running) {
+        clock_gettime(CLOCK_MONOTONIC, &next);
+        next.tv_sec += next.tv_nsec >= 1000000000 - PROGRESS_NANOSECONDS;
+        next.tv_nsec = (next.tv_nsec + PROGRESS_NANOSECONDS) % 1000000000;
+        pthread_cond_clockwait(&job->ended, &job->lock, CLOCK_MONOTONIC, &next);
+        ladle_progress now = {counts->rows, counts->total_rows, counts->bytes, counts->total_bytes,
+                              clock_seconds() - job->started};
+        if (job->running)
+            job->listener.progress(job->listener.state, &now);
+    }
+    pthread_mutex_unlock(&job->lock);
+    return NULL;
+}
+
+static bool perform(ladle_job *job, error *err)
+{
+    pthread_t reporter;
+    job->running = true;
+    bool reports = job->listener.progress != NULL && pthread_create(&reporter, NULL, report_progress, job) == 0;
+    bool done = job->perform != NULL ? job->perform(job, err) : tool_execute(job->tool, &job->run, err);
+    pthread_mutex_lock(&job->lock);
+    job->running = false;
+    pthread_cond_signal(&job->ended);
+    pthread_mutex_unlock(&job->lock);
+    if (reports)
+        pthread_join(reporter, NULL);
+    return done;
+}
+
+static void keep_error(ladle_job *job, const error *err)
+{
+    buffer text = {0};
+    utf8_repair(slice_of(err->message), &text);
+    if (err->state[0] != '\0')
+        buffer_format(&text, "\n  %s", err->state);
+    if (err->hint[0] != '\0')
+        buffer_format(&text, "\n  hint: %s", err->hint);
+    error ignored;
+    job->error_text = arena_take(&job->memory, &text, &ignored);
+    job->error_text = job->error_text != NULL ? job->error_text : "out of memory";
+}
+
+static bool write_summary(ladle_job *job, error *err)
+{
+    const char *path = option_text(&job->options, OPTION_REPORT);
+    json_t *facts = json_pack("{s:i, s:s?, s:s, s:o?, s:f}", "version", 1, "tool",
+                              job->tool != NULL ? job->tool->name : NULL, "status",
+                              job->error_text == NULL ? "succeeded" : "failed", "error",
+                              json_string(job->error_text), "seconds", clock_seconds() - job->started);
+    if (json_object_update_missing(facts, job->run.report) == 0)
+        job->summary = json_dumps(facts, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    json_decref(facts);
+    const char *text = job->summary != NULL ? arena_format(&job->memory, err, "%s\n", job->summary) : NULL;
+    if (text == NULL)
+        return error_memory(err);
+    return path == NULL || write_local_file(path, slice_of(text), err);
+}
+
+bool ladle_job_run(ladle_job *job)
+{
+    if (job->used) {
+        job->error_text = "a job runs only once";
+        return false;
+    }
+    error err = {0};
+    job->used = true;
+    job->started = clock_seconds();
+    if (!parse_command(job, &err) || !perform(job, &err))
+        keep_error(job, &err);
+    /* A run that has published its rows must not look failed: it would be run again. */
+    if (!write_summary(job, &err))
+        log_warning(&job->context, "%s", err.message);
+    return job->error_text == NULL;
+}

@@ -1,0 +1,183 @@
+#include "format/text/escape.h"
+
+#include <ctype.h>
+
+static void add_special(escaper *self, slice character)
+{
+    if (character.length == 0)
+        return;
+    uint8_t first = character.data[0];
+    for (size_t i = 0; i < self->special_count; i++) {
+        if (self->specials[i][0] == first)
+            return;
+    }
+    for (size_t i = self->special_count++; i < COUNT_OF(self->specials); i++)
+        self->specials[i] = (byte_block){0} + first;
+    if (isalnum(first) || (first != '\0' && strchr("+-.: ", first) != NULL))
+        self->numbers_are_plain = false;
+}
+
+/* Hadoop's readers end a line at LF, at CR and at both. */
+static bool ends_at_newlines(const text_layout *layout)
+{
+    return layout->line_end.data[layout->line_end.length - 1] == '\n';
+}
+
+void escaper_init(escaper *self, const text_layout *layout)
+{
+    *self = (escaper){.layout = layout, .numbers_are_plain = true};
+    add_special(self, layout->field_end);
+    add_special(self, layout->line_end);
+    add_special(self, layout->enclose);
+    add_special(self, layout->escape);
+    if (layout->hive_replacement != NULL || ends_at_newlines(layout)) {
+        add_special(self, slice_of("\n"));
+        add_special(self, slice_of("\r"));
+    }
+    if (layout->hive_replacement != NULL)
+        add_special(self, slice_of("\001"));
+}
+
+void escaper_free(escaper *self)
+{
+    buffer_free(&self->replaced);
+}
+
+static inline byte_block match_four(const byte_block *specials, byte_block block)
+{
+    return (byte_block)((block == specials[0]) | (block == specials[1]) | (block == specials[2]) |
+                        (block == specials[3]));
+}
+
+size_t escaper_find(const escaper *self, slice text, size_t start)
+{
+    for (size_t at = start; at < text.length; at += 2 * sizeof(byte_block)) {
+        byte_block blocks[2], hits[2];
+        memcpy(blocks, text.data + at, sizeof blocks);
+        hits[0] = match_four(self->specials, blocks[0]);
+        hits[1] = match_four(self->specials, blocks[1]);
+        if (self->special_count > 4) {
+            hits[0] |= match_four(self->specials + 4, blocks[0]);
+            hits[1] |= match_four(self->specials + 4, blocks[1]);
+        }
+        byte_block either = hits[0] | hits[1];
+        uint64_t words[4];
+        memcpy(words, &either, sizeof either);
+        if ((words[0] | words[1]) == 0)
+            continue;
+        memcpy(words, hits, sizeof hits);
+        size_t word = 0;
+        while (word < 3 && words[word] == 0)
+            word++;
+        at += 8 * word + (size_t)__builtin_ctzll(words[word]) / 8;
+        return at < text.length ? at : text.length;
+    }
+    return text.length;
+}
+
+static slice replace_hive_delimiters(escaper *self, slice text)
+{
+    buffer *replaced = &self->replaced;
+    replaced->length = 0;
+    for (size_t at = 0, next; at < text.length; at = next + 1) {
+        next = escaper_find(self, text, at);
+        buffer_append(replaced, text.data + at, next - at);
+        if (next == text.length)
+            break;
+        uint8_t byte = text.data[next];
+        if (byte == '\n' || byte == '\r' || byte == '\001')
+            buffer_append_text(replaced, self->layout->hive_replacement);
+        else
+            buffer_append_byte(replaced, byte);
+    }
+    return buffer_slice(replaced);
+}
+
+typedef enum { ORDINARY, FIELD_END, LINE_END, STRAY_RETURN, ENCLOSURE, ESCAPE } role;
+
+static bool stands_at(slice text, size_t at, slice character)
+{
+    return character.length > 0 && character.length <= text.length - at &&
+           text.data[at] == character.data[0] &&
+           (character.length == 1 || memcmp(text.data + at, character.data, character.length) == 0);
+}
+
+static role role_at(const text_layout *layout, slice text, size_t at, field_place place)
+{
+    if (stands_at(text, at, layout->enclose))
+        return ENCLOSURE;
+    if (stands_at(text, at, layout->escape))
+        return ESCAPE;
+    if (stands_at(text, at, layout->field_end))
+        return FIELD_END;
+    if (!ends_at_newlines(layout))
+        return stands_at(text, at, layout->line_end) ? LINE_END : ORDINARY;
+    if (text.data[at] != '\r')
+        return text.data[at] == '\n' ? LINE_END : ORDINARY;
+    /* Sqoop leaves a CR bare. Where there is a way to protect it, only one that would pass for
+     * half of the line's end needs that. */
+    bool protectable = layout->enclose.length > 0 || layout->escape.length > 0;
+    bool matters = layout->hive_escapes || layout->postgres_csv ||
+                   (place.ends_line && at + 1 == text.length);
+    return matters || !protectable ? LINE_END : STRAY_RETURN;
+}
+
+/* Appends the text with its escapes, and returns a bit for each role met. */
+static unsigned append_escaped(escaper *self, slice text, field_place place, buffer *line)
+{
+    const text_layout *layout = self->layout;
+    unsigned met = 0;
+    for (size_t at = 0, next; at < text.length; at = next + 1) {
+        next = escaper_find(self, text, at);
+        buffer_append(line, text.data + at, next - at);
+        if (next == text.length)
+            break;
+        role found = role_at(layout, text, next, place);
+        uint8_t byte = text.data[next];
+        met |= 1U << found;
+        bool delimiter = found == FIELD_END || found == LINE_END;
+        if (found >= ENCLOSURE || (delimiter && layout->enclose.length == 0)) {
+            buffer_append_slice(line, layout->escape);
+            if (layout->hive_escapes && layout->escape.length > 0 && (byte == '\n' || byte == '\r'))
+                byte = byte == '\n' ? 'n' : 'r';
+        }
+        buffer_append_byte(line, byte);
+    }
+    return met;
+}
+
+static void enclose_from(buffer *line, size_t start, slice enclosure)
+{
+    size_t length = line->length - start;
+    buffer_append_slice(line, enclosure);
+    buffer_append_slice(line, enclosure);
+    if (line->failed)
+        return;
+    memmove(line->data + start + enclosure.length, line->data + start, length);
+    memcpy(line->data + start, enclosure.data, enclosure.length);
+}
+
+field_outcome escaper_append(escaper *self, slice text, field_place place, buffer *line)
+{
+    const text_layout *layout = self->layout;
+    if (place.is_string && layout->hive_replacement != NULL)
+        text = replace_hive_delimiters(self, text);
+    line->failed |= self->replaced.failed;
+    size_t start = line->length;
+    unsigned met = append_escaped(self, text, place, line);
+    bool escapes = layout->escape.length > 0, encloses = layout->enclose.length > 0;
+    bool delimited = met & (1U << FIELD_END | 1U << LINE_END), quoted = met & 1U << ENCLOSURE;
+    bool like_null = place.marker != NULL && slice_equal(text, *place.marker);
+    if (like_null && (layout->postgres_csv || (layout->hive_escapes && escapes && met != 0)))
+        place.marker = NULL; /* these readers compare before they unquote */
+    bool doubles = encloses && slice_equal(layout->escape, layout->enclose);
+    bool enclosed = encloses && (layout->enclose_always || delimited || (quoted && doubles) ||
+                                 (like_null && layout->postgres_csv));
+    if (enclosed)
+        enclose_from(line, start, layout->enclose);
+    if (delimited && !escapes && !encloses)
+        return met & 1U << FIELD_END ? FIELD_HOLDS_FIELD_END : FIELD_HOLDS_LINE_END;
+    if (quoted && !escapes && (enclosed || stands_at(text, 0, layout->enclose)))
+        return FIELD_HOLDS_ENCLOSURE;
+    return like_null && place.marker != NULL ? FIELD_LOOKS_NULL : FIELD_EXACT;
+}

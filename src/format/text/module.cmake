@@ -1,0 +1,1 @@
+ladle_plugin(format text_format)

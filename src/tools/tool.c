@@ -1,0 +1,74 @@
+#include "tools/tool.h"
+
+#include "plugins/tool.h"
+
+static const tool *const tools[] = {TOOL_PLUGINS NULL};
+
+const tool *tool_at(size_t index)
+{
+    return index < COUNT_OF(tools) ? tools[index] : NULL;
+}
+
+bool tool_find(const char *name, const tool **found, error *err)
+{
+    const char *names[COUNT_OF(tools)];
+    for (size_t i = 0; tools[i] != NULL; i++) {
+        names[i] = tools[i]->name;
+        if (strcmp(names[i], name) == 0) {
+            *found = tools[i];
+            return true;
+        }
+    }
+    const char *nearest = nearest_word(name, names, COUNT_OF(tools) - 1);
+    error_set(err, "there is no tool called %.*s", (int)strcspn(name, "="), name);
+    return nearest != NULL ? error_hint(err, "did you mean %s?", nearest)
+                           : error_hint(err, "the tool's name comes first; 'ladle help' lists them");
+}
+
+bool tool_parse(const tool *chosen, const char *const *arguments, size_t count, options *given,
+                error *err)
+{
+    if (!chosen->takes_line)
+        return options_parse(given, chosen->audience, arguments, count, err) ||
+               error_hint(err, "'ladle help %s' lists the options", chosen->name);
+    for (size_t i = 0; i < count; i++) {
+        if (!text_list_add(&given->words, &given->memory, slice_of(arguments[i]), err))
+            return false;
+    }
+    return true;
+}
+
+static bool refuse_words(const tool *chosen, const options *given, error *err)
+{
+    if (chosen->words != NULL || given->words.count == 0)
+        return true;
+    /* It might be the rest of a password with a blank in it. */
+    if (option_given(given, OPTION_PASSWORD))
+        error_set(err, "an argument of %zu characters belongs to no option", strlen(given->words.items[0]));
+    else
+        error_set(err, "the argument '%.40s' belongs to no option", given->words.items[0]);
+    return error_hint(err, "a value with blanks in it needs quotes");
+}
+
+bool tool_prepare(const tool *chosen, const run *this_run, error *err)
+{
+    options *given = this_run->options;
+    if (!refuse_words(chosen, given, err) ||
+        !options_configure(given, chosen->audience, this_run->job->config, err) ||
+        !options_refuse_unsupported(given, err))
+        return false;
+    this_run->job->verbose |= option_given(given, OPTION_VERBOSE);
+    for (option_id id = 0; id < OPTION_COUNT; id++) {
+        const option_entry *entry = option_describe(id);
+        if (option_given(given, id) && entry->traits & OPTION_HARMLESS)
+            log_detail(this_run->job, "--%s has no effect: %s", entry->name, entry->help);
+    }
+    return chosen->check == NULL || chosen->check(this_run, err);
+}
+
+bool tool_execute(const tool *chosen, const run *this_run, error *err)
+{
+    if (option_given(this_run->options, OPTION_HELP))
+        return tool_print_help(chosen, this_run, err);
+    return tool_prepare(chosen, this_run, err) && chosen->perform(this_run, err);
+}

@@ -1,0 +1,60 @@
+/* The import of one table or query. Its rows pass through these schemas:
+ *
+ *   read ─cast─► mapped ─row numbers─► numbered ─transform─► shaped ─cast─► the destination's */
+#pragma once
+
+#include "transfer/destination.h"
+#include "transfer/incremental.h"
+#include "transfer/plan.h"
+#include "transfer/pool.h"
+
+/* A zeroed one is empty. */
+typedef struct {
+    const run *run;
+    selection rows;
+    schema read, mapped, numbered, shaped;
+    bool is_mapped; /* whether `read` and `mapped` differ */
+    const char *expressions; /* what each chunk selects; NULL for a query's own columns */
+    destination *target;
+    incremental *increment;
+    bool nothing_new;
+    import_plan plan;
+    losses mapping_losses, storing_losses;
+    atomic_size_t *zero_dates; /* by column of `read` */
+    atomic_uint_least64_t rows_read, rows_written;
+    uint64_t counted; /* by --count-query */
+    bool committing;
+} table_import;
+
+/* Refuses options that do not go together. Opens nothing. */
+bool import_check_options(const run *this_run, error *err);
+
+/* With `rows` open: opens and begins the destination, and plans. */
+bool import_prepare(table_import *self, db_connection *db, error *err);
+
+/* Appends the SQL of a chunk. */
+void import_chunk_sql(const table_import *self, size_t chunk, buffer *sql);
+
+/* Runs --count-query, once the connection has begun to read, and tells the progress its total. */
+bool import_count(table_import *self, db_connection *db, error *err);
+
+/* Copies all chunks, over connections that have begun to read. */
+bool import_copy(table_import *self, db_connection *const *all, size_t count, error *err);
+
+/* Checks the count of rows if asked to, and commits. */
+bool import_commit(table_import *self, db_connection *db, error *err);
+
+/* Logs what was counted, and adds it to the report. */
+bool import_report(const table_import *self, json_t *report, error *err);
+
+/* Adds to an error what state the target is in. Returns false. */
+bool import_explain_failure(const table_import *self, error *err);
+
+void import_free(table_import *self);
+
+/* The tools `import` and `import-all-tables`. */
+bool import_one(const run *this_run, error *err);
+bool import_all(const run *this_run, error *err);
+
+/* Logs the summary's last lines, and adds the totals to the run's report. */
+bool import_report_totals(const connection_pool *pool, uint64_t rows, double seconds, error *err);
