@@ -72,11 +72,15 @@ bool folder_destination_open(const run *this_run, const selection *rows, const s
 bool hive_destination_open(const run *this_run, const selection *rows, const schema *columns,
                            destination **opened, error *err);
 
-/* --merge-key, where the target folder exists already. */
+/* --merge-key, whether or not the target folder exists yet. */
 bool merge_destination_open(const run *this_run, const selection *rows, const schema *columns,
                             destination **opened, error *err);
 
 /* The path that --target-dir or --warehouse-dir gives these rows, in the options' memory. */
 const char *folder_destination_path(const run *this_run, const selection *rows, error *err);
+
+/* Replaces the adapted `columns` with those of the old file `name`, matched by name, and sets
+ * `sources`. Fails unless both have the same columns. */
+bool destination_adopt_columns(destination *self, const schema *old, const char *name, error *err);
 
 void destination_free(destination *self); /* takes NULL */

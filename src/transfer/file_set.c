@@ -96,9 +96,3 @@ bool file_set_read_limit(const options *given, uint64_t *max_bytes, error *err)
     *max_bytes = (uint64_t)limit;
     return done;
 }
-
-void destination_free(destination *self)
-{
-    if (self != NULL)
-        self->functions->free(self);
-}

@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "format/names.h"
 #include "fs/walk.h"
 #include "transfer/settings.h"
 
@@ -38,39 +37,6 @@ static bool refuse_existing(const folder *self, error *err)
     return error_hint(err, "replace it with --delete-target-dir, or add to it with --append");
 }
 
-/* New files take the columns of the old, in their order. */
-static bool adopt_columns(folder *self, const schema *old, const char *name, error *err)
-{
-    schema *columns = &self->base.columns;
-    size_t *sources = self->base.sources = calloc(old->count + 1, sizeof *sources);
-    if (sources == NULL)
-        return error_memory(err);
-    names_match(old, columns, sources);
-    for (size_t i = 0; i < old->count; i++) {
-        if (sources[i] == NO_COLUMN || old->fields[i].origin == ORIGIN_UNREADABLE)
-            return error_set(err, "%s has a column %s, which this import lacks", name, old->fields[i].name);
-    }
-    for (size_t source = 0; source < columns->count; source++) {
-        size_t i = 0;
-        while (i < old->count && sources[i] != source)
-            i++;
-        if (i == old->count)
-            return error_set(err, "%s has no column %s", name, columns->fields[source].name);
-    }
-    schema adopted = {0};
-    bool done = true;
-    for (size_t i = 0; done && i < old->count; i++) {
-        field each = old->fields[i];
-        each.jdbc = columns->fields[sources[i]].jdbc;
-        each.source_name = columns->fields[sources[i]].source_name;
-        each.required = false;
-        done = schema_add(&adopted, &each, err);
-    }
-    schema_free(columns);
-    *columns = adopted;
-    return done;
-}
-
 static bool match_old_file(folder *self, const char *path, error *err)
 {
     file_system *fs = self->place.fs;
@@ -83,7 +49,7 @@ static bool match_old_file(folder *self, const char *path, error *err)
     if (done && own->has_schema)
         done = (own->open_reader(&self->options, NULL, in, &old, err) ||
                 error_context(err, "reading %s", in->name)) &&
-               adopt_columns(self, &old->columns, in->name, err);
+               destination_adopt_columns(&self->base, &old->columns, in->name, err);
     reader_free(old);
     input_free(in);
     return done || error_hint(err, "import into a new folder, or replace this one with --delete-target-dir");

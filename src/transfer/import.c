@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "transfer/hive_request.h"
+bool hive_check_options(const run *, error *);
 #include "transfer/hooks.h"
 #include "transfer/settings.h"
 
