@@ -45,8 +45,8 @@ class Result:
 
 
 class Bench:
-    def __init__(self, stack: ExitStack, scale: float, turns: int) -> None:
-        self.stack, self.scale, self.turns = stack, scale, turns
+    def __init__(self, stack: ExitStack, scale: float, turns: int, with_peers: bool) -> None:
+        self.stack, self.scale, self.turns, self.with_peers = stack, scale, turns, with_peers
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ladle-bench-")))
         self.out = self.folder / "out"  # removed before each turn
         self.env = clean_environment(self.folder / "home")

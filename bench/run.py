@@ -18,9 +18,10 @@ def main() -> None:
     parser.add_argument("suites", nargs="*", default=suites, help=", ".join(suites))
     parser.add_argument("--scale", type=float, default=1, help="multiplies the tables' rows")
     parser.add_argument("--turns", type=int, default=3, help="runs of each contender")
+    parser.add_argument("--no-peers", action="store_true", help="leave out the import peers")
     args = parser.parse_args()
     with ExitStack() as stack:
-        bench = Bench(stack, args.scale, args.turns)
+        bench = Bench(stack, args.scale, args.turns, not args.no_peers)
         for name in args.suites:
             importlib.import_module(f"suite_{name}").run(bench)
 

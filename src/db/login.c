@@ -1,5 +1,6 @@
 #include "db/login.h"
 
+#include "base/percent.h"
 #include "batch/parse.h"
 #include "plugins/db_driver.h"
 
@@ -62,27 +63,12 @@ void db_login_free(db_login *login)
     *login = (db_login){0};
 }
 
-/* A percent sign that starts no escape stands for itself. */
-static const char *decode(db_login *login, slice text, error *err)
-{
-    buffer plain = {0};
-    for (size_t i = 0; i < text.length; i++) {
-        size_t before = plain.length;
-        if (text.data[i] == '%' && i + 2 < text.length &&
-            parse_hex((slice){text.data + i + 1, 2}, &plain) == PARSE_OK && plain.length > before)
-            i += 2;
-        else
-            buffer_append_byte(&plain, text.data[i]);
-    }
-    return arena_take(&login->memory, &plain, err);
-}
-
 bool db_url_parameters(db_login *login, const char *query, error *err)
 {
     while (*query != '\0') {
         const char *end = strchrnul(query, '&'), *equals = strchrnul(query, '=');
         equals = equals < end ? equals : end;
-        const char *value = decode(login, slice_between(equals + (equals < end), end), err);
+        const char *value = percent_decode(&login->memory, slice_between(equals + (equals < end), end), err);
         if (value == NULL || (equals > query && !db_login_add_parameter(
             login, slice_between(query, equals), slice_of(value), err)))
             return false;
@@ -110,9 +96,9 @@ static bool add_host(db_login *login, const char *address, error *err)
 static bool add_credentials(db_login *login, slice text, error *err)
 {
     const uint8_t *end = text.data + text.length, *colon = memchr(text.data, ':', text.length);
-    login->user = decode(login, slice_between(text.data, colon != NULL ? colon : end), err);
+    login->user = percent_decode(&login->memory, slice_between(text.data, colon != NULL ? colon : end), err);
     if (colon != NULL)
-        login->password = decode(login, slice_between(colon + 1, end), err);
+        login->password = percent_decode(&login->memory, slice_between(colon + 1, end), err);
     return login->user != NULL && (colon == NULL || login->password != NULL);
 }
 
@@ -138,7 +124,7 @@ bool db_url_parse(db_login *login, const char *url, size_t prefix_length, error 
         done = add_host(login, addresses.count > 0 ? addresses.items[i] : "", err);
     slice database = slice_between(path + (*path == '/'), query);
     if (done && database.length > 0)
-        done = (login->database = decode(login, database, err)) != NULL;
+        done = (login->database = percent_decode(&login->memory, database, err)) != NULL;
     if (done)
         login->label = arena_format(&login->memory, err, "%.*s//%s/%.*s", (int)prefix_length, url,
                                     hosts, SLICE_FORMAT(database));

@@ -9,7 +9,7 @@ static size_t take_digits(cursor *from, unsigned base, size_t most, uint32_t *va
 {
     size_t count = 0;
     for (*value = 0; count < most && cursor_left(from) > 0 && isxdigit(*from->at); count++) {
-        unsigned digit = isdigit(*from->at) ? *from->at - '0' : (*from->at | 0x20U) - 'a' + 10;
+        unsigned digit = isdigit(*from->at) ? *from->at & 15U : (*from->at | 0x20U) - 'a' + 10;
         if (digit >= base)
             break;
         *value = *value * base + digit;

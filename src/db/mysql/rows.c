@@ -2,11 +2,13 @@
  * text protocol would round a FLOAT to six digits, and cost both sides the spelling of numbers. */
 #include "db/mysql/connection.h"
 
+#include <math.h>
 #include <mysqld_error.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/cursor.h"
+#include "batch/decimal.h"
 #include "batch/parse.h"
 #include "batch/spell.h"
 #include "db/gather.h"
@@ -16,6 +18,7 @@ typedef enum {
     READ_BYTES,
     READ_32_BITS,
     READ_64_BITS,
+    READ_ROUNDED_DOUBLE,
     READ_SMALL_INTEGER,
     READ_BIT_FIELD,
     READ_SPELLED,
@@ -30,6 +33,7 @@ struct my_decoder {
     value_type type;
     uint8_t width; /* of an integer on the wire */
     bool is_unsigned;
+    uint8_t decimals;
     const field *wanted;
 };
 typedef struct my_decoder decoder;
@@ -73,7 +77,9 @@ static reading choose_reading(const MYSQL_FIELD *wire, const decoder *chosen)
     case MYSQL_TYPE_FLOAT:
         return type == TYPE_FLOAT ? READ_32_BITS : READ_NOTHING;
     case MYSQL_TYPE_DOUBLE:
-        return type == TYPE_DOUBLE ? READ_64_BITS : READ_NOTHING;
+        return type != TYPE_DOUBLE   ? READ_NOTHING
+               : wire->decimals < 20 ? READ_ROUNDED_DOUBLE
+                                     : READ_64_BITS;
     case MYSQL_TYPE_BIT:
         return type <= TYPE_UINT64 && type != TYPE_INT32 ? READ_BIT_FIELD : READ_NOTHING;
     case MYSQL_TYPE_DATE:
@@ -117,7 +123,7 @@ bool my_start(db_connection *db, const char *sql, const schema *columns, error *
         const MYSQL_FIELD *wire = &mariadb_stmt_fetch_fields(statement)[i];
         decoder *each = &self->decoders[i];
         *each = (decoder){READ_NOTHING, columns->fields[i].type, integer_width(wire->type),
-                          wire->flags & UNSIGNED_FLAG, &columns->fields[i]};
+                          wire->flags & UNSIGNED_FLAG, (uint8_t)wire->decimals, &columns->fields[i]};
         if ((each->how = choose_reading(wire, each)) == READ_NOTHING)
             return error_set(err, "the type of column %s changed during the import",
                              each->wanted->name);
@@ -160,6 +166,14 @@ static inline void set_integer(column *to, size_t row, value_type type, int64_t 
         column_add_misfit(to, row, slice_between(text, spell_int64(text, value)),
                           "read tinyint(1) as a number with tinyInt1isBit=false in the URL");
     }
+}
+
+/* A DOUBLE(8,3) stores -0.001 as -0.0010000000000000009, and shows it to three places. */
+static double round_to_places(uint64_t bits, int places)
+{
+    double value, unit = (double)powers_of_ten[places];
+    memcpy(&value, &bits, sizeof value);
+    return fabs(value * unit) < 1e15 ? nearbyint(value * unit) / unit : value;
 }
 
 /* An expression's value may have more digits than its type announced. */
@@ -269,6 +283,9 @@ static inline void read_value(const my_connection *self, cursor *packet, bool ha
         break;
     case READ_64_BITS:
         to->uint64s[row] = cursor_le64(packet);
+        break;
+    case READ_ROUNDED_DOUBLE:
+        to->doubles[row] = round_to_places(cursor_le64(packet), how->decimals);
         break;
     case READ_SMALL_INTEGER:
         set_integer(to, row, how->type, take_integer(packet, how));

@@ -1,0 +1,78 @@
+/* The floor of an import: fetches each query's rows on a connection of its own, in the protocol
+ * that Ladle uses and with the same large reads, and throws them away.
+ *
+ *     discard URL USER PASSWORD QUERY... */
+#include <stdio.h>
+
+#include "db/gather.h"
+#include "db/mysql/connection.h"
+#include "db/postgres/connection.h"
+#include "engine/engine.h"
+
+typedef struct {
+    context job;
+    db_login login;
+    char **queries;
+} workload;
+
+static bool discard_mysql(my_connection *db, error *err)
+{
+    for (size_t bytes = 0;;) {
+        unsigned long length = mysql_net_read_packet(db->handle);
+        if (length == packet_error)
+            return my_fail(db, err);
+        if (length < 8 && db->handle->net.read_pos[0] == 0xfe)
+            return true;
+        if ((bytes += length) > 256 << 10) {
+            db_gather(db->socket);
+            bytes = 0;
+        }
+    }
+}
+
+static bool discard_postgres(pg_connection *db, error *err)
+{
+    char row[1 << 16];
+    for (bool drained = false;;) {
+        int length = PQgetlineAsync(db->handle, row, sizeof row);
+        if (length < 0)
+            return true;
+        if (length == 0 && drained)
+            db_gather(db->socket);
+        if (length == 0 && !(drained ? pg_receive(db, err) : PQconsumeInput(db->handle) || pg_fail(db, NULL, err)))
+            return false;
+        drained = length == 0;
+    }
+}
+
+static bool discard(void *shared, size_t index, const task_group *group, error *err)
+{
+    (void)group;
+    workload *work = shared;
+    db_connection *db;
+    schema columns = {0};
+    bool done = db_connect(&work->login, DB_READ_ONLY, &work->job, &db, err) &&
+                db->driver->describe(db, work->queries[index], &columns, err) &&
+                db->driver->start(db, work->queries[index], &columns, err) &&
+                (strcmp(db->driver->name, "mysql") == 0 ? discard_mysql((my_connection *)db, err)
+                                                        : discard_postgres((pg_connection *)db, err));
+    db_close(db);
+    schema_free(&columns);
+    return done;
+}
+
+int main(int count, char **arguments)
+{
+    workload work = {.queries = arguments + 4};
+    error err = {.message = "usage: discard URL USER PASSWORD QUERY..."};
+    bool done = count > 4 && db_login_parse(&work.login, arguments[1], &err);
+    if (done) {
+        work.login.user = arguments[2];
+        work.login.password = arguments[3];
+        done = engine_run(&work.job, &(task_plan){(size_t)count - 4, discard, NULL, &work}, &err);
+    }
+    if (!done)
+        fprintf(stderr, "%s\n", err.message);
+    db_login_free(&work.login);
+    return !done;
+}
