@@ -5,6 +5,7 @@
 #include "batch/decimal.h"
 #include "format/avro/avro.h"
 #include "format/marker.h"
+#include "format/zigzag.h"
 
 #define BLOCK_BYTES ((size_t)128 << 10)
 #define HEAD_ROOM (2 * (size_t)VARINT_ROOM) /* before a block, for its count and length */
@@ -45,21 +46,6 @@ typedef struct {
     size_t rows; /* in `plain` */
 } avro_writer;
 
-/* No branch depends on the length of a value of up to 56 bits. Writes up to 10 bytes. */
-static inline uint8_t *put_long(uint8_t *at, int64_t signed_value)
-{
-    uint64_t value = zigzag_encode(signed_value);
-    if (__builtin_expect(value >> 56 != 0, 0))
-        return varint_put(at, value);
-    unsigned more = (unsigned)(63 - __builtin_clzll(value | 1)) * 37 >> 8; /* divided by 7 */
-    value = (value & 0x000000000fffffff) | (value & 0x00fffffff0000000) << 4;
-    value = (value & 0x00003fff00003fff) | (value & 0x0fffc0000fffc000) << 2;
-    value = (value & 0x007f007f007f007f) | (value & 0x3f803f803f803f80) << 1;
-    value = htole64(value | (0x8080808080808080 & ((UINT64_C(1) << 8 * more) - 1)));
-    memcpy(at, &value, sizeof value);
-    return at + more + 1;
-}
-
 static inline uint8_t *put_decimal64(uint8_t *at, int64_t unscaled)
 {
     unsigned unused = (unsigned)__builtin_clrsbll(unscaled) / 8;
@@ -89,7 +75,7 @@ static uint8_t *put_decimal(avro_writer *self, uint8_t *at, size_t index, const 
     }
     size_t size = avro_fixed_size(type);
     if (size == 0)
-        return mempcpy(put_long(at, (int64_t)bytes.length), bytes.data, bytes.length);
+        return mempcpy(zigzag_put(at, (int64_t)bytes.length), bytes.data, bytes.length);
     if (bytes.length > size)
         return NULL;
     memset(at, bytes.data[0] >= 0x80 ? 0xff : 0, size - bytes.length);
@@ -103,11 +89,11 @@ static inline uint8_t *put_value(uint8_t *at, const column_plan *plan, size_t ro
         *at = ((const uint8_t *)plan->values)[row];
         return at + 1;
     case PUT_INT32:
-        return put_long(at, ((const int32_t *)plan->values)[row]);
+        return zigzag_put(at, ((const int32_t *)plan->values)[row]);
     case PUT_INT64:
-        return put_long(at, ((const int64_t *)plan->values)[row]);
+        return zigzag_put(at, ((const int64_t *)plan->values)[row]);
     case PUT_MILLIS:
-        return put_long(at, floor_divide(((const int64_t *)plan->values)[row], 1000));
+        return zigzag_put(at, floor_divide(((const int64_t *)plan->values)[row], 1000));
     case PUT_FLOAT:
         return (uint8_t *)memcpy(at, (const float *)plan->values + row, 4) + 4;
     case PUT_DOUBLE:
@@ -120,7 +106,7 @@ static inline uint8_t *put_value(uint8_t *at, const column_plan *plan, size_t ro
         if (length < 64)
             *at++ = (uint8_t)(2 * length);
         else
-            at = put_long(at, length);
+            at = zigzag_put(at, length);
         return copy_with_slack(at, plan->bytes + start, (size_t)length);
     }
     }
@@ -160,7 +146,7 @@ static bool write_block(avro_writer *self, error *err)
             buffer_append_be32(block, libdeflate_crc32(0, plain.data, plain.length));
     }
     uint8_t head[HEAD_ROOM];
-    uint8_t *end = put_long(put_long(head, (int64_t)self->rows), (int64_t)(block->length - HEAD_ROOM));
+    uint8_t *end = zigzag_put(zigzag_put(head, (int64_t)self->rows), (int64_t)(block->length - HEAD_ROOM));
     buffer_append(block, &self->marker, sizeof self->marker);
     if (!buffer_check(block, err))
         return false;

@@ -1,0 +1,353 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "batch/calendar.h"
+#include "format/orc/column_writer.h"
+
+#define STRIPE_MEMORY ((size_t)36 << 20)
+#define GATHER_BYTES ((size_t)256 << 10)
+#define LAST_ZONE_HOUR 12
+
+/* Outside the range of registered writers, so that readers assume none of their old faults. */
+#define WRITER_CODE 0x4c41
+#define FIRST_FOREIGN_WRITER_VERSION 6
+
+#define SET(message, member, value) ((message).has_##member = true, (message).member = (value))
+
+typedef struct {
+    writer base;
+    const schema *schema;
+    const losses *policy;
+    output *out;
+    uint32_t compression;
+    stripe_tools tools;
+    orc_column *columns; /* the struct, then its fields */
+    size_t column_count;
+    uint64_t offset, rows, stripe_rows;
+    buffer gathered;
+    sink metadata, footer; /* both grow with each stripe */
+} orc_writer;
+
+static bool emit(orc_writer *self, slice bytes, error *err)
+{
+    self->offset += bytes.length;
+    if (bytes.length >= GATHER_BYTES)
+        return output_drain(self->out, &self->gathered, err) && output_write(self->out, bytes, err);
+    buffer_append_slice(&self->gathered, bytes);
+    return self->gathered.length < GATHER_BYTES || output_drain(self->out, &self->gathered, err);
+}
+
+/* Empties the sink. */
+static bool emit_sink(orc_writer *self, sink *from, uint64_t *length, error *err)
+{
+    bool done = sink_settle(from, self->tools.blocks, true, err);
+    *length = sink_contents(from).length;
+    done = done && emit(self, sink_contents(from), err);
+    sink_free(from);
+    return done;
+}
+
+/* Writes all columns' streams of the kinds from `first` to `last`, and lists them in `footer`. */
+static bool emit_streams(orc_writer *self, stream_kind first, stream_kind last, buffer *footer,
+                         error *err)
+{
+    for (size_t i = 0; i < self->column_count; i++) {
+        for (stream_kind kind = first; kind <= last; kind++) {
+            if (!orc_column_has_stream(&self->columns[i], kind))
+                continue;
+            Orc__Stream stream = ORC__STREAM__INIT;
+            SET(stream, kind, kind);
+            SET(stream, column, (uint32_t)i);
+            stream.has_length = true;
+            if (!emit_sink(self, &self->columns[i].streams[kind], &stream.length, err))
+                return false;
+            Orc__StripeFooter part = ORC__STRIPE_FOOTER__INIT;
+            part.n_streams = 1;
+            part.streams = &(Orc__Stream *){&stream};
+            orc_append_message(footer, &part.base);
+        }
+    }
+    return true;
+}
+
+static bool end_columns(orc_writer *self, buffer *footer, error *err)
+{
+    char zone[32] = "UTC";
+    if (self->tools.zone_seconds != 0)
+        snprintf(zone, sizeof zone, "Etc/GMT+%d", (int)(self->tools.zone_seconds / 3600));
+    for (size_t i = 0; i < self->column_count; i++) {
+        Orc__Encoding encoding = ORC__ENCODING__INIT;
+        if (!orc_column_end_stripe(&self->columns[i], &encoding, err))
+            return false;
+        Orc__StripeFooter part = ORC__STRIPE_FOOTER__INIT;
+        part.n_encodings = 1;
+        part.encodings = &(Orc__Encoding *){&encoding};
+        part.zone = i == 0 ? zone : NULL;
+        orc_append_message(footer, &part.base);
+    }
+    return true;
+}
+
+static void append_item(buffer *list, ProtobufCBinaryData item)
+{
+    Orc__List part = ORC__LIST__INIT;
+    part.n_items = 1;
+    part.items = &item;
+    orc_append_message(list, &part.base);
+}
+
+/* Notes the stripe for the file's tail, and makes way for the next. */
+static bool list_stripe(orc_writer *self, Orc__Stripe *stripe, error *err)
+{
+    buffer summaries = {0};
+    for (orc_column *each = self->columns; each < self->columns + self->column_count; each++) {
+        uint8_t room[SUMMARY_ROOM];
+        append_item(&summaries, summary_pack(&each->stripe, each->field, room));
+        orc_column_clear(each);
+    }
+    append_item(&self->metadata.plain, (ProtobufCBinaryData){summaries.length, summaries.data});
+    bool done = buffer_check(&summaries, err);
+    buffer_free(&summaries);
+    Orc__Footer part = ORC__FOOTER__INIT;
+    part.n_stripes = 1;
+    part.stripes = &stripe;
+    orc_append_message(&self->footer.plain, &part.base);
+    self->rows += self->stripe_rows;
+    self->stripe_rows = 0;
+    return done && sink_settle(&self->metadata, self->tools.blocks, false, err);
+}
+
+static bool write_stripe(orc_writer *self, error *err)
+{
+    if (self->stripe_rows == 0)
+        return true;
+    sink footer = {0};
+    Orc__Stripe stripe = ORC__STRIPE__INIT;
+    SET(stripe, offset, self->offset);
+    SET(stripe, rows, self->stripe_rows);
+    bool done = end_columns(self, &footer.plain, err) &&
+                emit_streams(self, STREAM_INDEX, STREAM_INDEX, &footer.plain, err);
+    SET(stripe, index_bytes, self->offset - stripe.offset);
+    done = done && emit_streams(self, STREAM_PRESENT, STREAM_SECONDARY, &footer.plain, err);
+    SET(stripe, data_bytes, self->offset - stripe.offset - stripe.index_bytes);
+    stripe.has_footer_bytes = true;
+    done = done && emit_sink(self, &footer, &stripe.footer_bytes, err) &&
+           list_stripe(self, &stripe, err);
+    sink_free(&footer);
+    return done;
+}
+
+/* ORC has no form for most of the last second before 1970 UTC: readers take it for the next. A
+ * stripe in another zone has that gap at another time of its clock. Finds a value in the gap. */
+static bool find_in_gap(const orc_writer *self, const batch *rows, int64_t zone_seconds,
+                        size_t *index, size_t *row)
+{
+    for (; *index < self->schema->count; ++*index, *row = 0) {
+        orc_kind kind = self->columns[*index + 1].kind;
+        int64_t end = kind == ORC_TIMESTAMP ? -zone_seconds * MICROS_PER_SECOND : 0;
+        const int64_t *values = rows->columns[*index].int64s;
+        for (; (kind == ORC_TIMESTAMP || kind == ORC_INSTANT) && *row < rows->length; ++*row) {
+            if ((uint64_t)end - (uint64_t)values[*row] - 1 < 999000)
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool avoid_gap(orc_writer *self, const batch *rows, error *err)
+{
+    if (!find_in_gap(self, rows, self->tools.zone_seconds, &(size_t){0}, &(size_t){0}))
+        return true;
+    for (int64_t hour = 0; hour <= LAST_ZONE_HOUR; hour++) {
+        if (!find_in_gap(self, rows, hour * 3600, &(size_t){0}, &(size_t){0})) {
+            bool done = write_stripe(self, err);
+            self->tools.zone_seconds = hour * 3600;
+            return done;
+        }
+    }
+    for (size_t index = 0, row = 0; find_in_gap(self, rows, self->tools.zone_seconds, &index, &row); row++) {
+        if (!loss_accept(self->policy, row, index, "--as-parquetfile keeps it", err,
+                         "lies in the last second before 1970, which ORC reads a second late"))
+            return false;
+    }
+    return true;
+}
+
+static size_t memory_in_use(const orc_writer *self)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < self->column_count; i++)
+        bytes += orc_column_memory(&self->columns[i]);
+    return bytes;
+}
+
+static bool append(writer *base, const batch *rows, error *err)
+{
+    orc_writer *self = (orc_writer *)base;
+    if (!avoid_gap(self, rows, err))
+        return false;
+    for (size_t i = 0; i < self->column_count; i++) {
+        const column *values = i > 0 ? &rows->columns[i - 1] : NULL;
+        if (!orc_column_append(&self->columns[i], values, rows->length, err))
+            return false;
+    }
+    self->stripe_rows += rows->length;
+    return memory_in_use(self) < STRIPE_MEMORY || write_stripe(self, err);
+}
+
+static void append_column(buffer *footer, const orc_column *described, Orc__Type *type)
+{
+    Orc__Attribute instant = ORC__ATTRIBUTE__INIT, *attributes = &instant;
+    instant.key = ORC_TYPE_ATTRIBUTE;
+    instant.value = ORC_INSTANT_ATTRIBUTE;
+    Orc__Type own = *type;
+    SET(own, kind, described->kind);
+    if (described->kind == ORC_DECIMAL) {
+        SET(own, precision, (uint32_t)described->field->precision);
+        SET(own, scale, (uint32_t)described->field->scale);
+    }
+    own.n_attributes = described->kind == ORC_TIMESTAMP && described->field->type == TYPE_INSTANT;
+    own.attributes = &attributes;
+    uint8_t room[SUMMARY_ROOM];
+    ProtobufCBinaryData packed = summary_pack(&described->file, described->field, room);
+    Orc__Footer part = ORC__FOOTER__INIT;
+    part.n_types = part.n_summaries = 1;
+    part.types = &(Orc__Type *){&own};
+    part.summaries = &packed;
+    orc_append_message(footer, &part.base);
+}
+
+static bool append_columns(orc_writer *self, error *err)
+{
+    arena memory = {0};
+    Orc__Type root = ORC__TYPE__INIT, leaf = ORC__TYPE__INIT;
+    root.n_children = root.n_names = self->schema->count;
+    root.children = arena_array(&memory, self->column_count, sizeof *root.children, err);
+    root.names = arena_array(&memory, self->column_count, sizeof *root.names, err);
+    bool done = root.children != NULL && root.names != NULL;
+    for (size_t i = 0; done && i < self->schema->count; i++) {
+        root.children[i] = (uint32_t)i + 1;
+        root.names[i] = (char *)self->schema->fields[i].name;
+    }
+    for (size_t i = 0; done && i < self->column_count; i++)
+        append_column(&self->footer.plain, &self->columns[i], i == 0 ? &root : &leaf);
+    arena_free(&memory);
+    return done;
+}
+
+static bool finish(writer *base, error *err)
+{
+    orc_writer *self = (orc_writer *)base;
+    if (!write_stripe(self, err) || !append_columns(self, err))
+        return false;
+    Orc__Footer footer = ORC__FOOTER__INIT;
+    SET(footer, header_bytes, strlen(ORC_MAGIC));
+    SET(footer, content_bytes, self->offset);
+    SET(footer, rows, self->rows);
+    SET(footer, group_rows, ORC_GROUP_ROWS);
+    SET(footer, writer, WRITER_CODE);
+    SET(footer, calendar, CALENDAR_PROLEPTIC);
+    footer.software = "Ladle " LADLE_VERSION;
+    orc_append_message(&self->footer.plain, &footer.base);
+    Orc__Postscript last = ORC__POSTSCRIPT__INIT;
+    SET(last, compression, self->compression);
+    SET(last, chunk_bytes, ORC_CHUNK_BYTES);
+    SET(last, writer_version, FIRST_FOREIGN_WRITER_VERSION);
+    last.n_version = 2;
+    last.version = (uint32_t[]){0, 12};
+    last.magic = ORC_MAGIC;
+    last.has_metadata_bytes = last.has_footer_bytes = true;
+    if (!emit_sink(self, &self->metadata, &last.metadata_bytes, err) ||
+        !emit_sink(self, &self->footer, &last.footer_bytes, err))
+        return false;
+    orc_append_message(&self->gathered, &last.base);
+    buffer_append_byte(&self->gathered, (uint8_t)orc__postscript__get_packed_size(&last));
+    return output_drain(self->out, &self->gathered, err);
+}
+
+static size_t pending(const writer *base)
+{
+    const orc_writer *self = (const orc_writer *)base;
+    size_t packed = self->gathered.length, plain = 0;
+    for (const orc_column *each = self->columns; each < self->columns + self->column_count; each++) {
+        packed += each->indexes.length / 8;
+        plain += each->words.bytes.length;
+        for (stream_kind kind = 0; kind < STREAM_KINDS; kind++) {
+            packed += each->streams[kind].packed.length;
+            plain += each->streams[kind].plain.length;
+        }
+    }
+    return packed + plain / (self->tools.blocks != NULL ? 2 : 1);
+}
+
+static void free_writer(writer *base)
+{
+    orc_writer *self = (orc_writer *)base;
+    for (size_t i = 0; i < self->column_count; i++)
+        orc_column_clear(&self->columns[i]);
+    free(self->columns);
+    block_codec_free(self->tools.blocks);
+    buffer_free(&self->tools.dense);
+    buffer_free(&self->tools.work);
+    buffer_free(&self->gathered);
+    sink_free(&self->metadata);
+    sink_free(&self->footer);
+    free(self);
+}
+
+/* ORC_STRUCT if there is none. */
+static orc_kind kind_of(const field *stored)
+{
+    static const orc_kind kinds[] = {
+        [TYPE_BOOL] = ORC_BOOLEAN,        [TYPE_INT32] = ORC_INT,
+        [TYPE_INT64] = ORC_LONG,          [TYPE_UINT64] = ORC_STRUCT,
+        [TYPE_FLOAT] = ORC_FLOAT,         [TYPE_DOUBLE] = ORC_DOUBLE,
+        [TYPE_DECIMAL64] = ORC_DECIMAL,   [TYPE_DECIMAL128] = ORC_DECIMAL,
+        [TYPE_DATE] = ORC_DATE,           [TYPE_TIME] = ORC_STRUCT,
+        [TYPE_TIMESTAMP] = ORC_TIMESTAMP, [TYPE_INSTANT] = ORC_TIMESTAMP,
+        [TYPE_NUMERIC] = ORC_STRUCT,      [TYPE_STRING] = ORC_STRING,
+        [TYPE_BINARY] = ORC_BINARY,
+    };
+    if (stored->origin == ORIGIN_UNREADABLE)
+        return ORC_STRUCT;
+    if (stored->type == TYPE_INSTANT && stored->origin == ORIGIN_ORC_INSTANT)
+        return ORC_INSTANT;
+    if (stored->type == TYPE_INT32 && stored->bits != 0)
+        return stored->bits == 8 ? ORC_BYTE : ORC_SHORT;
+    return kinds[stored->type];
+}
+
+static bool start(orc_writer *self, codec kind, error *err)
+{
+    if (!orc_compression_of(kind, &self->compression, err) ||
+        !orc_codec_of(self->compression, &kind, err) ||
+        (kind != CODEC_NONE && !block_codec_open(kind, &self->tools.blocks, err)))
+        return false;
+    if ((self->columns = calloc(self->schema->count + 1, sizeof *self->columns)) == NULL)
+        return error_memory(err);
+    self->column_count = self->schema->count + 1;
+    self->columns[0] = (orc_column){.kind = ORC_STRUCT, .tools = &self->tools};
+    for (size_t i = 0; i < self->schema->count; i++) {
+        const field *stored = &self->schema->fields[i];
+        self->columns[i + 1] = (orc_column){stored, kind_of(stored), .tools = &self->tools};
+        if (kind_of(stored) == ORC_STRUCT)
+            return error_set(err, "column %s has a type that Ladle does not write to ORC", stored->name);
+    }
+    return emit(self, slice_of(ORC_MAGIC), err);
+}
+
+bool orc_open_writer(const format_options *options, const schema *columns, const losses *policy,
+                     output *out, writer **opened, error *err)
+{
+    static const writer_functions functions = {append, finish, pending, free_writer};
+    orc_writer *self = malloc(sizeof *self);
+    if (self == NULL)
+        return error_memory(err);
+    *self = (orc_writer){{&functions}, columns, policy, .out = out};
+    if (!start(self, options->codec, err)) {
+        free_writer(&self->base);
+        return false;
+    }
+    *opened = &self->base;
+    return true;
+}
