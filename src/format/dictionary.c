@@ -13,14 +13,19 @@ typedef struct {
     uint64_t words[4];
 } block;
 
+static inline uint64_t word_at(const uint8_t *bytes, size_t index)
+{
+    uint64_t word;
+    memcpy(&word, bytes + index * sizeof word, sizeof word);
+    return word;
+}
+
 static inline block block_load(const uint8_t *bytes, size_t length)
 {
     static const uint64_t ones_then_zeroes[8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
-    block loaded, mask;
-    memcpy(&loaded, bytes, sizeof loaded);
-    memcpy(&mask, (const uint8_t *)ones_then_zeroes + sizeof mask - length, sizeof mask);
-    return (block){{loaded.words[0] & mask.words[0], loaded.words[1] & mask.words[1],
-                    loaded.words[2] & mask.words[2], loaded.words[3] & mask.words[3]}};
+    const uint8_t *mask = (const uint8_t *)ones_then_zeroes + sizeof(block) - length;
+    return (block){{word_at(bytes, 0) & word_at(mask, 0), word_at(bytes, 1) & word_at(mask, 1),
+                    word_at(bytes, 2) & word_at(mask, 2), word_at(bytes, 3) & word_at(mask, 3)}};
 }
 
 static inline uint64_t fold(uint64_t a, uint64_t b)
@@ -122,9 +127,9 @@ FOR_EACH_WIDTH size_t add_fixed(dictionary *self, const dense_values *added, siz
 
 /* The slot that holds the value, or the empty one where it belongs. */
 FOR_EACH_WIDTH size_t find_bytes(const uint32_t *slots, size_t shift, const dense_values *entries,
-                                 slice value)
+                                 slice value, uint64_t hash)
 {
-    size_t slot = hash_bytes(value) >> shift;
+    size_t slot = hash >> shift;
     while (slots[slot] != 0 && !same_bytes(value, dense_bytes(entries, slots[slot] - 1)))
         slot = (slot + 1) & UINT64_MAX >> shift;
     return slot;
@@ -135,7 +140,7 @@ uint32_t dictionary_find(const dictionary *self, slice value)
     if (self->count == 0)
         return NO_ENTRY;
     dense_values entries = dictionary_entries(self, TYPE_BINARY);
-    return self->slots[find_bytes(self->slots, 64 - self->slot_bits, &entries, value)] - 1;
+    return self->slots[find_bytes(self->slots, 64 - self->slot_bits, &entries, value, hash_bytes(value))] - 1;
 }
 
 uint64_t dictionary_hash(slice value)
@@ -143,6 +148,14 @@ uint64_t dictionary_hash(slice value)
     return hash_bytes(value);
 }
 
+/* A loop of its own, because the processor overlaps more rows of two short loops than of one long. */
+static void hash_all(dense_values values, uint32_t *hashes)
+{
+    for (size_t i = 0; i < values.count; i++)
+        hashes[i] = (uint32_t)(hash_bytes(dense_bytes(&values, i)) >> 32);
+}
+
+/* `indexes` comes with the hashes. */
 static size_t add_bytes(dictionary *self, const dense_values *added, size_t at, uint32_t *indexes)
 {
     uint32_t *slots = self->slots;
@@ -150,7 +163,7 @@ static size_t add_bytes(dictionary *self, const dense_values *added, size_t at, 
     size_t shift = 64 - self->slot_bits;
     for (; at < values.count; at++) {
         slice value = dense_bytes(&values, at);
-        size_t slot = find_bytes(slots, shift, &entries, value);
+        size_t slot = find_bytes(slots, shift, &entries, value, (uint64_t)indexes[at] << 32);
         if (__builtin_expect(slots[slot] == 0, 0)) {
             if (self->count == entry_limit(self))
                 break;
@@ -169,6 +182,8 @@ static size_t add_bytes(dictionary *self, const dense_values *added, size_t at, 
 bool dictionary_add(dictionary *self, const dense_values *added, uint32_t *indexes, error *err)
 {
     size_t width = type_width(added->type);
+    if (type_is_bytes(added->type))
+        hash_all(*added, indexes);
     for (size_t at = 0; at < added->count;) {
         if (self->count == entry_limit(self) && !grow(self, added->type))
             return error_memory(err);
