@@ -1,0 +1,37 @@
+#include "tools/tool.h"
+#include "transfer/merge_record.h"
+#include "transfer/settings.h"
+
+static bool check_codegen(const run *this_run, error *err)
+{
+    const options *given = this_run->options;
+    const format *kind;
+    format_options chosen;
+    return options_exclude(given, OPTION_TABLE, OPTION_QUERY, err) &&
+           (option_given(given, OPTION_QUERY) || options_require(given, OPTION_TABLE, err)) &&
+           settings_check_login(this_run, err) && settings_format(this_run, &kind, &chosen, err) &&
+           settings_input_layout(this_run, &chosen.text, err);
+}
+
+static bool perform_codegen(const run *this_run, error *err)
+{
+    db_login login = {0};
+    db_connection *db = NULL;
+    selection rows = {0};
+    bool done = settings_connect(this_run, DB_READ, &login, &db, err) &&
+                selection_open(this_run, db, option_text(this_run->options, OPTION_TABLE), &rows, err) &&
+                record_save(this_run, &rows, err);
+    selection_free(&rows);
+    db_close(db);
+    db_login_free(&login);
+    return done;
+}
+
+const tool codegen_tool = {
+    .name = "codegen",
+    .summary = "Describe a table's records for merge, where Sqoop leaves its jar",
+    .example = "--connect jdbc:mysql://db/shop --table orders --class-name Order --bindir gen",
+    .audience = FOR_CODEGEN,
+    .check = check_codegen,
+    .perform = perform_codegen,
+};

@@ -1,0 +1,138 @@
+/* An import with --merge-key: each part goes to a scratch file in the target's format, and the
+ * commit merges those into the target's files. */
+#include <stdlib.h>
+
+#include "format/names.h"
+#include "transfer/destination.h"
+#include "transfer/merge.h"
+#include "transfer/merge_scratch.h"
+#include "transfer/settings.h"
+
+typedef struct {
+    destination base;
+    const run *run;
+    location target;
+    const format *format;
+    format_options options;
+    uint64_t max_bytes;
+    _Atomic(scratch_file *) spools; /* one for each part; the first to open makes them all */
+    atomic_uint spool_count;
+} merge_destination;
+
+typedef struct {
+    part base;
+    writer *writer;
+} spool_part;
+
+static bool spool_append(part *base, const batch *rows, error *err)
+{
+    writer *to = ((spool_part *)base)->writer;
+    return to->functions->append(to, rows, err);
+}
+
+static bool spool_finish(part *base, error *err)
+{
+    writer *to = ((spool_part *)base)->writer;
+    return to->functions->finish(to, err);
+}
+
+static void spool_free(part *base)
+{
+    writer_free(((spool_part *)base)->writer);
+    free(base);
+}
+
+static bool merge_open_part(destination *base, unsigned number, unsigned count, const losses *policy,
+                            part **opened, error *err)
+{
+    static const part_functions functions = {spool_append, spool_finish, spool_free};
+    merge_destination *self = (merge_destination *)base;
+    scratch_file *none = NULL, *spools = calloc(count, sizeof *spools);
+    spool_part *made = calloc(1, sizeof *made);
+    if (spools != NULL && atomic_compare_exchange_strong(&self->spools, &none, spools))
+        self->spool_count = count;
+    else
+        free(spools);
+    bool done = (made != NULL && self->spools != NULL) || error_memory(err);
+    if (!done || !scratch_open(self->run->job, &self->spools[number], err) ||
+        !self->format->open_writer(&self->spool_options, &base->columns, policy,
+                                   &self->spools[number].out, &made->writer, err)) {
+        free(made);
+        return false;
+    }
+    made->base.functions = &functions;
+    *opened = &made->base;
+    return true;
+}
+
+static bool merge_begin(destination *base, error *err)
+{
+    merge_destination *self = (merge_destination *)base;
+    return publication_begin(&self->target, PUBLISH_APPEND, &base->files, err);
+}
+
+/* The caller frees the dataset either way. */
+static bool open_older(const merge_destination *self, dataset *older, error *err)
+{
+    *older = (dataset){.options = self->options};
+    if (!settings_input_layout(self->run, &older->options.text, err))
+        return false;
+    if (!dataset_add(older, &(dataset_file){.fs = self->target.fs, .path = self->target.path}, err))
+        return err->kind == ERROR_NOT_FOUND;
+    for (dataset_file *file = older->files; file < older->files + older->count; file++) {
+        const char *folder = path_parent(&older->memory, file->path, err);
+        file->label = location_label(&self->target, file->path, &older->memory, err);
+        if (folder == NULL || file->label == NULL)
+            return false;
+        if (strcmp(folder, self->target.path) != 0) {
+            error_set(err, "cannot merge into %s: the file %s is not directly in that folder",
+                      self->base.label, file->label);
+            return error_hint(err, "give the folder of one partition as --target-dir");
+        }
+    }
+    return true;
+}
+
+static bool list_spools(merge_destination *self, dataset *newer, error *err)
+{
+    *newer = (dataset){.options = self->spool_options};
+    if ((newer->files = calloc(self->spool_count + 1, sizeof *newer->files)) == NULL)
+        return error_memory(err);
+    for (unsigned i = 0; i < self->spool_count; i++) {
+        scratch_file *spool = &self->spools[i];
+        if (spool->out.written > 0)
+            newer->files[newer->count++] = (dataset_file){.fs = &spool->fs,
+                                                          .path = "",
+                                                          .label = "the imported rows",
+                                                          .size = spool->out.written,
+                                                          .format = self->format};
+    }
+    return true;
+}
+
+static bool merge_commit(destination *base, error *err)
+{
+    merge_destination *self = (merge_destination *)base;
+    dataset older = {0}, newer = {0};
+    merge_plan plan = {self->run,      &older,      &newer,           self->format, &self->options,
+                       &base->columns, base->files, .in_place = true, self->max_bytes};
+    bool done = open_older(self, &older, err) &&
+                merge_check_files(&older, self->format, &base->columns, err) &&
+                list_spools(self, &newer, err) && merge_perform(&plan, err) &&
+                publication_commit(base->files, true, err);
+    dataset_free(&older);
+    dataset_free(&newer);
+    return done;
+}
+
+static void merge_free(destination *base)
+{
+    merge_destination *self = (merge_destination *)base;
+    for (unsigned i = 0; i < self->spool_count; i++)
+        scratch_close(&self->spools[i]);
+    free(self->spools);
+    publication_free(base->files);
+    location_close(&self->target);
+    schema_free(&base->columns);
+    free(self);
+}
