@@ -13,7 +13,7 @@ typedef struct {
     const run *run;
     location target;
     const format *format;
-    format_options options;
+    format_options options, spool_options;
     uint64_t max_bytes;
     _Atomic(scratch_file *) spools; /* one for each part; the first to open makes them all */
     atomic_uint spool_count;

@@ -1,0 +1,55 @@
+"""Merging 1% changed rows into TPC-H lineitem files, against DuckDB's anti-join."""
+
+
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+from typing import cast
+
+import duckdb
+
+import shapes
+from harness import LADLE, Bench, Contender
+from support.servers import Server
+
+FILES = 4
+PEER = """
+import os, duckdb
+os.mkdir('out')
+duckdb.sql('''
+    copy (from 'old/*.parquet' anti join 'new/*.parquet' using (id) union all from 'new/*.parquet')
+    to 'out' (format parquet, per_thread_output true)''')
+"""
+
+
+def make(path: Path, counter: str) -> None:
+    """Rows of lineitem for a query's `id`, with values that follow from its `n`."""
+    columns = shapes.lineitem(cast(Server, SimpleNamespace(scheme="postgresql")))
+    values = ", ".join(f"cast({value} as {kind}) as {name}" for name, kind, value in columns)
+    path.parent.mkdir(exist_ok=True)
+    duckdb.sql(f"copy (select id, {values} from ({counter})) to '{path}'")
+
+
+def run(bench: Bench) -> None:
+    rows = bench.rows(10_000_000) // FILES * FILES
+    old, new = bench.folder / "old", bench.folder / "new"
+    for number in range(FILES):
+        ids = f"range({number * rows // FILES}, {(number + 1) * rows // FILES}) t(id)"
+        make(old / f"part-m-{number:05}.parquet", f"select id, id as n from {ids}")
+    make(new / "part-m-00000.parquet", f"select id, id + 1 as n from range(0, {rows}, 100) t(id)")
+    digests: set[object] = set()
+
+    def check() -> None:
+        query = f"select count(*), sum(hash(t)) from '{bench.out}/*.parquet' t"
+        ((count, digest),) = duckdb.sql(query).fetchall()
+        digests.add(digest)
+        assert count == rows and len(digests) == 1, "the results differ"
+
+    merge = [LADLE, "merge", "--onto", "old", "--new-data", "new", "--target-dir", "out"]
+    bench.compare(
+        f"merge 1% into {rows:,} rows of Parquet",
+        [
+            Contender("ladle merge", [*merge, "--merge-key", "id"], check=check),
+            Contender("DuckDB anti-join", [sys.executable, "-c", PEER], check=check),
+        ],
+    )
