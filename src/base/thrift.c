@@ -215,8 +215,8 @@ bool thrift_get_bool(thrift_reader *from)
 int64_t thrift_get_integer(thrift_reader *from)
 {
     thrift_type type = from->type;
-    take_value(from, type == THRIFT_I8 || type == THRIFT_I16 || type == THRIFT_I32 ? type
-                                                                                   : THRIFT_I64);
+    take_value(from,
+               type == THRIFT_I8 || type == THRIFT_I16 || type == THRIFT_I32 ? type : THRIFT_I64);
     if (type == THRIFT_I8)
         return (int8_t)cursor_byte(&from->bytes);
     if (from->protocol == THRIFT_COMPACT)
@@ -260,7 +260,8 @@ thrift_items thrift_get_map(thrift_reader *from)
         uint8_t codes = cursor_byte(&from->bytes);
         types = (uint16_t)(compact_types[codes >> 4] << 8 | compact_types[codes & 15]);
     }
-    return (thrift_items){count, count * 2, {(thrift_type)(types >> 8), (thrift_type)(types & 255)}};
+    return (thrift_items){
+        count, count * 2, {(thrift_type)(types >> 8), (thrift_type)(types & 255)}};
 }
 
 static bool enter_field(thrift_reader *from, thrift_fields *field)

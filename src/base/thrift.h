@@ -70,9 +70,9 @@ void thrift_put_message(thrift_writer *to, thrift_message_kind kind, const char 
 typedef struct {
     cursor bytes;
     thrift_protocol protocol;
-    thrift_type type;  /* of the value ahead; THRIFT_STOP once it is taken */
-    uint8_t flag;      /* the compact code of a boolean field, which is its value; else 0 */
-    bool malformed;    /* a failure without this means that more bytes are needed */
+    thrift_type type; /* of the value ahead; THRIFT_STOP once it is taken */
+    uint8_t flag;     /* the compact code of a boolean field, which is its value; else 0 */
+    bool malformed;   /* a failure without this means that more bytes are needed */
 } thrift_reader;
 
 typedef struct {

@@ -140,7 +140,9 @@ uint32_t dictionary_find(const dictionary *self, slice value)
     if (self->count == 0)
         return NO_ENTRY;
     dense_values entries = dictionary_entries(self, TYPE_BINARY);
-    return self->slots[find_bytes(self->slots, 64 - self->slot_bits, &entries, value, hash_bytes(value))] - 1;
+    return self->slots[find_bytes(self->slots, 64 - self->slot_bits, &entries, value,
+                                  hash_bytes(value))] -
+           1;
 }
 
 uint64_t dictionary_hash(slice value)
@@ -148,7 +150,8 @@ uint64_t dictionary_hash(slice value)
     return hash_bytes(value);
 }
 
-/* A loop of its own, because the processor overlaps more rows of two short loops than of one long. */
+/* A loop of its own, because the processor overlaps more rows of two short loops than of one long.
+ */
 static void hash_all(dense_values values, uint32_t *hashes)
 {
     for (size_t i = 0; i < values.count; i++)

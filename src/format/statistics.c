@@ -3,19 +3,19 @@
 #include <endian.h>
 #include <math.h>
 
-#define INTEGER_RANGE(name, type, member)                              \
-    static void name(statistics *self, const dense_values *added)      \
-    {                                                                  \
-        type least = added->member[0], greatest = least;               \
-        for (size_t i = 1; i < added->count; i++) {                    \
-            least = added->member[i] < least ? added->member[i] : least; \
+#define INTEGER_RANGE(name, type, member)                                         \
+    static void name(statistics *self, const dense_values *added)                 \
+    {                                                                             \
+        type least = added->member[0], greatest = least;                          \
+        for (size_t i = 1; i < added->count; i++) {                               \
+            least = added->member[i] < least ? added->member[i] : least;          \
             greatest = added->member[i] > greatest ? added->member[i] : greatest; \
-        }                                                              \
-        if (!self->any || least < self->least.integer)                 \
-            self->least.integer = least;                               \
-        if (!self->any || greatest > self->greatest.integer)           \
-            self->greatest.integer = greatest;                         \
-        self->any = true;                                              \
+        }                                                                         \
+        if (!self->any || least < self->least.integer)                            \
+            self->least.integer = least;                                          \
+        if (!self->any || greatest > self->greatest.integer)                      \
+            self->greatest.integer = greatest;                                    \
+        self->any = true;                                                         \
     }
 INTEGER_RANGE(add_bools, uint8_t, bools)
 INTEGER_RANGE(add_int32s, int32_t, int32s)
@@ -57,7 +57,8 @@ static slice extreme_text(const extreme *kept)
 
 static uint64_t keep_text(extreme *kept, slice text)
 {
-    kept->text.length = (uint8_t)(text.length > STATISTICS_BYTES ? STATISTICS_BYTES + 1 : text.length);
+    kept->text.length =
+        (uint8_t)(text.length > STATISTICS_BYTES ? STATISTICS_BYTES + 1 : text.length);
     memcpy(kept->text.data, text.data, kept->text.length);
     return text_prefix(text);
 }

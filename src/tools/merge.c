@@ -19,7 +19,8 @@ static bool check_merge(const run *this_run, error *err)
     const options *given = this_run->options;
     const format *kind;
     format_options chosen;
-    return options_require(given, OPTION_NEW_DATA, err) && options_require(given, OPTION_ONTO, err) &&
+    return options_require(given, OPTION_NEW_DATA, err) &&
+           options_require(given, OPTION_ONTO, err) &&
            options_require(given, OPTION_MERGE_KEY, err) &&
            options_require(given, OPTION_TARGET_DIR, err) &&
            settings_format(this_run, &kind, &chosen, err) &&
@@ -53,8 +54,8 @@ static bool add_named_columns(merge_job *self, const char *list, error *err)
     for (size_t i = 0; done && i < names.count; i++) {
         size_t known = schema_find(&self->recorded, names.items[i]);
         field plain = {.name = names.items[i], .type = TYPE_STRING, .jdbc = JDBC_VARCHAR};
-        done = schema_add(&self->columns, known != NO_COLUMN ? &self->recorded.fields[known] : &plain,
-                          err);
+        done = schema_add(&self->columns,
+                          known != NO_COLUMN ? &self->recorded.fields[known] : &plain, err);
     }
     return done;
 }
@@ -63,7 +64,8 @@ static bool choose_own_columns(merge_job *self, error *err)
 {
     const format *kind = self->shape.format;
     if (option_given(self->run->options, OPTION_COLUMNS))
-        return error_set(err, "--columns is for files that do not name their columns, and %s files do",
+        return error_set(err,
+                         "--columns is for files that do not name their columns, and %s files do",
                          kind->name);
     /* The older files' codec, unless it is one that Ladle only reads. */
     schema none = {0};
@@ -104,7 +106,7 @@ static bool perform_merge(const run *this_run, error *err)
                 merge_check_files(&self.newer, self.shape.format, &self.columns, err) &&
                 location_open(this_run->job, target, &self.target, err) &&
                 publication_begin(&self.target, PUBLISH_NEW, &self.files, err);
-    merge_plan plan = {this_run,      &self.older,   &self.newer, self.shape.format,
+    merge_plan plan = {this_run,      &self.older,   &self.newer,        self.shape.format,
                        &self.options, &self.columns, .files = self.files};
     done = done && merge_perform(&plan, err) && publication_commit(self.files, true, err);
     publication_free(self.files);

@@ -122,7 +122,8 @@ static bool plan_results(merge *self, error *err)
     for (size_t i = 0; i < self->rewritten; i++)
         ahead += self->files[i].size;
     for (size_t i = 0; i < self->rewritten; i++) {
-        if (is_columnar(self->plan->format) && gathered >= RESULT_BYTES && ahead >= RESULT_BYTES / 2) {
+        if (is_columnar(self->plan->format) && gathered >= RESULT_BYTES &&
+            ahead >= RESULT_BYTES / 2) {
             self->starts[++self->results] = i;
             gathered = 0;
         }
@@ -168,12 +169,13 @@ static bool is_outdated(const char *name, const text_list *kept, arena *memory, 
                         error *err)
 {
     if (name[0] == '.' && text_ends_with(name, ".crc") && strlen(name) > 5 &&
-        (name = arena_copy(memory, (slice){(const uint8_t *)name + 1, strlen(name) - 5}, err)) == NULL)
+        (name = arena_copy(memory, (slice){(const uint8_t *)name + 1, strlen(name) - 5}, err)) ==
+            NULL)
         return false;
     bool summary = strcmp(name, "_metadata") == 0 || strcmp(name, "_common_metadata") == 0;
     *outdated = summary || (!fs_name_is_hidden(name) &&
-                            (kept->count == 0 ||
-                             bsearch(&name, kept->items, kept->count, sizeof name, by_name) == NULL));
+                            (kept->count == 0 || bsearch(&name, kept->items, kept->count,
+                                                         sizeof name, by_name) == NULL));
     return true;
 }
 
@@ -185,8 +187,9 @@ static bool drop_replaced(merge *self, error *err)
         const char *name = path_name(self->files[i].path);
         if (!text_list_add(&kept, &self->memory, slice_of(name), err))
             return false;
-        unsigned long number =
-            text_starts_with(name, PART_PREFIX) ? strtoul(name + strlen(PART_PREFIX), NULL, 10) + 1 : 0;
+        unsigned long number = text_starts_with(name, PART_PREFIX)
+                                   ? strtoul(name + strlen(PART_PREFIX), NULL, 10) + 1
+                                   : 0;
         if (number > self->parts.first_number && number < INT32_MAX)
             self->parts.first_number = (unsigned)number;
     }
@@ -198,8 +201,9 @@ static bool drop_replaced(merge *self, error *err)
     for (size_t i = 0; done && i < listing.count; i++) {
         const fs_entry *entry = &listing.entries[i];
         bool outdated = false;
-        done = entry->is_folder || (is_outdated(entry->name, &kept, &self->memory, &outdated, err) &&
-                                    (!outdated || publication_drop(self->plan->files, entry->name, err)));
+        done = entry->is_folder ||
+               (is_outdated(entry->name, &kept, &self->memory, &outdated, err) &&
+                (!outdated || publication_drop(self->plan->files, entry->name, err)));
     }
     fs_listing_free(&listing);
     return done;
@@ -209,13 +213,15 @@ static bool write_results(void *shared, size_t index, const task_group *group, e
 {
     merge *self = shared;
     const merge_plan *plan = self->plan;
-    dataset_request request = {.wanted = plan->columns, .losses = &self->policy,
+    dataset_request request = {.wanted = plan->columns,
+                               .losses = &self->policy,
                                .keep_misfits = plan->format->keeps_misfits};
     bool done = true;
     (void)index;
     for (size_t result; done && (result = self->next_result++) < self->results;) {
         size_t first = self->starts[result];
-        dataset files = {.options = plan->older->options, .files = self->files + first,
+        dataset files = {.options = plan->older->options,
+                         .files = self->files + first,
                          .count = self->starts[result + 1] - first};
         part *to = NULL;
         done = file_set_open_part(&self->parts, (unsigned)result, (unsigned)self->results,
@@ -232,17 +238,23 @@ static bool write_results(void *shared, size_t index, const task_group *group, e
 static bool rewrite(merge *self, error *err)
 {
     const merge_plan *plan = self->plan;
-    self->policy = (losses){option_given(plan->run->options, OPTION_ALLOW_LOSSY),
-                            arena_array(&self->memory, plan->columns->count, sizeof(atomic_size_t), err)};
-    self->parts = (file_set){.run = plan->run, .files = plan->files, .format = plan->format,
-                             .options = plan->options, .columns = plan->columns,
-                             .prefix = PART_PREFIX, .max_bytes = plan->max_bytes};
+    self->policy =
+        (losses){option_given(plan->run->options, OPTION_ALLOW_LOSSY),
+                 arena_array(&self->memory, plan->columns->count, sizeof(atomic_size_t), err)};
+    self->parts = (file_set){.run = plan->run,
+                             .files = plan->files,
+                             .format = plan->format,
+                             .options = plan->options,
+                             .columns = plan->columns,
+                             .prefix = PART_PREFIX,
+                             .max_bytes = plan->max_bytes};
     if (self->policy.counts == NULL || !plan_results(self, err) ||
         !(plan->in_place ? drop_replaced(self, err) : copy_untouched(self, err)))
         return false;
     long cores = sysconf(_SC_NPROCESSORS_ONLN);
     size_t threads = cores < 1 ? 1 : cores < MAX_THREADS ? (size_t)cores : MAX_THREADS;
-    task_plan tasks = {threads < self->results ? threads : self->results, write_results, NULL, self};
+    task_plan tasks = {threads < self->results ? threads : self->results, write_results, NULL,
+                       self};
     if (!engine_run(plan->run->job, &tasks, err))
         return false;
     for (size_t i = 0; i < plan->columns->count; i++) {
@@ -264,12 +276,14 @@ static bool report(const merge *self, error *err)
              " in all.",
              found->new_rows, found->old_rows, found->replaced, rows);
     if (found->superseded > 0)
-        log_info(this_run->job, "%" PRIu64 " new records gave way to a later one with the same key.",
+        log_info(this_run->job,
+                 "%" PRIu64 " new records gave way to a later one with the same key.",
                  found->superseded);
     return run_report(this_run, "merge",
-                      json_pack("{sIsIsIsIsIsI}", "old_rows", (json_int_t)found->old_rows, "new_rows",
-                                (json_int_t)found->new_rows, "replaced", (json_int_t)found->replaced,
-                                "superseded", (json_int_t)found->superseded, "rows", (json_int_t)rows,
+                      json_pack("{sIsIsIsIsIsI}", "old_rows", (json_int_t)found->old_rows,
+                                "new_rows", (json_int_t)found->new_rows, "replaced",
+                                (json_int_t)found->replaced, "superseded",
+                                (json_int_t)found->superseded, "rows", (json_int_t)rows,
                                 "untouched_files", (json_int_t)untouched),
                       err);
 }
@@ -277,9 +291,9 @@ static bool report(const merge *self, error *err)
 bool merge_perform(const merge_plan *plan, error *err)
 {
     merge self = {.plan = plan};
-    bool done = merge_scan_keys(plan, &self.found, err) &&
-                ((plan->in_place && self.found.new_rows == 0) ||
-                 (rewrite(&self, err) && report(&self, err)));
+    bool done =
+        merge_scan_keys(plan, &self.found, err) && ((plan->in_place && self.found.new_rows == 0) ||
+                                                    (rewrite(&self, err) && report(&self, err)));
     merge_scan_free(&self.found);
     arena_free(&self.memory);
     return done;

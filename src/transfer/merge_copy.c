@@ -19,11 +19,13 @@ static void copy_run(column *to, size_t at, const column *from, size_t row, size
         size_t width = type_width(type);
         memcpy(to->bools + at * width, from->bools + row * width, count * width);
     }
-    for (size_t i = 0; from->null_count > 0 && i < count; i += 56) { /* as many bits as one load has */
+    for (size_t i = 0; from->null_count > 0 && i < count;
+         i += 56) { /* as many bits as one load has */
         uint64_t valid, word;
         memcpy(&valid, from->validity + (row + i) / 8, sizeof valid);
         memcpy(&word, to->validity + (at + i) / 8, sizeof word);
-        uint64_t nulls = ~valid >> (row + i) % 8 & ((UINT64_C(1) << (count - i < 56 ? count - i : 56)) - 1);
+        uint64_t nulls =
+            ~valid >> (row + i) % 8 & ((UINT64_C(1) << (count - i < 56 ? count - i : 56)) - 1);
         word &= ~(nulls << (at + i) % 8);
         memcpy(to->validity + (at + i) / 8, &word, sizeof word);
         to->null_count += (size_t)__builtin_popcountll(nulls);

@@ -42,8 +42,8 @@ static void spool_free(part *base)
     free(base);
 }
 
-static bool merge_open_part(destination *base, unsigned number, unsigned count, const losses *policy,
-                            part **opened, error *err)
+static bool merge_open_part(destination *base, unsigned number, unsigned count,
+                            const losses *policy, part **opened, error *err)
 {
     static const part_functions functions = {spool_append, spool_finish, spool_free};
     merge_destination *self = (merge_destination *)base;
@@ -114,8 +114,9 @@ static bool merge_commit(destination *base, error *err)
 {
     merge_destination *self = (merge_destination *)base;
     dataset older = {0}, newer = {0};
-    merge_plan plan = {self->run,      &older,      &newer,           self->format, &self->options,
-                       &base->columns, base->files, .in_place = true, self->max_bytes};
+    merge_plan plan = {self->run,    &older,           &newer,
+                       self->format, &self->options,   &base->columns,
+                       base->files,  .in_place = true, self->max_bytes};
     bool done = open_older(self, &older, err) &&
                 merge_check_files(&older, self->format, &base->columns, err) &&
                 list_spools(self, &newer, err) && merge_perform(&plan, err) &&

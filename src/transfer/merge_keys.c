@@ -24,7 +24,8 @@ static bool spill(key_matcher *self, slice key, bool is_new, keyed_row row, erro
     buffer_append_varint(&to->pending, zigzag_encode(row.rank));
     buffer_append_varint(&to->pending, key.length);
     buffer_append_slice(&to->pending, key);
-    return to->pending.length < SPILL_BUFFER_BYTES || output_drain(&to->file.out, &to->pending, err);
+    return to->pending.length < SPILL_BUFFER_BYTES ||
+           output_drain(&to->file.out, &to->pending, err);
 }
 
 static bool start_spilling(key_matcher *self, error *err)

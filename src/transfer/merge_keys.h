@@ -11,7 +11,8 @@ typedef struct {
 } keyed_row;
 
 /* Set the first three members and zero the rest. The new rows' keys are held in memory while they
- * fit the budget. After that all keys go by hash to scratch files, and each is matched by itself. */
+ * fit the budget. After that all keys go by hash to scratch files, and each is matched by itself.
+ */
 typedef struct {
     const context *job;
     row_marks *marks; /* of the rows to leave out; it covers each row that is added */

@@ -100,15 +100,18 @@ static bool load_column(json_t *entry, schema *columns, error *err)
     const char *type = "";
     int jdbc = 0;
     if (json_unpack(entry, COLUMN_FORM, "name", &added.name, "type", &type, "precision",
-                    &added.precision, "scale", &added.scale, "bits", &added.bits, "jdbc", &jdbc) != 0)
+                    &added.precision, "scale", &added.scale, "bits", &added.bits, "jdbc",
+                    &jdbc) != 0)
         return error_set(err, "a column is malformed");
     added.jdbc = (jdbc_type)jdbc;
     while (added.type < TYPE_BINARY && strcmp(type_names[added.type], type) != 0)
         added.type++;
-    int digits = added.type == TYPE_DECIMAL64 ? 18 : added.type == TYPE_DECIMAL128 ? 38 : DECIMAL_MAX_DIGITS;
+    int digits = added.type == TYPE_DECIMAL64    ? 18
+                 : added.type == TYPE_DECIMAL128 ? 38
+                                                 : DECIMAL_MAX_DIGITS;
     if (strcmp(type_names[added.type], type) != 0 ||
-        (type_is_decimal(added.type) &&
-         (added.precision < 0 || added.precision > digits || added.scale < 0 || added.scale > digits)))
+        (type_is_decimal(added.type) && (added.precision < 0 || added.precision > digits ||
+                                         added.scale < 0 || added.scale > digits)))
         return error_set(err, "column %s has an unknown type", added.name);
     return schema_add(columns, &added, err);
 }
@@ -134,7 +137,8 @@ static bool load(json_t *record, options *given, schema *columns, const char **t
             return false;
     }
     const char *table = json_string_value(json_object_get(record, "table"));
-    return table == NULL || (*table_name = arena_copy(&columns->memory, slice_of(table), err)) != NULL;
+    return table == NULL ||
+           (*table_name = arena_copy(&columns->memory, slice_of(table), err)) != NULL;
 }
 
 bool record_load(const run *this_run, const char *path, schema *columns, const char **table_name,

@@ -100,10 +100,10 @@ static size_t make_key(scanner *self, const batch *rows, size_t row)
         const misfit *odd = values->misfits.length > 0 ? column_find_misfit(values, row) : NULL;
         if (odd == NULL && column_is_null(values, row))
             return index;
-        slice value = odd != NULL           ? column_misfit_text(values, odd)
-                      : type_is_bytes(type) ? column_bytes(values, row)
-                                            : (slice){values->bools + row * type_width(type),
-                                                      type_width(type)};
+        slice value = odd != NULL ? column_misfit_text(values, odd)
+                      : type_is_bytes(type)
+                          ? column_bytes(values, row)
+                          : (slice){values->bools + row * type_width(type), type_width(type)};
         uint8_t *at = buffer_reserve(&self->key, VARINT_ROOM + value.length);
         if (at != NULL) {
             at = varint_put(at, value.length << 1 | (odd != NULL));

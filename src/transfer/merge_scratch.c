@@ -82,7 +82,8 @@ static bool scratch_open_input(file_system *fs, const char *path, input **opened
     (void)path;
     if (self == NULL)
         return error_memory(err);
-    *self = (scratch_input){{&functions, "a temporary file", file->out.written}, file->descriptor, 0};
+    *self =
+        (scratch_input){{&functions, "a temporary file", file->out.written}, file->descriptor, 0};
     *opened = &self->base;
     return true;
 }
@@ -97,7 +98,8 @@ bool scratch_open(const context *job, scratch_file *opened, error *err)
     int descriptor = path != NULL ? mkostemp(path, O_CLOEXEC) : -1;
     if (descriptor >= 0) {
         unlink(path);
-        *opened = (scratch_file){{.functions = &functions}, {.driver = &driver, .job = job}, descriptor};
+        *opened =
+            (scratch_file){{.functions = &functions}, {.driver = &driver, .job = job}, descriptor};
     } else if (path != NULL) {
         error_scratch(err, errno, "create");
     }

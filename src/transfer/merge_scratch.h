@@ -15,7 +15,8 @@ const char *scratch_folder(void);
 bool scratch_open(const context *job, scratch_file *opened, error *err);
 void scratch_close(scratch_file *file);
 
-/* One bit for each row, in a scratch file, so that the system can page it. A zeroed one is empty. */
+/* One bit for each row, in a scratch file, so that the system can page it. A zeroed one is empty.
+ */
 typedef struct {
     scratch_file file;
     uint64_t *words;

@@ -7,7 +7,7 @@
 typedef struct {
     page_reader pages;
     page_decoder decoder;
-    void *dense; /* room for DECODE_STEP + 1 values of any type, and BUFFER_SLACK */
+    void *dense;         /* room for DECODE_STEP + 1 values of any type, and BUFFER_SLACK */
     uint64_t rows_ahead; /* in the pages after this one */
     size_t page_rows;    /* left in this one */
     hybrid_reader levels;

@@ -14,8 +14,7 @@ bool convert_is_copy(const file_column *stored)
     if (type_is_bytes(type))
         return layout.physical == PHYSICAL_BYTES && type != TYPE_NUMERIC;
     return layout.physical < PHYSICAL_BYTES && layout_width(layout) == type_width(type) &&
-           type != TYPE_DECIMAL64 && !stored->julian &&
-           (type < TYPE_TIME || layout.size == 6);
+           type != TYPE_DECIMAL64 && !stored->julian && (type < TYPE_TIME || layout.size == 6);
 }
 
 static bool take_texts(cursor *from, size_t count, int32_t *ends, buffer *bytes, error *err)

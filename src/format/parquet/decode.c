@@ -24,7 +24,8 @@ bool decode_dictionary(page_decoder *self, const page *entries, error *err)
         return error_damaged(err, "a dictionary cannot be read");
     buffer_append_slice(&self->dictionary.plain, entries->bytes);
     self->dictionary.count = entries->count;
-    return buffer_check(&self->dictionary.plain, err) && buffer_check(&self->dictionary.starts, err);
+    return buffer_check(&self->dictionary.plain, err) &&
+           buffer_check(&self->dictionary.starts, err);
 }
 
 /* Moves past a stream of lengths, which has to be read to find its end. Adds the greatest of them

@@ -123,8 +123,8 @@ static uint8_t *put_rescaled(parquet_layout layout, const dense_values *values, 
     for (size_t i = 0; i < values->count; i++, at += width) {
         int64_t value = values->int64s[i];
         if (layout.physical == PHYSICAL_INT96) {
-            memcpy(at + 8, &(int32_t){(int32_t)(floor_divide(value, MICROS_PER_DAY) + JULIAN_EPOCH)},
-                   4);
+            memcpy(at + 8,
+                   &(int32_t){(int32_t)(floor_divide(value, MICROS_PER_DAY) + JULIAN_EPOCH)}, 4);
             value = floor_modulo(value, MICROS_PER_DAY);
         }
         if (is_clock(layout))
@@ -186,7 +186,8 @@ static inline uint64_t pack_four(const uint32_t *values, unsigned bits)
 static inline void pack_eight(const uint32_t *values, unsigned bits, uint8_t *at)
 {
     if (bits <= 8) {
-        memcpy(at, &(uint64_t){pack_four(values, bits) | pack_four(values + 4, bits) << 4 * bits}, 8);
+        memcpy(at, &(uint64_t){pack_four(values, bits) | pack_four(values + 4, bits) << 4 * bits},
+               8);
         return;
     }
     uint64_t carry = 0;

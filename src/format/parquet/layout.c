@@ -14,14 +14,14 @@ static const struct {
     layout_meaning meaning;
     int size, converted, logical;
 } annotations[] = {
-    {MEANING_STRING, 0, 0, 1},     {MEANING_ENUM, 0, 4, 4},       {MEANING_DECIMAL, 0, 5, 5},
-    {MEANING_DATE, 0, 6, 6},       {MEANING_TIME, 3, 7, 7},       {MEANING_TIME, 6, 8, 7},
-    {MEANING_TIME, 9, -1, 7},      {MEANING_INSTANT, 3, 9, 8},    {MEANING_INSTANT, 6, 10, 8},
-    {MEANING_INSTANT, 9, -1, 8},   {MEANING_TIMESTAMP, 3, 9, 8},  {MEANING_TIMESTAMP, 6, 10, 8},
-    {MEANING_TIMESTAMP, 9, -1, 8}, {MEANING_SIGNED, 8, 15, 10},   {MEANING_SIGNED, 16, 16, 10},
-    {MEANING_SIGNED, 32, 17, 10},  {MEANING_SIGNED, 64, 18, 10},  {MEANING_UNSIGNED, 8, 11, 10},
+    {MEANING_STRING, 0, 0, 1},      {MEANING_ENUM, 0, 4, 4},        {MEANING_DECIMAL, 0, 5, 5},
+    {MEANING_DATE, 0, 6, 6},        {MEANING_TIME, 3, 7, 7},        {MEANING_TIME, 6, 8, 7},
+    {MEANING_TIME, 9, -1, 7},       {MEANING_INSTANT, 3, 9, 8},     {MEANING_INSTANT, 6, 10, 8},
+    {MEANING_INSTANT, 9, -1, 8},    {MEANING_TIMESTAMP, 3, 9, 8},   {MEANING_TIMESTAMP, 6, 10, 8},
+    {MEANING_TIMESTAMP, 9, -1, 8},  {MEANING_SIGNED, 8, 15, 10},    {MEANING_SIGNED, 16, 16, 10},
+    {MEANING_SIGNED, 32, 17, 10},   {MEANING_SIGNED, 64, 18, 10},   {MEANING_UNSIGNED, 8, 11, 10},
     {MEANING_UNSIGNED, 16, 12, 10}, {MEANING_UNSIGNED, 32, 13, 10}, {MEANING_UNSIGNED, 64, 14, 10},
-    {MEANING_JSON, 0, 19, 12},     {MEANING_UUID, 0, -1, 14},     {MEANING_FLOAT16, 0, -1, 15},
+    {MEANING_JSON, 0, 19, 12},      {MEANING_UUID, 0, -1, 14},      {MEANING_FLOAT16, 0, -1, 15},
 };
 
 size_t layout_width(parquet_layout layout)
@@ -57,7 +57,8 @@ static bool describe_integer(parquet_layout layout, field *described)
     int bits = is_signed ? layout.size : 2 * layout.size;
     described->type = bits > 32 ? TYPE_INT64 : TYPE_INT32;
     described->bits = bits < 32 ? bits : 0;
-    return layout.physical == PHYSICAL_INT32 && (layout.size == 8 || layout.size == 16 || layout.size == 32);
+    return layout.physical == PHYSICAL_INT32 &&
+           (layout.size == 8 || layout.size == 16 || layout.size == 32);
 }
 
 /* Sets the type that the layout is read as, given a decimal's precision and scale. False if the

@@ -50,7 +50,8 @@ static bool fetch(page_reader *self, size_t wanted, error *err)
     self->position = 0;
     input *in = self->source->in;
     uint64_t end = in->size - self->end < CHUNK_OVERRUN ? in->size : self->end + CHUNK_OVERRUN;
-    size_t more = wanted - held > self->source->read_ahead ? wanted - held : self->source->read_ahead;
+    size_t more =
+        wanted - held > self->source->read_ahead ? wanted - held : self->source->read_ahead;
     more = more < end - self->next ? more : (size_t)(end - self->next);
     self->next += more;
     return input_read_at(in, self->next - more, more, &self->fetched, err);
@@ -180,7 +181,8 @@ bool pages_next(page_reader *self, page *read, error *err)
         if (from.failed)
             return error_damaged(err, "a page runs past the end of its column");
         self->position += stored.length;
-        if (header.kind == PAGE_DATA || header.kind == PAGE_DATA_V2 || header.kind == PAGE_DICTIONARY)
+        if (header.kind == PAGE_DATA || header.kind == PAGE_DATA_V2 ||
+            header.kind == PAGE_DICTIONARY)
             return open_page(self, &header, stored, read, err);
     }
 }

@@ -4,8 +4,9 @@
 
 codec parquet_codec(parquet_compression compression)
 {
-    static const codec codecs[COMPRESSION_COUNT] = {CODEC_NONE,   CODEC_SNAPPY, CODEC_GZIP, CODEC_LZO,
-                                                    CODEC_BROTLI, CODEC_LZ4,    CODEC_ZSTD, CODEC_LZ4};
+    static const codec codecs[COMPRESSION_COUNT] = {CODEC_NONE, CODEC_SNAPPY, CODEC_GZIP,
+                                                    CODEC_LZO,  CODEC_BROTLI, CODEC_LZ4,
+                                                    CODEC_ZSTD, CODEC_LZ4};
     return codecs[compression];
 }
 

@@ -39,7 +39,8 @@ static bool have_run(hybrid_reader *self)
         uint64_t header = cursor_varint(&self->from);
         size_t count = (size_t)(header >> 1 & UINT32_MAX);
         if ((header & 1) != 0 && self->bits > 0) { /* some writers leave out the last padding */
-            slice run = cursor_take(&self->from, smaller(count * self->bits, cursor_left(&self->from)));
+            slice run =
+                cursor_take(&self->from, smaller(count * self->bits, cursor_left(&self->from)));
             self->packed = run.data;
             self->position = 0;
             self->left = run.length * 8 / self->bits;
@@ -131,8 +132,8 @@ static bool have_miniblock(delta_reader *self)
     self->bits = self->widths.data[0];
     self->widths = (slice){self->widths.data + 1, self->widths.length - 1};
     self->in_miniblock = smaller(self->miniblock_size, (size_t)self->left);
-    slice run = cursor_take(&self->from, smaller(self->miniblock_size / 8 * self->bits,
-                                                 cursor_left(&self->from)));
+    slice run = cursor_take(
+        &self->from, smaller(self->miniblock_size / 8 * self->bits, cursor_left(&self->from)));
     self->packed = run.data;
     self->position = 0;
     if (self->bits > 64 || run.length * 8 < self->in_miniblock * self->bits)

@@ -31,7 +31,7 @@ typedef struct {
     uint64_t left, last, least;
     bool started;
     size_t miniblock_count, miniblock_size;
-    slice widths;       /* of the block's miniblocks that are still ahead */
+    slice widths;        /* of the block's miniblocks that are still ahead */
     size_t in_miniblock; /* values left there */
     const uint8_t *packed;
     size_t position;

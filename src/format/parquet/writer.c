@@ -153,7 +153,8 @@ static void put_footer(const parquet_writer *self, buffer *footer)
     thrift_put_end(&to);
     for (const column_writer *each = self->writers; each < self->writers + count; each++) {
         layout_put_element(&to, each->stored, each->layout);
-        int96_instants |= each->layout.physical == PHYSICAL_INT96 && each->stored->type == TYPE_INSTANT;
+        int96_instants |=
+            each->layout.physical == PHYSICAL_INT96 && each->stored->type == TYPE_INSTANT;
     }
     thrift_put_i64(&to, 3, (int64_t)self->rows);
     thrift_put_list(&to, 4, THRIFT_STRUCT, self->group_count);
