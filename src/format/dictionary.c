@@ -68,7 +68,7 @@ static size_t entry_limit(const dictionary *self)
 {
     if (self->slots == NULL)
         return 0;
-    return (size_t)1 << (self->slot_bits - (self->slot_bits < SPARSE_SLOT_BITS ? 4 : 1));
+    return ((size_t)1 << self->slot_bits) / (self->slot_bits < SPARSE_SLOT_BITS ? 16 : 2);
 }
 
 /* Makes room for more entries, and for as many values or offsets. */

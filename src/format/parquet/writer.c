@@ -86,7 +86,7 @@ static bool put_group(parquet_writer *self, error *err)
 static bool shed_dictionaries(parquet_writer *self, error *err)
 {
     static const size_t percent_distinct[] = {95, 80, 50, 0};
-    size_t large = DICTIONARIES_BYTES / 2 / self->columns->count;
+    size_t large = DICTIONARIES_BYTES / 2 / (self->columns->count + 1);
     for (size_t pass = 0; pass < COUNT_OF(percent_distinct); pass++) {
         for (size_t i = 0; i < self->columns->count; i++) {
             column_writer *each = &self->writers[i];
