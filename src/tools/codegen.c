@@ -19,7 +19,7 @@ static bool perform_codegen(const run *this_run, error *err)
     db_connection *db = NULL;
     selection rows = {0};
     bool done =
-        settings_connect(this_run, DB_READ, &login, &db, err) &&
+        settings_connect(this_run, DB_READ_ONLY, &login, &db, err) &&
         selection_open(this_run, db, option_text(this_run->options, OPTION_TABLE), &rows, err) &&
         record_save(this_run, &rows, err);
     selection_free(&rows);

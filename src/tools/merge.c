@@ -108,7 +108,7 @@ static bool perform_merge(const run *this_run, error *err)
                 publication_begin(&self.target, PUBLISH_NEW, &self.files, err);
     merge_plan plan = {this_run,      &self.older,   &self.newer,        self.shape.format,
                        &self.options, &self.columns, .files = self.files};
-    done = done && merge_perform(&plan, err) && publication_commit(self.files, true, err);
+    done = done && merge_perform(&plan, err);
     publication_free(self.files);
     location_close(&self.target);
     dataset_free(&self.older);

@@ -1,7 +1,6 @@
 #include "transfer/merge.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -9,7 +8,6 @@
 #include "fs/walk.h"
 #include "transfer/merge_copy.h"
 
-#define PART_PREFIX "part-r-"
 /* Columnar files are gathered into results of about this size, which are written side by side. */
 #define RESULT_BYTES ((uint64_t)64 << 20)
 #define MAX_THREADS 4
@@ -25,6 +23,7 @@ typedef struct {
     size_t *starts; /* the first file of each result, and one more for the end */
     size_t results;
     atomic_size_t next_result;
+    const char *prefix; /* of the results' names */
     file_set parts;
     losses policy;
     arena memory;
@@ -141,12 +140,11 @@ static bool copy_untouched(merge *self, error *err)
     bool done = room != NULL;
     for (size_t i = self->rewritten; done && i < self->count; i++) {
         const dataset_file *file = &self->files[i];
-        char name[64];
-        snprintf(name, sizeof name, PART_PREFIX "%05u%s", self->parts.first_number++,
-                 self->plan->format->extension);
+        const char *name = arena_format(&self->memory, err, "%s%05u%s", self->prefix,
+                                        self->parts.first_number++, self->plan->format->extension);
         input *in = NULL;
         output *out = NULL;
-        done = file->fs->driver->open(file->fs, file->path, &in, err) &&
+        done = name != NULL && file->fs->driver->open(file->fs, file->path, &in, err) &&
                publication_create(self->plan->files, name, &out, err);
         for (size_t got = 1; done && got > 0;)
             done = context_continues(self->plan->run->job, err) &&
@@ -187,8 +185,8 @@ static bool drop_replaced(merge *self, error *err)
         const char *name = path_name(self->files[i].path);
         if (!text_list_add(&kept, &self->memory, slice_of(name), err))
             return false;
-        unsigned long number = text_starts_with(name, PART_PREFIX)
-                                   ? strtoul(name + strlen(PART_PREFIX), NULL, 10) + 1
+        unsigned long number = text_starts_with(name, self->prefix)
+                                   ? strtoul(name + strlen(self->prefix), NULL, 10) + 1
                                    : 0;
         if (number > self->parts.first_number && number < INT32_MAX)
             self->parts.first_number = (unsigned)number;
@@ -246,7 +244,7 @@ static bool rewrite(merge *self, error *err)
                              .format = plan->format,
                              .options = plan->options,
                              .columns = plan->columns,
-                             .prefix = PART_PREFIX,
+                             .prefix = self->prefix,
                              .max_bytes = plan->max_bytes};
     if (self->policy.counts == NULL || !plan_results(self, err) ||
         !(plan->in_place ? drop_replaced(self, err) : copy_untouched(self, err)))
@@ -288,12 +286,25 @@ static bool report(const merge *self, error *err)
                       err);
 }
 
+static bool read_names(merge *self, bool *mark_success, error *err)
+{
+    const config *properties = self->plan->run->job->config;
+    const char *base = config_get(properties, "mapreduce.output.basename", "part");
+    if (strchr(base, '/') != NULL || fs_name_is_hidden(base))
+        return error_set(err, "mapreduce.output.basename cannot be %s", base);
+    return (self->prefix = arena_format(&self->memory, err, "%s-r-", base)) != NULL &&
+           config_get_bool(properties, "mapreduce.fileoutputcommitter.marksuccessfuljobs",
+                           mark_success, err);
+}
+
 bool merge_perform(const merge_plan *plan, error *err)
 {
     merge self = {.plan = plan};
-    bool done =
-        merge_scan_keys(plan, &self.found, err) && ((plan->in_place && self.found.new_rows == 0) ||
-                                                    (rewrite(&self, err) && report(&self, err)));
+    bool mark_success = true;
+    bool done = read_names(&self, &mark_success, err) && merge_scan_keys(plan, &self.found, err);
+    bool changes = !plan->in_place || self.found.new_rows > 0;
+    done = done && (!changes || rewrite(&self, err)) &&
+           publication_commit(plan->files, mark_success, err) && (!changes || report(&self, err));
     merge_scan_free(&self.found);
     arena_free(&self.memory);
     return done;

@@ -25,5 +25,5 @@ bool merge_check_key(const run *this_run, const schema *columns, error *err);
  * these; or if the files lie in several partitions. */
 bool merge_check_files(const dataset *set, const format *kind, const schema *columns, error *err);
 
-/* Writes the result and reports on it. The caller commits. */
+/* Writes the result, commits it and reports on it. */
 bool merge_perform(const merge_plan *plan, error *err);

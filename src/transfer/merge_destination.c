@@ -2,7 +2,6 @@
  * commit merges those into the target's files. */
 #include <stdlib.h>
 
-#include "format/names.h"
 #include "transfer/destination.h"
 #include "transfer/merge.h"
 #include "transfer/merge_scratch.h"
@@ -65,12 +64,6 @@ static bool merge_open_part(destination *base, unsigned number, unsigned count,
     return true;
 }
 
-static bool merge_begin(destination *base, error *err)
-{
-    merge_destination *self = (merge_destination *)base;
-    return publication_begin(&self->target, PUBLISH_APPEND, &base->files, err);
-}
-
 /* The caller frees the dataset either way. */
 static bool open_older(const merge_destination *self, dataset *older, error *err)
 {
@@ -91,6 +84,28 @@ static bool open_older(const merge_destination *self, dataset *older, error *err
         }
     }
     return true;
+}
+
+/* Takes the older files' columns, and refuses what can be told before any row is read. */
+static bool match_older(merge_destination *self, error *err)
+{
+    dataset older;
+    dataset_shape shape = {0};
+    bool done = open_older(self, &older, err) && dataset_describe(&older, &shape, err);
+    if (done && shape.format == self->format && self->format->has_schema)
+        done = destination_adopt_columns(&self->base, &shape.columns, older.files->label, err) ||
+               error_hint(err, "import the whole table again, with --delete-target-dir");
+    done = done && merge_check_files(&older, self->format, &self->base.columns, err);
+    schema_free(&shape.columns);
+    dataset_free(&older);
+    return done;
+}
+
+static bool merge_begin(destination *base, error *err)
+{
+    merge_destination *self = (merge_destination *)base;
+    return publication_begin(&self->target, PUBLISH_APPEND, &base->files, err) &&
+           match_older(self, err);
 }
 
 static bool list_spools(merge_destination *self, dataset *newer, error *err)
@@ -114,13 +129,17 @@ static bool merge_commit(destination *base, error *err)
 {
     merge_destination *self = (merge_destination *)base;
     dataset older = {0}, newer = {0};
-    merge_plan plan = {self->run,    &older,           &newer,
-                       self->format, &self->options,   &base->columns,
-                       base->files,  .in_place = true, self->max_bytes};
-    bool done = open_older(self, &older, err) &&
-                merge_check_files(&older, self->format, &base->columns, err) &&
-                list_spools(self, &newer, err) && merge_perform(&plan, err) &&
-                publication_commit(base->files, true, err);
+    merge_plan plan = {.run = self->run,
+                       .older = &older,
+                       .newer = &newer,
+                       .format = self->format,
+                       .options = &self->options,
+                       .columns = &base->columns,
+                       .files = base->files,
+                       .in_place = true,
+                       .max_bytes = self->max_bytes};
+    bool done = open_older(self, &older, err) && list_spools(self, &newer, err) &&
+                merge_perform(&plan, err);
     dataset_free(&older);
     dataset_free(&newer);
     return done;
@@ -135,5 +154,57 @@ static void merge_free(destination *base)
     publication_free(base->files);
     location_close(&self->target);
     schema_free(&base->columns);
+    free(base->sources);
     free(self);
+}
+
+static bool prepare(merge_destination *self, const selection *rows, const schema *columns,
+                    error *err)
+{
+    destination *base = &self->base;
+    if (!settings_format(self->run, &self->format, &self->options, err))
+        return false;
+    self->options.table_name = rows->table_name;
+    self->spool_options = self->options;
+    self->spool_options.codec = self->format->default_codec;
+    base->keeps_misfits = self->format->keeps_misfits;
+    base->is_text = base->takes_any_type = self->format->magic == NULL;
+    base->label = location_label(&self->target, self->target.path, &self->target.memory, err);
+    return base->label != NULL && schema_copy(&base->columns, columns, err) &&
+           self->format->adapt(&self->options, &base->columns, err) &&
+           file_set_read_limit(self->run->options, &self->max_bytes, err) &&
+           (!option_given(self->run->options, OPTION_DRY_RUN) || match_older(self, err));
+}
+
+/* Whether there is a folder to merge into, once what a killed run left is settled. */
+static bool find_target(merge_destination *self, const selection *rows, bool *exists, error *err)
+{
+    const options *given = self->run->options;
+    const char *path = folder_destination_path(self->run, rows, err);
+    if (path == NULL || option_given(given, OPTION_DELETE_TARGET_DIR))
+        return path != NULL;
+    return location_open(self->run->job, path, &self->target, err) &&
+           (option_given(given, OPTION_DRY_RUN) || publication_settle(&self->target, err)) &&
+           fs_exists(self->target.fs, self->target.path, NULL, exists, err);
+}
+
+bool merge_destination_open(const run *this_run, const selection *rows, const schema *columns,
+                            destination **opened, error *err)
+{
+    static const destination_functions functions = {merge_begin, merge_open_part, merge_commit,
+                                                    merge_free};
+    merge_destination *self = calloc(1, sizeof *self);
+    if (self == NULL)
+        return error_memory(err);
+    self->base.functions = &functions;
+    self->run = this_run;
+    bool exists = false;
+    bool done = merge_check_key(this_run, columns, err) && find_target(self, rows, &exists, err) &&
+                (!exists || prepare(self, rows, columns, err));
+    if (done && exists) {
+        *opened = &self->base;
+        return true;
+    }
+    merge_free(&self->base);
+    return done && folder_destination_open(this_run, rows, columns, opened, err);
 }

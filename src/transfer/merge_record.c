@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "batch/decimal.h"
 #include "transfer/merge_scratch.h"
@@ -47,20 +46,16 @@ static json_t *describe(const options *given, const selection *rows)
     return NULL;
 }
 
-/* --bindir is local, whatever fs.defaultFS says. */
-static bool open_folder(const run *this_run, arena *memory, location *folder, error *err)
+/* It is local, whatever fs.defaultFS says. */
+static const char *choose_folder(const options *given, arena *memory, error *err)
 {
-    const char *path = option_text(this_run->options, OPTION_BINDIR);
-    if (path == NULL) {
-        char *pattern = arena_format(memory, err, "%s/ladle-codegen-XXXXXX", scratch_folder());
-        if (pattern == NULL)
-            return false;
-        if ((path = mkdtemp(pattern)) == NULL)
-            return error_errno(err, errno, "cannot make a folder in %s", scratch_folder());
-    }
-    const char *url = arena_format(memory, err, "file:%s", path);
-    return url != NULL && location_open(this_run->job, url, folder, err) &&
-           folder->fs->driver->make_folder(folder->fs, folder->path, err);
+    if (option_given(given, OPTION_BINDIR))
+        return option_text(given, OPTION_BINDIR);
+    char *path = arena_format(memory, err, "%s/ladle-codegen-XXXXXX", scratch_folder());
+    if (path == NULL || mkdtemp(path) != NULL)
+        return path;
+    error_errno(err, errno, "cannot make a folder in %s", scratch_folder());
+    return NULL;
 }
 
 bool record_save(const run *this_run, const selection *rows, error *err)
@@ -74,20 +69,14 @@ bool record_save(const run *this_run, const selection *rows, error *err)
     json_t *record = describe(this_run->options, rows);
     char *text = record != NULL ? json_dumps(record, JSON_INDENT(1)) : NULL;
     arena memory = {0};
-    location folder = {0};
     const char *path = NULL;
-    fs_entry entry;
-    bool exists = false;
     bool done = (text != NULL || error_set(err, "cannot describe the record: a name or an option "
                                                 "is not UTF-8, or memory ran out")) &&
-                open_folder(this_run, &memory, &folder, err) &&
-                (path = arena_format(&memory, err, "%s/%s.jar", folder.path, name)) != NULL &&
-                fs_exists(folder.fs, path, &entry, &exists, err) &&
-                (!exists || entry.is_folder || folder.fs->driver->remove(folder.fs, path, err)) &&
-                fs_put(folder.fs, path, slice_of(text), err);
+                (path = choose_folder(this_run->options, &memory, err)) != NULL &&
+                (path = arena_format(&memory, err, "%s/%s.jar", path, name)) != NULL &&
+                write_local_file(path, slice_of(text), err);
     if (done)
         log_info(this_run->job, "Writing jar file: %s", path);
-    location_close(&folder);
     arena_free(&memory);
     free(text);
     json_decref(record);

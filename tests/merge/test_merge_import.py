@@ -95,7 +95,7 @@ REFUSALS = {
     "delimiter": ([], [], "update t set word = 'a,b'", "delimiter"),
     "other format": (["--as-parquetfile"], [], "select 1", "parquet"),
     "other delimiter": (["--fields-terminated-by", "|"], [], "select 1", "line 1"),
-    "added column": (["--as-parquetfile"], ["--as-parquetfile"], "alter table t add more", "more"),
+    "added column": (["--as-parquetfile"], ["--as-parquetfile"], "alter table t add more text", "more"),
 }
 
 

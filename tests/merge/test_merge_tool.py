@@ -16,7 +16,7 @@ MERGE = ["merge", "--onto", "old", "--new-data", "new", "--target-dir", "out"]
 def write(folder, name, content):
     path = folder / name
     path.parent.mkdir(parents=True, exist_ok=True)
-    if isinstance(content, dict):
+    if isinstance(content, dict | pa.Table):
         pq.write_table(pa.table(content), path)
     else:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
@@ -106,6 +106,7 @@ def test_keys_are_matched_in_any_amount_of_memory(ladle, tmp_path, memory):
 
 
 ONE = {"id": [1], "v": [1]}
+STRICT = pa.schema([pa.field(name, pa.int64(), nullable=False) for name in ONE])
 REFUSALS = {
     "NULL key": ({"old/a": ONE, "new/a": {"id": [1, None], "v": [1, 2]}}, "row 2: column id"),
     "unknown key": ({"old/a": {"key": [1]}, "new/a": {"key": [1]}}, "the columns are key"),
@@ -113,6 +114,10 @@ REFUSALS = {
     "later old column": ({"old/a": ONE, "old/b": ONE | {"w": [1]}, "new/a": ONE}, "the column w"),
     "missing column": ({"old/a": ONE, "new/a": {"id": [1]}}, "column v"),
     "unfit value": ({"old/a": ONE, "new/a": {"id": [1], "v": [1.5]}}, "1.5"),
+    "required column": (
+        {"old/a": pa.table(ONE, STRICT), "new/a": {"id": [1, 2, 1], "v": [1, None, 2]}},
+        "row 2: column v",
+    ),
     "two formats": ({"old/a": ONE, "new/a": "1,2\n"}, "format text"),
     "partitions": ({"old/d=1/a": ONE, "old/d=2/a": ONE, "new/a": ONE}, "different partitions"),
     "no names": ({"old/a": "1,2\n", "new/a": "1,3\n"}, "--columns"),

@@ -166,15 +166,12 @@ def test_memory_is_bounded(ladle, sqlite, tmp_path, columns, size, rows):
     path.unlink()
 
 
-@pytest.mark.parametrize(
-    ("value", "words"), [("null", "is NULL"), ("'2024-01-01 00:00:00.0001'", "millisecond")]
-)
-def test_added_rows_must_fit_the_files_that_are_there(ladle, postgres, tmp_path, value, words):
+def test_added_rows_must_fit_the_files_that_are_there(ladle, postgres, tmp_path):
     (tmp_path / "t").mkdir()
-    layout = pa.schema([pa.field("at", pa.timestamp("ms"), nullable=False)])
+    layout = pa.schema([pa.field("at", pa.timestamp("ms"))])
     pq.write_table(pa.table({"at": [0]}, layout), tmp_path / "t/part-m-00000.parquet")
     postgres.sql("create table t (at timestamp); insert into t values ('2024-01-01 00:00:00.001')")
     ladle(*load(postgres, "--append"))
     assert pq.read_table(tmp_path / "t/part-m-00001.parquet").schema == layout
-    postgres.sql(f"insert into t values ({value})")
-    assert words in ladle.fails(*load(postgres, "--append"))
+    postgres.sql("insert into t values ('2024-01-01 00:00:00.0001')")
+    assert "millisecond" in ladle.fails(*load(postgres, "--append"))
