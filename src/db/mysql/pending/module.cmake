@@ -1,0 +1,1 @@
+ladle_plugin(pending_probe mysql_pending_probe)

@@ -1,0 +1,78 @@
+/* MySQL and MariaDB show transactions only to holders of PROCESS. Anyone can read uncommitted rows,
+ * which leaves the statement that has drawn its number or read the clock and has yet to write: one
+ * that waits for a lock, say. That keeps its table in use, which anyone can see too. */
+#include <stdlib.h>
+
+#include "db/mysql/pending/uncommitted.h"
+
+/* Whether the selection may read that table. What lies under a query or a view is not known. */
+static bool may_read(const pending_rows *rows, const char *table)
+{
+    return rows->table == NULL || rows->table->is_view || strcasestr(rows->table_name, table);
+}
+
+/* A writer's name is "SECOND DATABASE.TABLE": all statements that had the table in use at that
+ * second. They have ended once the table is seen idle, or else the horizon has passed. */
+static bool add_table(const db_rows *clock, const char *database, const char *table,
+                      const text_list *earlier, pending_writers *found, error *err)
+{
+    int64_t now = db_cell_integer(clock, 0, 0, 0);
+    const char *earliest = db_cell(clock, 0, 1);
+    const char *name =
+        arena_format(&found->memory, err, "%lld %s.%s", (long long)now, database, table);
+    if (name == NULL || earlier == NULL)
+        return name != NULL && pending_writers_add(found, name, earliest, err);
+    for (size_t i = 0; i < earlier->count; i++) {
+        char *rest;
+        int64_t since = strtoll(earlier->items[i], &rest, 10);
+        if (strcmp(rest, strchr(name, ' ')) == 0 && now < since + PENDING_HORIZON_SECONDS)
+            return pending_writers_add(found, earlier->items[i], earliest, err);
+    }
+    return true;
+}
+
+/* A number is drawn just before its row is written, so only a lock can keep them apart for long. */
+static bool may_be_stalled(const pending_rows *rows, const text_list *earlier, int64_t now,
+                           bool *stalled, error *err)
+{
+    *stalled = true;
+    if (rows->by_clock || earlier == NULL || earlier->count == 0 ||
+        now < strtoll(earlier->items[0], NULL, 10) + 2)
+        return true;
+    db_rows waits = {0};
+    bool done =
+        db_query(rows->db, &waits, err, "SHOW GLOBAL STATUS LIKE 'Innodb_row_lock_current_waits'");
+    *stalled = db_cell_integer(&waits, 0, 1, 1) != 0;
+    db_rows_free(&waits);
+    return done;
+}
+
+static bool find_writers(const pending_rows *rows, const text_list *earlier, pending_writers *found,
+                         error *err)
+{
+    db_rows tables = {0}, clock = {0};
+    bool stalled = false;
+    bool done = db_query(rows->db, &tables, err, "SHOW OPEN TABLES WHERE In_use > 0");
+    if (done && tables.length > 0)
+        done =
+            db_query(rows->db, &clock, err, "SELECT UNIX_TIMESTAMP(), NOW() - INTERVAL %d SECOND",
+                     (int64_t)PENDING_HORIZON_SECONDS) &&
+            may_be_stalled(rows, earlier, db_cell_integer(&clock, 0, 0, 0), &stalled, err);
+    for (size_t i = 0; done && stalled && i < tables.length; i++) {
+        const char *database = db_cell(&tables, i, 0), *table = db_cell(&tables, i, 1);
+        if (database != NULL && table != NULL && may_read(rows, table))
+            done = add_table(&clock, database, table, earlier, found, err);
+    }
+    db_rows_free(&tables);
+    db_rows_free(&clock);
+    return done;
+}
+
+const pending_probe mysql_pending_probe = {
+    .driver = "mysql",
+    .clock = "SELECT NOW(6), TIMESTAMPDIFF(SECOND, FROM_UNIXTIME(UNIX_TIMESTAMP() - 3600),"
+             " FROM_UNIXTIME(UNIX_TIMESTAMP() + 3600)) < 7200, @@read_only NOT IN ('0', 'OFF')",
+    .clock_at = "SELECT FROM_UNIXTIME(%d * 0.000001)",
+    .find_writers = find_writers,
+    .lowest_uncommitted = mysql_lowest_uncommitted,
+};

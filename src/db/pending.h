@@ -1,0 +1,68 @@
+/* Seeing, with the SELECT privilege alone and without taking a lock, what may yet commit rows
+ * below an incremental import's bound. The connection is outside a transaction before and after. */
+#pragma once
+
+#include "db/db.h"
+
+/* The longest that a statement is taken to run before it writes its first row, where a server does
+ * not tell readers from writers; and the furthest that a replica is taken to lag. */
+#define PENDING_HORIZON_SECONDS 300
+
+/* The rows that are watched. */
+typedef struct pending_rows pending_rows;
+struct pending_rows {
+    db_connection *db;
+    const db_table *table;  /* NULL for a query */
+    const char *table_name; /* as given, or NULL */
+    bool by_clock;          /* the check values are times, not numbers drawn from a counter */
+    text_list identity;     /* columns that tell rows apart, as far as known */
+    text_list changing;     /* columns whose change makes a new version of a row */
+    /* Appends "SELECT expressions FROM ..." for those that meet `range`, which may be NULL. */
+    void (*select)(const pending_rows *self, const char *expressions, const char *range,
+                   buffer *sql);
+};
+
+/* Transactions or statements under way. A zeroed list is empty. */
+typedef struct {
+    text_list names;    /* which a later look recognises */
+    text_list earliest; /* in step: a time before which it writes no value, or "" if unknown */
+    arena memory;
+} pending_writers;
+
+typedef struct {
+    const char *driver; /* its name */
+    /* A query for the session's clock, whether that is set back within an hour either side of now,
+     * and whether the server is a replica. */
+    const char *clock;
+    /* A query, with a %d for microseconds since 1970, for the session's clock at that instant.
+     * NULL where the clock is in UTC. */
+    const char *clock_at;
+    bool names_expire; /* writers' names mean nothing to another connection */
+
+    /* Adds the writers under way; with `earlier`, only those of that list. */
+    bool (*find_writers)(const pending_rows *rows, const text_list *earlier, pending_writers *found,
+                         error *err);
+
+    /* The lowest value of a column among the uncommitted rows that meet `range`, or NULL. For a
+     * database whose find_writers misses transactions between their statements; may be NULL. */
+    bool (*lowest_uncommitted)(const pending_rows *rows, const char *name, const char *range,
+                               arena *memory, const char **lowest, error *err);
+
+    /* For a database that has no type for times; both may be NULL. The first refuses a column
+     * whose values the second, which appends "column < time" or "column >= time", cannot order. */
+    bool (*check_times)(const pending_rows *rows, const char *name, error *err);
+    void (*compare_time)(db_connection *db, const char *name, bool below, int64_t micros,
+                         buffer *sql);
+} pending_probe;
+
+/* NULL if the database shows nothing of its open transactions. */
+const pending_probe *pending_probe_for(const db_connection *db);
+
+/* Runs the rows' SELECT. */
+bool pending_select(const pending_rows *rows, const char *expressions, const char *range,
+                    db_rows *result, error *err);
+
+/* `earliest` may be NULL. */
+bool pending_writers_add(pending_writers *writers, const char *name, const char *earliest,
+                         error *err);
+void pending_writers_free(pending_writers *writers);

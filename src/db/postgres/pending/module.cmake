@@ -1,0 +1,1 @@
+ladle_plugin(pending_probe postgres_pending_probe)

@@ -1,0 +1,1 @@
+ladle_plugin(pending_probe sqlite_pending_probe)
