@@ -6,6 +6,7 @@
  * first row that the feed gave, or is ROW_UNKNOWN; its `column` may be NO_COLUMN. */
 #pragma once
 
+#include "batch/loss.h"
 #include "db/db.h"
 
 #define ROW_UNKNOWN SIZE_MAX
@@ -50,10 +51,15 @@ slice row_statement_piece(const row_statement *statement, size_t position);
 void row_statement_render(const row_statement *statement, const char *placeholder, buffer *sql);
 void row_statement_free(row_statement *statement);
 
+/* Builds the INSERT of one row. `overriding` may be NULL. */
+void row_statement_insert(db_connection *db, const char *sql_name, const schema *columns,
+                          const char *overriding, row_statement *statement);
+
 /* What loading needs to know of a table beyond its columns. A zeroed one is an ordinary table. */
 typedef struct {
     text_list computed; /* columns that take no values */
     bool row_by_row;    /* `insert` would fail on it, or get around its rules */
+    bool decimals_are_doubles; /* but for those that are 64-bit integers */
     arena memory;
 } load_traits;
 
@@ -73,6 +79,7 @@ typedef struct {
 typedef struct db_loader {
     const char *name;    /* the driver's */
     bool single_writer;  /* a second connection would only wait for the first */
+    bool scratch_in_transaction; /* `create_scratch` comes after `begin`, not before */
     const char *overriding; /* words between an INSERT's columns and its values, or NULL */
 
     /* `columns` is the driver's description of all the table's columns; this may change their
@@ -101,13 +108,14 @@ typedef struct db_loader {
 
     /* The next two may be NULL: updates then go through `each_row`. */
 
-    /* Outside a transaction: makes an empty temporary table, in place of any earlier one, for
+    /* For each transaction: makes an empty temporary table, in place of any earlier one, for
      * `insert` to fill. *sql_name is static, or NULL if the user may not make one. */
     bool (*create_scratch)(db_connection *db, const merge_plan *plan, const char **sql_name,
                            error *err);
     /* Applies the `rows` rows there as if one by one in order, so that the last of a key wins and
      * a NULL key matches nothing. Counts those that would have found no row. With no keys, which
-     * only a table without transactions gets, it checks what it can and then inserts all. */
+     * only a table without transactions gets, it checks what it can and then inserts all.
+     * A failure that may have changed such a table sets the error's state. */
     bool (*merge)(db_connection *db, const merge_plan *plan, uint64_t rows, uint64_t *unmatched,
                   error *err);
 
@@ -138,3 +146,17 @@ bool merge_is_key(const merge_plan *plan, size_t index);
 
 /* Whether the table is known to have an index that finds a key's rows. */
 bool merge_has_index(const merge_plan *plan);
+
+/* A plan's lists as SQL, where t is the table and s the temporary one. The caller frees `memory`. */
+typedef struct {
+    const char *columns, *scratch_columns; /* a, b and s.a, s.b */
+    const char *keys;
+    const char *match;       /* t.a = s.a */
+    const char *repeats;     /* r.a = s.a */
+    const char *assignments; /* NULL if all columns are keys */
+    arena memory;
+} merge_sql;
+
+/* `assigned` is the alias on the left of assignments. */
+bool merge_sql_build(db_connection *db, const merge_plan *plan, const char *assigned,
+                     merge_sql *built, error *err);

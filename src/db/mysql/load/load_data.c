@@ -1,0 +1,132 @@
+/* Inserts through LOAD DATA LOCAL, from memory. */
+#include <errmsg.h>
+#include <stdio.h>
+
+#include "db/mysql/load/load.h"
+
+#define STREAM_NAME "ladle-rows"
+/* The server goes on after a bad row, so a large input takes several statements. */
+#define STATEMENT_BYTES ((size_t)64 << 20)
+
+typedef struct {
+    row_feed *feed;
+    const batch *rows; /* the next to send */
+    buffer lines;
+    size_t position; /* in `lines` */
+    size_t sent_rows, statement_bytes;
+    bool failed;
+    error *err;
+} stream;
+
+/* Whatever the server asks for, it gets the stream or nothing. */
+static int open_stream(void **state, const char *name, void *user)
+{
+    *state = user;
+    return user == NULL || strcmp(name, STREAM_NAME) != 0;
+}
+
+static bool refill(stream *self)
+{
+    self->lines.length = self->position = 0;
+    if (self->rows == NULL || self->statement_bytes >= STATEMENT_BYTES)
+        return true;
+    if (!load_append_lines(self->rows, &MY_LOAD_STYLE, &self->lines, self->err))
+        return false;
+    self->sent_rows += self->rows->length;
+    self->statement_bytes += self->lines.length;
+    return self->feed->next(self->feed, &self->rows, self->err);
+}
+
+static int read_stream(void *state, char *into, unsigned capacity)
+{
+    stream *self = state;
+    if (self->position == self->lines.length && !refill(self)) {
+        self->failed = true;
+        return 0; /* an orderly end keeps the connection fit for the rollback */
+    }
+    size_t left = self->lines.length - self->position, length = left < capacity ? left : capacity;
+    if (length > 0)
+        memcpy(into, self->lines.data + self->position, length);
+    self->position += length;
+    return (int)length;
+}
+
+static void close_stream(void *state)
+{
+    (void)state;
+}
+
+static int explain_stream(void *state, char *into, unsigned capacity)
+{
+    (void)state;
+    snprintf(into, capacity, "the server asked for a local file, which Ladle does not send");
+    return CR_UNKNOWN_ERROR;
+}
+
+/* What turns the text of a field into the column's value, if the server would misread it. */
+static const char *conversion(const field *type)
+{
+    if (type->type == TYPE_BINARY)
+        return "UNHEX(@v%zu)";
+    if (type->type == TYPE_INSTANT)
+        return MY_INSTANT_BEFORE "@v%zu" MY_INSTANT_AFTER;
+    bool counts = type->origin == MYSQL_TYPE_BIT || type->origin == MYSQL_TYPE_YEAR;
+    return counts ? "CAST(@v%zu AS UNSIGNED)" : NULL;
+}
+
+static void build_statement(db_connection *db, const char *sql_name, const schema *columns,
+                            buffer *sql)
+{
+    buffer_format(sql,
+                  "LOAD DATA LOCAL INFILE '" STREAM_NAME "' INTO TABLE %s CHARACTER SET utf8mb4 FIELDS "
+                  "TERMINATED BY X'09' ESCAPED BY X'5C' LINES TERMINATED BY X'0A' (", sql_name);
+    for (size_t i = 0; i < columns->count; i++) {
+        if (conversion(&columns->fields[i]) != NULL)
+            buffer_format(sql, "@v%zu", i);
+        else
+            db_quote_name(db, columns->fields[i].name, sql);
+        buffer_append_text(sql, i + 1 < columns->count ? ", " : ")");
+    }
+    for (size_t i = 0, count = 0; i < columns->count; i++) {
+        const char *converted = conversion(&columns->fields[i]);
+        if (converted != NULL) {
+            db_format(db, sql, "%s%N = ", count++ > 0 ? ", " : " SET ", columns->fields[i].name);
+            buffer_format(sql, converted, i);
+        }
+    }
+}
+
+static bool load_once(my_connection *connection, const buffer *sql, stream *self, error *err)
+{
+    MYSQL *handle = connection->handle;
+    size_t first = self->sent_rows;
+    self->statement_bytes = 0;
+    mysql_set_local_infile_handler(handle, open_stream, read_stream, close_stream, explain_stream, self);
+    int status = mysql_real_query(handle, (const char *)sql->data, sql->length);
+    mysql_set_local_infile_handler(handle, open_stream, read_stream, close_stream, explain_stream, NULL);
+    my_rows rows = {self->feed->columns, first, self->sent_rows - first};
+    if (self->failed)
+        return false;
+    if (status != 0)
+        return my_fail_last(connection, rows, err);
+    unsigned long long taken = mysql_affected_rows(handle);
+    if (!my_check_warnings(connection, rows, err))
+        return false;
+    if (taken == rows.count && rows.count > 0)
+        return true;
+    error_set(err, "the server took %llu of %zu rows", taken, rows.count);
+    return error_hint(err, "allowLoadLocalInfile=false in the URL makes Ladle use INSERT");
+}
+
+bool my_load_data(my_connection *self, const char *sql_name, row_feed *feed, error *err)
+{
+    stream lines = {.feed = feed, .err = err};
+    buffer sql = {0};
+    build_statement(&self->base, sql_name, feed->columns, &sql);
+    bool done = buffer_check(&sql, err) && feed->next(feed, &lines.rows, err);
+    while (done && lines.rows != NULL)
+        done = load_once(self, &sql, &lines, err);
+    buffer_free(&lines.lines);
+    buffer_free(&sql);
+    return done;
+}

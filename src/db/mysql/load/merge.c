@@ -1,0 +1,242 @@
+/* Updates through a temporary table. MySQL cannot name one twice in a statement, and joins tables
+ * without an index in quadratic time; hence the second table, and the indexes. */
+#include <mysqld_error.h>
+#include <stdlib.h>
+
+#include "db/mysql/load/load.h"
+
+#define SCRATCH "ladle_rows"
+#define REPEATS "ladle_repeats"
+/* Of an index's 1,000 bytes, at four a character. */
+#define INDEX_CHARACTERS 240
+
+typedef struct {
+    db_connection *db;
+    const merge_plan *plan;
+    const char *table;
+    merge_sql parts;
+    db_rows found;
+    buffer sql;
+} merger;
+
+static bool start(merger *self, db_connection *db, const merge_plan *plan, error *err)
+{
+    *self = (merger){.db = db, .plan = plan, .table = plan->table->sql_name};
+    return merge_sql_build(db, plan, "t.", &self->parts, err);
+}
+
+static void finish(merger *self)
+{
+    arena_free(&self->parts.memory);
+    db_rows_free(&self->found);
+    buffer_free(&self->sql);
+}
+
+/* Runs the statement in `sql`, and empties that. */
+static bool run(merger *self, error *err)
+{
+    const char *text = buffer_text(&self->sql, err);
+    self->sql.length = 0;
+    return text != NULL && self->db->driver->execute(self->db, text, NULL, err);
+}
+
+/* The same, for one that writes to the table. */
+static bool change(merger *self, error *err)
+{
+    my_connection *connection = (my_connection *)self->db;
+    my_rows unknown = {self->plan->columns, ROW_UNKNOWN, 0};
+    if (!buffer_check(&self->sql, err))
+        return false;
+    if (run(self, err) ? my_check_warnings(connection, unknown, err)
+                       : my_fail_last(connection, unknown, err))
+        return true;
+    return !self->plan->table->transactional &&
+           error_state(err, "%s cannot roll back, and may hold some of the rows", self->table);
+}
+
+/* Appends (KEY (a, b(60))): a long column is indexed by its start. */
+static bool append_index(merger *self, error *err)
+{
+    const merge_plan *plan = self->plan;
+    long most = INDEX_CHARACTERS / (long)plan->key_count;
+    for (size_t i = 0; i < plan->key_count; i++) {
+        const char *name = plan->columns->fields[plan->keys[i]].name;
+        if (!db_query(self->db, &self->found, err, "SHOW COLUMNS FROM %s WHERE Field = %T", self->table, name))
+            return false;
+        const char *type = self->found.length > 0 ? db_cell(&self->found, 0, 1) : "";
+        const char *size = strchr(type, '(');
+        bool sized = text_starts_with(type, "var") || text_starts_with(type, "char") ||
+                     text_starts_with(type, "binary");
+        bool large = sized && size != NULL ? strtol(size + 1, NULL, 10) > most
+                                           : text_ends_with(type, "text") || text_ends_with(type, "blob");
+        db_format(self->db, &self->sql, "%s%N", i > 0 ? ", " : "(KEY (", name);
+        if (large)
+            buffer_format(&self->sql, "(%ld)", most);
+    }
+    buffer_append_text(&self->sql, "))");
+    return true;
+}
+
+/* An outer join makes the columns take NULL: the table may know what to put in its place. Without
+ * transactions it is better to learn of NULLs here. */
+static bool create_for_updates(merger *self, error *err)
+{
+    const merge_plan *plan = self->plan;
+    buffer_append_text(&self->sql, "CREATE TEMPORARY TABLE " SCRATCH " ");
+    if (!merge_has_index(plan) && !append_index(self, err))
+        return false;
+    buffer_format(&self->sql, " SELECT %s, CAST(0 AS SIGNED) + 4294967296 AS " SCRATCH_ORDER " FROM %s%s s%s LIMIT 0",
+                  self->parts.scratch_columns, plan->table->transactional ? "(SELECT 1) one LEFT JOIN " : "",
+                  self->table, plan->table->transactional ? " ON FALSE" : "");
+    if (!run(self, err))
+        return false;
+    buffer_append_text(&self->sql, "CREATE TEMPORARY TABLE " REPEATS " ");
+    if (!append_index(self, err))
+        return false;
+    buffer_format(&self->sql, " SELECT %s, " SCRATCH_ORDER " FROM " SCRATCH " LIMIT 0", self->parts.keys);
+    return run(self, err);
+}
+
+/* A copy of the table's structure, whose counter starts where the table's stands. */
+static bool create_for_inserts(merger *self, error *err)
+{
+    db_connection *db = self->db;
+    if (!db_query(db, NULL, err, "CREATE TEMPORARY TABLE " SCRATCH " LIKE %s", self->table) ||
+        !db_query(db, &self->found, err, "SHOW CREATE TABLE %s", self->table))
+        return false;
+    const char *definition = db_cell(&self->found, 0, 1);
+    const char *options = definition != NULL ? strstr(definition, "\n) ") : NULL;
+    const char *counter = options != NULL ? strstr(options, " AUTO_INCREMENT=") : NULL;
+    return counter == NULL || db_query(db, NULL, err, "ALTER TABLE " SCRATCH " AUTO_INCREMENT = %d",
+                                       (int64_t)strtoll(strchr(counter, '=') + 1, NULL, 10));
+}
+
+bool my_create_scratch(db_connection *db, const merge_plan *plan, const char **sql_name, error *err)
+{
+    merger self;
+    bool done = start(&self, db, plan, err) &&
+                db_query(db, NULL, err, "DROP TEMPORARY TABLE IF EXISTS " SCRATCH ", " REPEATS) &&
+                (plan->key_count > 0 ? create_for_updates : create_for_inserts)(&self, err);
+    finish(&self);
+    *sql_name = done ? SCRATCH : NULL;
+    /* Privileges, a proxy or the kind of table may forbid it; all else will fail again. */
+    unsigned code = mysql_errno(((my_connection *)db)->handle);
+    if (done || code == 0 || (code >= 2000 && code < 3000))
+        return done;
+    log_detail(db->job, "no temporary table: %s", err->message);
+    return true;
+}
+
+/* `found` is SHOW INDEX, and rows [first, end) are one unique index. */
+static bool check_index(merger *self, size_t first, size_t end, error *err)
+{
+    db_connection *db = self->db;
+    buffer shown = {0};
+    bool loaded = true;
+    for (size_t i = first; i < end; i++) {
+        const char *name = db_cell(&self->found, i, 4);
+        int64_t prefix = db_cell_integer(&self->found, i, 7, 0);
+        if (name == NULL || schema_find(self->plan->columns, name) == NO_COLUMN) {
+            loaded = false;
+            break;
+        }
+        db_format(db, &shown, ", s.%N", name);
+        buffer_append_text(&self->sql, i > first ? " AND " : "");
+        if (prefix > 0)
+            db_format(db, &self->sql, "t.%N LIKE CONCAT(LEFT(s.%N, %d), '%%') AND LEFT(t.%N, %d) = LEFT(s.%N, %d)",
+                      name, name, prefix, name, prefix, name, prefix);
+        else
+            db_format(db, &self->sql, "t.%N = s.%N", name, name);
+    }
+    db_rows twin = {0};
+    const char *values = buffer_text(&shown, err), *match = buffer_text(&self->sql, err);
+    bool done = values != NULL && match != NULL &&
+                (!loaded || db_query(db, &twin, err, "SELECT CONCAT_WS('-'%s) FROM " SCRATCH " s JOIN %s t ON %s LIMIT 1",
+                                     values, self->table, match));
+    if (done && twin.length > 0) {
+        error_set(err, "Duplicate entry '%s' for key '%s'", db_cell(&twin, 0, 0), db_cell(&self->found, first, 2));
+        done = error_at_value(err, ROW_UNKNOWN, NO_COLUMN);
+    }
+    self->sql.length = 0;
+    db_rows_free(&twin);
+    buffer_free(&shown);
+    return done;
+}
+
+static bool insert_checked(merger *self, error *err)
+{
+    if (!db_query(self->db, &self->found, err, "SHOW INDEX FROM %s WHERE Non_unique = 0", self->table))
+        return false;
+    for (size_t first = 0, end = 1; first < self->found.length; first = end++) {
+        while (db_cell_integer(&self->found, end, 3, 1) > 1)
+            end++;
+        if (!check_index(self, first, end, err))
+            return false;
+    }
+    buffer_format(&self->sql, "INSERT INTO %s (%s) SELECT %s FROM " SCRATCH " s", self->table,
+                  self->parts.columns, self->parts.scratch_columns);
+    return change(self, err);
+}
+
+static bool drop_repeats(merger *self, error *err)
+{
+    db_connection *db = self->db;
+    const char *keys = self->parts.keys;
+    if (!db_query(db, NULL, err,
+                  "INSERT INTO " REPEATS " SELECT %s, MAX(" SCRATCH_ORDER ") FROM " SCRATCH
+                  " GROUP BY %s HAVING COUNT(*) > 1 ORDER BY NULL", keys, keys))
+        return false;
+    return db->affected_rows == 0 ||
+           db_query(db, NULL, err, "DELETE s FROM " SCRATCH " s JOIN " REPEATS " r ON %s AND s."
+                    SCRATCH_ORDER " < r." SCRATCH_ORDER, self->parts.repeats);
+}
+
+static bool insert_unmatched(merger *self, uint64_t *inserted, error *err)
+{
+    const merge_plan *plan = self->plan;
+    const merge_sql *parts = &self->parts;
+    bool indexed = merge_has_index(plan);
+    if (!indexed && !db_query(self->db, NULL, err, "DELETE s FROM %s t STRAIGHT_JOIN " SCRATCH " s ON %s",
+                              self->table, parts->match))
+        return false;
+    buffer_format(&self->sql, "INSERT INTO %s (%s) SELECT %s FROM " SCRATCH " s", self->table,
+                  parts->columns, parts->scratch_columns);
+    if (indexed)
+        db_format(self->db, &self->sql, " LEFT JOIN %s t ON %s WHERE t.%N IS NULL", self->table,
+                  parts->match, plan->columns->fields[plan->keys[0]].name);
+    bool done = change(self, err);
+    *inserted = (uint64_t)self->db->affected_rows;
+    return done;
+}
+
+static bool apply(merger *self, uint64_t rows, uint64_t *unmatched, error *err)
+{
+    const merge_plan *plan = self->plan;
+    const merge_sql *parts = &self->parts;
+    if (!plan->inserts) {
+        if (!db_query(self->db, &self->found, err,
+                      "SELECT COUNT(DISTINCT s." SCRATCH_ORDER ") FROM " SCRATCH " s JOIN %s t ON %s",
+                      self->table, parts->match))
+            return false;
+        *unmatched = rows - (uint64_t)db_cell_integer(&self->found, 0, 0, 0);
+    }
+    if (!plan->keys_unique && !drop_repeats(self, err))
+        return false;
+    if (parts->assignments != NULL) {
+        buffer_format(&self->sql, "UPDATE %s t JOIN " SCRATCH " s ON %s SET %s", self->table,
+                      parts->match, parts->assignments);
+        if (!change(self, err))
+            return false;
+    }
+    return !plan->inserts || insert_unmatched(self, unmatched, err);
+}
+
+bool my_merge(db_connection *db, const merge_plan *plan, uint64_t rows, uint64_t *unmatched,
+              error *err)
+{
+    merger self;
+    bool done = start(&self, db, plan, err) &&
+                (plan->key_count > 0 ? apply(&self, rows, unmatched, err) : insert_checked(&self, err));
+    finish(&self);
+    return done;
+}

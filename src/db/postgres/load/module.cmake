@@ -1,0 +1,1 @@
+ladle_plugin(db_loader postgres_loader)

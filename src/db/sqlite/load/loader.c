@@ -1,0 +1,202 @@
+/* SQLite runs in this process, so one prepared statement a row is its fastest way in. */
+#include "db/loader.h"
+
+#include <math.h>
+
+#include "batch/parse.h"
+#include "db/load/values.h"
+#include "db/sqlite/connection.h"
+
+#define LENT_INDEX "ladle_update_key"
+
+static bool lite_inspect(db_connection *db, const db_table *table, schema *columns,
+                         load_traits *traits, error *err)
+{
+    for (size_t i = 0; i < columns->count; i++) {
+        if (type_is_temporal(columns->fields[i].type))
+            columns->fields[i].scale = 9; /* times are text, with all their digits */
+    }
+    traits->decimals_are_doubles = true;
+    db_rows found = {0};
+    bool done = db_query(db, &found, err, "PRAGMA table_xinfo(%s)", table->sql_name);
+    for (size_t i = 0; done && i < found.length; i++) {
+        if (db_cell_integer(&found, i, 6, 0) >= 2)
+            done = text_list_add(&traits->computed, &traits->memory, slice_of(db_cell(&found, i, 1)),
+                                 err);
+    }
+    db_rows_free(&found);
+    return done;
+}
+
+static bool fail_at(lite_connection *self, size_t row, error *err)
+{
+    int code = sqlite3_errcode(self->handle) & 0xff;
+    lite_fail(self, err);
+    bool refused = code == SQLITE_CONSTRAINT || code == SQLITE_MISMATCH || code == SQLITE_TOOBIG;
+    return refused && error_at_value(err, row, NO_COLUMN);
+}
+
+static bool lite_begin(db_connection *db, error *err)
+{
+    return db_query(db, NULL, err, "BEGIN IMMEDIATE");
+}
+
+static bool lite_finish(db_connection *db, bool commit, error *err)
+{
+    return db_query(db, NULL, err, commit ? "COMMIT" : "ROLLBACK") ||
+           error_at_value(err, ROW_UNKNOWN, NO_COLUMN);
+}
+
+static int bind_text(sqlite3_stmt *statement, int position, slice text, bool lasts)
+{
+    return sqlite3_bind_text(statement, position, (const char *)text.data, (int)text.length,
+                             lasts ? SQLITE_STATIC : SQLITE_TRANSIENT);
+}
+
+/* SQLite's own reading of digits can miss the nearest double. */
+static int bind_decimal(sqlite3_stmt *statement, int position, slice text)
+{
+    int64_t whole;
+    double number;
+    if (parse_int64(text, &whole) == PARSE_OK)
+        return sqlite3_bind_int64(statement, position, whole);
+    if (parse_double(text, &number) <= PARSE_INEXACT)
+        return sqlite3_bind_double(statement, position, number);
+    return bind_text(statement, position, text, false);
+}
+
+static int bind_value(sqlite3_stmt *statement, int position, const field *type, const column *values,
+                      size_t row)
+{
+    static const load_style style = {0};
+    slice text = load_misfit(values, row);
+    if (text.length > 0)
+        return bind_text(statement, position, text, true);
+    if (column_is_null(values, row))
+        return sqlite3_bind_null(statement, position);
+    switch (type->type) {
+    case TYPE_BOOL:
+        return sqlite3_bind_int(statement, position, values->bools[row]);
+    case TYPE_INT64:
+        return sqlite3_bind_int64(statement, position, values->int64s[row]);
+    case TYPE_DOUBLE:
+        if (isnan(values->doubles[row])) /* as a number, it would be stored as NULL */
+            break;
+        return sqlite3_bind_double(statement, position, values->doubles[row]);
+    case TYPE_STRING:
+        return bind_text(statement, position, column_bytes(values, row), true);
+    case TYPE_NUMERIC:
+        return bind_decimal(statement, position, column_bytes(values, row));
+    case TYPE_BINARY:
+        text = column_bytes(values, row);
+        return sqlite3_bind_blob(statement, position, text.data, (int)text.length, SQLITE_STATIC);
+    default:
+        break;
+    }
+    char spelled[SPELL_ROOM];
+    text = slice_between(spelled, load_spell_fixed(spelled, type, values, row, &style));
+    return type_is_decimal(type->type) ? bind_decimal(statement, position, text)
+                                       : bind_text(statement, position, text, false);
+}
+
+typedef struct {
+    const row_statement *source;
+    sqlite3_stmt *handle;
+} prepared;
+
+static bool prepare(lite_connection *self, prepared *statement, error *err)
+{
+    if (statement->source == NULL)
+        return true;
+    buffer sql = {0};
+    row_statement_render(statement->source, "?", &sql);
+    const char *text = buffer_text(&sql, err);
+    bool done = text != NULL &&
+                (sqlite3_prepare_v2(self->handle, text, -1, &statement->handle, NULL) == SQLITE_OK ||
+                 lite_fail(self, err));
+    buffer_free(&sql);
+    return done;
+}
+
+static bool run_on_row(const prepared *statement, const batch *rows, size_t row)
+{
+    size_t count = row_statement_count(statement->source);
+    for (size_t i = 0; i < count; i++) {
+        size_t index = row_statement_column(statement->source, i);
+        if (bind_value(statement->handle, (int)i + 1, &rows->schema->fields[index],
+                       &rows->columns[index], row) != SQLITE_OK)
+            return false;
+    }
+    return sqlite3_step(statement->handle) == SQLITE_DONE &&
+           sqlite3_reset(statement->handle) == SQLITE_OK;
+}
+
+static bool run_on_rows(lite_connection *self, const prepared *statements, row_feed *feed,
+                        uint64_t *unmatched, error *err)
+{
+    const batch *rows;
+    for (size_t before = 0; feed->next(feed, &rows, err); before += rows->length) {
+        if (rows == NULL)
+            return true;
+        for (size_t row = 0; row < rows->length; row++) {
+            /* Only this count includes what a view's triggers do. */
+            sqlite3_int64 changes = sqlite3_total_changes64(self->handle);
+            if (!run_on_row(&statements[0], rows, row))
+                return fail_at(self, before + row, err);
+            if (unmatched == NULL || sqlite3_total_changes64(self->handle) > changes)
+                continue;
+            ++*unmatched;
+            if (statements[1].source != NULL && !run_on_row(&statements[1], rows, row))
+                return fail_at(self, before + row, err);
+        }
+    }
+    return false;
+}
+
+static bool lite_each_row(db_connection *db, const row_statement *first,
+                          const row_statement *otherwise, row_feed *feed, uint64_t *unmatched,
+                          error *err)
+{
+    lite_connection *self = (lite_connection *)db;
+    prepared statements[] = {{first, NULL}, {otherwise, NULL}};
+    bool done = prepare(self, &statements[0], err) && prepare(self, &statements[1], err) &&
+                run_on_rows(self, statements, feed, unmatched, err);
+    sqlite3_finalize(statements[0].handle);
+    sqlite3_finalize(statements[1].handle);
+    return done;
+}
+
+static bool lite_insert(db_connection *db, const char *sql_name, row_feed *feed, error *err)
+{
+    row_statement insert = {0};
+    row_statement_insert(db, sql_name, feed->columns, NULL, &insert);
+    bool done = lite_each_row(db, &insert, NULL, feed, NULL, err);
+    row_statement_free(&insert);
+    return done;
+}
+
+static bool lite_lend_index(db_connection *db, const merge_plan *plan, bool present, error *err)
+{
+    if (plan->table->is_view || merge_has_index(plan))
+        return true;
+    if (!present)
+        return db_query(db, NULL, err, "DROP INDEX " LENT_INDEX);
+    buffer keys = {0};
+    sql_list_keys(db, plan, "", &keys);
+    const char *text = buffer_text(&keys, err);
+    bool done = text != NULL && db_query(db, NULL, err, "CREATE INDEX " LENT_INDEX " ON %s (%s)",
+                                         plan->table->sql_name, text);
+    buffer_free(&keys);
+    return done;
+}
+
+const db_loader sqlite_loader = {
+    .name = "sqlite",
+    .single_writer = true,
+    .inspect = lite_inspect,
+    .begin = lite_begin,
+    .finish = lite_finish,
+    .insert = lite_insert,
+    .each_row = lite_each_row,
+    .lend_index = lite_lend_index,
+};
