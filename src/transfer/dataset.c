@@ -22,6 +22,7 @@ static bool add_partition(dataset *set, const dataset_file *like, const found_fi
 {
     bool done = true;
     file->keys = file->values = (text_list){0};
+    file->outer_keys = like->keys.count == 0 ? found->outer_partitions : 0;
     for (size_t i = 0; done && i < like->keys.count; i++)
         done = add_partition_value(set, file, like->keys.items[i], like->values.items[i], err);
     for (size_t i = 0; done && like->keys.count == 0 && i < found->partition_count; i++) {

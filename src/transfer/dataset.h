@@ -11,6 +11,7 @@ typedef struct {
     uint64_t size;
     /* Its partition, outermost first; a value may be NULL. It supplies columns that the file lacks. */
     text_list keys, values;
+    size_t outer_keys; /* those of folders at or above the one that was named */
     /* A catalog may know the rest. Each is borrowed, or NULL. */
     const format *format;      /* else told by content */
     const text_layout *layout; /* else the dataset's */

@@ -43,7 +43,8 @@ bool dataset_error_in(const dataset_file *file, error *err)
     return error_context(err, "%s", file->label);
 }
 
-/* Without a catalog, only text can tell whether it has its partition's columns too. */
+/* Without a catalog, only text can tell whether it has its partition's columns too. Other files
+ * are taken to lack those of the folders below the one that was named. */
 static bool expect_columns(open_file *self, error *err)
 {
     const dataset_file *file = self->file;
@@ -53,8 +54,9 @@ static bool expect_columns(open_file *self, error *err)
     if (self->optional == NULL)
         return error_memory(err);
     for (size_t i = 0; i < all->count; i++) {
-        bool supplied = file->stored == NULL && partition_find(file, all->fields[i].name) != NO_COLUMN;
-        if (supplied && !text)
+        size_t key = file->stored == NULL ? partition_find(file, all->fields[i].name) : NO_COLUMN;
+        bool supplied = key != NO_COLUMN;
+        if (supplied && !text && key >= file->outer_keys)
             continue;
         self->optional[i] = supplied;
         if (!schema_add(&self->expected, &all->fields[i], err))
