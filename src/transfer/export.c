@@ -100,12 +100,12 @@ static bool read_through(const export_plan *plan, error *err)
         return error_set(err, "%s cannot roll back, and there is no temporary table to check the rows in", plan->name);
     log_warning(plan->run->job, "%s cannot roll back, and there is no temporary table to try the rows in: "
                                 "they are parsed first, but only the table can check its constraints", plan->name);
-    export_input input;
+    export_input source;
     const batch *rows;
-    bool done = export_input_open(&input, plan, (export_reading){0}, err);
-    while (done && (done = export_input_next(&input, &rows, err)) && rows != NULL) {
+    bool done = export_input_open(&source, plan, (export_reading){0}, err);
+    while (done && (done = export_input_next(&source, &rows, err)) && rows != NULL) {
     }
-    export_input_close(&input);
+    export_input_close(&source);
     return done;
 }
 

@@ -21,24 +21,24 @@ static void name_value(const export_plan *plan, const batch *rows, size_t row, e
 
 void blame_place(const export_plan *plan, dataset_place place, error *refusal)
 {
-    export_input input = {0};
+    export_input source = {0};
     const batch *rows = NULL, *found = NULL;
     size_t row = 0;
     error ignored;
     bool reading = place.file != NO_FILE &&
-                   export_input_open(&input, plan, (export_reading){.first_file = place.file}, &ignored);
-    while (reading && export_input_next(&input, &rows, &ignored) && rows != NULL) {
-        dataset_place first = export_input_place(&input, 0);
+                   export_input_open(&source, plan, (export_reading){.first_file = place.file}, &ignored);
+    while (reading && export_input_next(&source, &rows, &ignored) && rows != NULL) {
+        dataset_place first = export_input_place(&source, 0);
         reading = first.file == place.file && place.row - first.row >= rows->length;
         if (!reading && first.file == place.file) {
             found = rows;
             row = (size_t)(place.row - first.row);
-            place = export_input_place(&input, row);
+            place = export_input_place(&source, row);
         }
     }
     name_value(plan, found, row, refusal);
     export_error_at(plan, place, refusal);
-    export_input_close(&input);
+    export_input_close(&source);
 }
 
 typedef struct {
@@ -96,12 +96,12 @@ static size_t halve(search *self, const batch *rows)
 void blame_search(const export_plan *plan, export_session *session, error *refusal)
 {
     search self = {.plan = plan, .session = session};
-    export_input input;
+    export_input source;
     const batch *rows;
     double end = clock_seconds() + SEARCH_SECONDS;
-    bool searching = export_input_open(&input, plan, (export_reading){0}, &self.failure) &&
+    bool searching = export_input_open(&source, plan, (export_reading){0}, &self.failure) &&
                      db_begin(plan->loader, session->db, &self.failure);
-    while (searching && clock_seconds() < end && export_input_next(&input, &rows, &self.failure) &&
+    while (searching && clock_seconds() < end && export_input_next(&source, &rows, &self.failure) &&
            rows != NULL) {
         if (try_rows(&self, rows, 0, rows->length))
             continue;
@@ -110,9 +110,9 @@ void blame_search(const export_plan *plan, export_session *session, error *refus
         if (row != ROW_UNKNOWN && strcmp(self.failure.message, refusal->message) == 0) {
             refusal->column = self.failure.column;
             name_value(plan, rows, row, refusal);
-            export_error_at(plan, export_input_place(&input, row), refusal);
+            export_error_at(plan, export_input_place(&source, row), refusal);
         }
     }
     batch_free(&self.part);
-    export_input_close(&input);
+    export_input_close(&source);
 }

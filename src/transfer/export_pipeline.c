@@ -39,32 +39,32 @@ typedef struct {
     buffer ledger; /* of this transaction */
 } parcel_feed;
 
-static bool fill_parcel(parcel *self, const export_input *input, const batch *rows, error *err)
+static bool fill_parcel(parcel *self, const export_input *source, const batch *rows, error *err)
 {
     uint64_t *lines = (uint64_t *)buffer_reserve(&self->lines, rows->length * sizeof *lines);
     if (lines == NULL)
         return error_memory(err);
-    self->first = export_input_place(input, 0);
-    bool needed = input->plan->commit_every > 0 && self->first.line > 0;
+    self->first = export_input_place(source, 0);
+    bool needed = source->plan->commit_every > 0 && self->first.line > 0;
     for (size_t row = 0; row < rows->length; row++)
-        lines[row] = needed ? export_input_place(input, row).line : 0;
+        lines[row] = needed ? export_input_place(source, row).line : 0;
     self->first.line = lines[0];
     return export_copy_rows(&self->rows, rows, 0, rows->length, err);
 }
 
 static bool read_parcels(pipeline *self, const task_group *group, error *err)
 {
-    export_input input;
+    export_input source;
     export_reading how = {.rejects = self->rejects, .turn = &self->turn};
-    bool done = export_input_open(&input, self->plan, how, err);
+    bool done = export_input_open(&source, self->plan, how, err);
     const batch *rows;
-    while (done && (done = export_input_next(&input, &rows, err)) && rows != NULL) {
+    while (done && (done = export_input_next(&source, &rows, err)) && rows != NULL) {
         parcel *next = channel_take(self->empty);
-        done = task_continues(group, err) && fill_parcel(next, &input, rows, err);
+        done = task_continues(group, err) && fill_parcel(next, &source, rows, err);
         if (done)
             channel_put(self->full, next);
     }
-    export_input_close(&input);
+    export_input_close(&source);
     if (done && --self->readers_left == 0)
         channel_close(self->full);
     return done;

@@ -7,15 +7,15 @@
 
 enum { LINES, REASONS };
 
-bool export_rejects_open(export_rejects *self, const dataset *input, const char *path,
+bool export_rejects_open(export_rejects *self, const dataset *files, const char *path,
                          uint64_t limit, error *err)
 {
     *self = (export_rejects){.lock = PTHREAD_MUTEX_INITIALIZER,
                              .limit = limit,
-                             .line_end = input->options.text.line_end};
-    if (!location_open(input->options.job, path, &self->place, err))
+                             .line_end = files->options.text.line_end};
+    if (!location_open(files->options.job, path, &self->place, err))
         return false;
-    const location *from = &input->place;
+    const location *from = &files->place;
     if (from->fs != NULL && from->fs->driver == self->place.fs->driver &&
         path_is_within(self->place.url, from->url) && !strstr(self->place.url + strlen(from->url), "/_"))
         return error_set(err, "--reject-dir lies in --export-dir, so the next export would read it");

@@ -18,7 +18,7 @@ typedef struct {
     buffer pending[2];
 } export_rejects;
 
-bool export_rejects_open(export_rejects *self, const dataset *input, const char *path,
+bool export_rejects_open(export_rejects *self, const dataset *files, const char *path,
                          uint64_t limit, error *err);
 
 /* A dataset_request's `reject`, for many threads. Fails past the limit. */
