@@ -11,12 +11,13 @@ import tarfile
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from xml.sax.saxutils import escape
 
-from support import tools
+from support import hadoop, tools
+from support.servers import free_port
 
 HIVE = "4.0.1"
 OLD_HIVE = "2.3.10"
+WAREHOUSE = "/user/hive/warehouse"
 
 _LAUNCHER = Path(__file__).parent.parent / "hive" / "HiveServers.java"
 _HADOOP = ("org.apache.hadoop:hadoop-client:3.3.6", "org.apache.hadoop:hadoop-hdfs:3.3.6")
@@ -38,6 +39,7 @@ _JAVA = (
     *tools.LIGHT_JVM,
     *(f"--add-opens=java.base/java.{package}=ALL-UNNAMED" for package in _OPENED),
     "-Dfile.encoding=UTF-8",
+    "-Dsun.jnu.encoding=UTF-8",
     "-Dderby.system.durability=test",
 )
 _LOG4J = """
@@ -56,20 +58,10 @@ class HiveError(RuntimeError):
 def write_site(folder: Path, properties: Mapping[str, object]) -> Path:
     """Makes `folder` a Hive configuration folder with these properties."""
     folder.mkdir(parents=True, exist_ok=True)
-    body = "".join(
-        f"<property><name>{name}</name><value>{escape(str(value))}</value></property>\n"
-        for name, value in properties.items()
-    )
-    (folder / "hive-site.xml").write_text(f"<configuration>\n{body}</configuration>\n")
+    hadoop.write_site(folder / "hive-site.xml", properties)
     for name in ("log4j2.properties", "hive-log4j2.properties", "metastore-log4j2.properties"):
         (folder / name).write_text(_LOG4J)
     return folder
-
-
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
 
 
 def _metastore_properties(port: int, warehouse: str) -> dict[str, object]:
@@ -103,27 +95,29 @@ def _extract_schema(target: Path) -> Path:
 class Hive:
     """A Hive 4 metastore and HiveServer2, whose engine is local MapReduce.
 
-    `home` is a HIVE_HOME, with conf/hive-site.xml and bin/beeline. The servers start in the
-    background: the first `sql` waits for them.
+    `home` is a HIVE_HOME, with conf/hive-site.xml and bin/beeline. Clients find it, and its
+    cluster, through `environment`. The servers start in the background: the first `sql` waits.
     """
 
-    def __init__(self, folder: Path, default_fs: str, warehouse: str) -> None:
-        self.home = folder
+    def __init__(self, folder: Path, cluster: hadoop.Cluster) -> None:
+        self.home, self.cluster = folder, cluster
+        self.database = "default"
+        self.environment = cluster.environment | {"HIVE_HOME": str(folder)}
         metastore_port, server_port = free_port(), free_port()
         self.uri = f"thrift://localhost:{metastore_port}"
         self.url = f"jdbc:hive2://localhost:{server_port}/default"
         self.conf = write_site(
             folder / "conf",
-            _metastore_properties(metastore_port, warehouse)
-            | self._server_properties(server_port)
-            | {"fs.defaultFS": default_fs},
+            _metastore_properties(metastore_port, WAREHOUSE) | self._server_properties(server_port),
         )
         self._write_beeline()
         names = ("service", "metastore", "jdbc", "exec", "standalone-metastore-server")
         wanted = [f"org.apache.hive:hive-{name}:{HIVE}" for name in names]
         jars = tools.maven_classpath("hive4", [*wanted, *_HADOOP], _UNUSED)
-        classpath = f"{self.conf}{os.pathsep}{tools.compile_java(_LAUNCHER, jars)}"
+        folders = [str(self.conf), str(cluster.conf_dir)]
+        classpath = os.pathsep.join([*folders, tools.compile_java(_LAUNCHER, jars)])
         command = [*_JAVA, "-Xmx1500m", f"-Djava.io.tmpdir={folder}", "-cp", classpath]
+        command.append("-Duser.timezone=Asia/Shanghai")  # shows values that pass through a zone
         schema = _extract_schema(folder / "schema.sql")
         self._log = folder / "hive.log"
         with self._log.open("w") as log:
@@ -187,6 +181,27 @@ class Hive:
                 raise HiveError(f"{statement}\n{reply['error']}")
             rows = [tuple(row) for row in reply["rows"]]
         return rows
+
+    def use(self, database: str) -> None:
+        """Creates a database and makes it the current one."""
+        self.sql(f"create database {database}", f"use {database}")
+        self.database = database
+
+    def folder(self, table: str) -> str:
+        """The path that a table of the current database has by default."""
+        return f"{WAREHOUSE}/{self.database}.db/{table}"
+
+    def columns(self, table: str) -> dict[str | None, str | None]:
+        """Names and types, partition keys last."""
+        rows = self.sql(f"describe {table}")
+        return {name: kind for name, kind, _ in rows if name and not name.startswith("#")}
+
+    def details(self, what: str) -> dict[str, str]:
+        """What DESCRIBE FORMATTED says of a table or `table partition (...)`, parameters included."""
+        rows = [
+            [(cell or "").strip() for cell in row] for row in self.sql(f"desc formatted {what}")
+        ]
+        return dict((a.rstrip(":"), b) if a else (b, c) for a, b, c in rows)
 
     def stop(self) -> None:
         self._process.kill()

@@ -1,0 +1,46 @@
+/* The Hive metastore's Thrift service, in the calls that Hive 2.3 to 4 share. One thread uses a
+ * client at a time. Results live in the given arena. */
+#pragma once
+
+#include "hive/table.h"
+#include "hive/transport.h"
+
+typedef struct metastore metastore;
+
+/* Gives NULL if the configuration names no metastore. Connects at the first call, to the first
+ * URI that answers. */
+bool metastore_open(const context *job, const config *site, metastore **opened, error *err);
+
+/* Before a long pause; the next call connects again. */
+void metastore_disconnect(metastore *self);
+void metastore_close(metastore *self); /* takes NULL */
+
+/* The folder of a database's tables. */
+bool metastore_database_location(metastore *self, const char *database, arena *memory,
+                                 const char **location, error *err);
+
+bool metastore_get_table(metastore *self, const char *database, const char *name, arena *memory,
+                         hive_table *table, bool *found, error *err);
+
+/* ERROR_EXISTS if there is one of that name. */
+bool metastore_create_table(metastore *self, const hive_table *table, error *err);
+bool metastore_drop_table(metastore *self, const hive_table *table, bool with_files, error *err);
+
+/* The names of the partitions that have `values`: one for each key, "" for any. NULL means all. */
+bool metastore_partition_names(metastore *self, const hive_table *table, const text_list *values,
+                               arena *memory, text_list *names, error *err);
+
+/* An entry for each name, in the same order; zeroed where there is no such partition. */
+bool metastore_get_partitions(metastore *self, const hive_table *table, const text_list *names,
+                              arena *memory, hive_entry **entries, error *err);
+
+/* Each of these is atomic for up to METASTORE_BATCH entries. */
+#define METASTORE_BATCH 300
+bool metastore_add_partitions(metastore *self, const hive_table *table, const hive_entry *entries,
+                              size_t count, error *err);
+bool metastore_alter(metastore *self, const hive_table *table, const hive_entry *entries,
+                     size_t count, error *err);
+
+/* Leaves its files. */
+bool metastore_drop_partition(metastore *self, const hive_table *table, const text_list *values,
+                              error *err);
