@@ -265,6 +265,12 @@ bool fs_sync_folder(file_system *fs, const char *path, error *err)
            (fs->driver->sync_folder == NULL || fs->driver->sync_folder(fs, path, err));
 }
 
+bool fs_remove_file(file_system *fs, const char *path, error *err)
+{
+    const fs_uploads *uploads = fs->driver->uploads;
+    return (uploads != NULL ? uploads->erase : fs->driver->remove)(fs, path, err);
+}
+
 bool fs_put(file_system *fs, const char *path, slice bytes, error *err)
 {
     output *out = NULL;

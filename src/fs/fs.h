@@ -121,6 +121,9 @@ bool fs_list(file_system *fs, const char *path, fs_listing *listing, error *err)
 /* Does nothing where the driver has no `sync_folder`. A NULL path is a failed allocation. */
 bool fs_sync_folder(file_system *fs, const char *path, error *err);
 
+/* Removes a file, which may be missing, with the fewest requests. */
+bool fs_remove_file(file_system *fs, const char *path, error *err);
+
 /* A small new file, and its reverse. */
 bool fs_put(file_system *fs, const char *path, slice bytes, error *err);
 bool fs_get(file_system *fs, const char *path, size_t limit, buffer *into, error *err);

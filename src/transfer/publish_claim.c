@@ -45,7 +45,7 @@ typedef struct {
 static void remove_or_warn(file_system *fs, const char *path)
 {
     error err;
-    if (!fs->driver->remove(fs, path, &err))
+    if (!fs_remove_file(fs, path, &err))
         log_warning(fs->job, "%s; the next run clears it away", err.message);
 }
 
@@ -314,7 +314,7 @@ static bool settle_place(claim *self, const survey *seen, int place, error *err)
                 continue;
             const char *path = path_join(&self->memory, self->places[place], entry->name, err);
             if (path == NULL ||
-                !(folders ? settle_work(self, path, err) : fs->driver->remove(fs, path, err)))
+                !(folders ? settle_work(self, path, err) : fs_remove_file(fs, path, err)))
                 return error_context(err, "clearing up after an interrupted run on %s", self->label);
             unsigned long made = claim_suffix(entry) != NULL ? strtoul(claim_suffix(entry), NULL, 10) : 0;
             if (made > self->made_parents && made < 1000)

@@ -153,6 +153,6 @@ bool intent_read(const commit_site *site, intent *plan, bool *found, error *err)
 bool intent_remove(const commit_site *site, error *err)
 {
     const char *path = record_path(site, err);
-    return path != NULL && site->fs->driver->remove(site->fs, path, err) &&
+    return path != NULL && fs_remove_file(site->fs, path, err) &&
            (fs_sync_folder(site->fs, site->work, err) || err->kind == ERROR_NOT_FOUND);
 }
