@@ -140,44 +140,71 @@ static const char *clean_path(arena *memory, const char *home, const char *path,
     return text;
 }
 
-static bool connect_to(const context *job, url_parts parts, location *place, error *err)
+/* A secret key may hold a slash, which puts the @ into what looks like the path. */
+static bool holds_secret(const char *authority, const char *path)
 {
-    char *scheme = arena_copy(&place->memory, parts.scheme, err);
-    const char *authority = arena_copy(&place->memory, parts.authority, err);
-    if (scheme == NULL || authority == NULL)
+    const char *colon = strrchr(authority, ':');
+    bool has_odd_port = colon != NULL && colon[1 + strspn(colon + 1, "0123456789")] != '\0' &&
+                        strchr(colon, ']') == NULL;
+    return strchr(authority, '@') != NULL || (has_odd_port && strchr(path, '@') != NULL);
+}
+
+typedef struct {
+    const fs_driver *driver;
+    const char *scheme, *authority, *path;
+} address;
+
+static bool resolve(const context *job, const char *text, arena *memory, address *found, error *err)
+{
+    if (text[0] == '\0')
+        return error_set(err, "a path is empty");
+    url_parts parts = split_url(text);
+    if (!apply_default(job, &parts, memory, err))
+        return false;
+    char *scheme = arena_copy(memory, parts.scheme, err);
+    *found = (address){NULL, scheme, arena_copy(memory, parts.authority, err), parts.path};
+    if (scheme == NULL || found->authority == NULL)
         return false;
     for (char *letter = scheme; *letter != '\0'; letter++)
         *letter = (char)tolower((unsigned char)*letter);
-    const fs_driver *driver;
-    if (!find_driver(scheme, &driver, err))
+    if (!find_driver(scheme, &found->driver, err))
         return false;
-    /* A secret key may hold a slash, which puts the @ into what looks like the path. */
-    const char *colon = strrchr(authority, ':');
-    bool odd_port = colon != NULL && colon[1 + strspn(colon + 1, "0123456789")] != '\0' &&
-                    strchr(colon, ']') == NULL;
-    if (strchr(authority, '@') != NULL || (odd_port && strchr(parts.path, '@') != NULL)) {
-        (void)error_set(err, "a %s:// path cannot hold a user or a secret", scheme);
-        return error_hint(err, "use HADOOP_USER_NAME, or for S3 the fs.s3a.* or AWS_* settings");
-    }
+    if (!holds_secret(found->authority, found->path))
+        return true;
+    (void)error_set(err, "a %s:// path cannot hold a user or a secret", scheme);
+    return error_hint(err, "use HADOOP_USER_NAME, or for S3 the fs.s3a.* or AWS_* settings");
+}
+
+bool location_check(const context *job, const char *text, error *err)
+{
+    arena memory = {0};
+    address at;
+    bool done = resolve(job, text, &memory, &at, err) &&
+                (at.driver->check == NULL || at.driver->check(job, at.authority, err));
+    arena_free(&memory);
+    return done;
+}
+
+static bool connect_to(const context *job, const address *at, location *place, error *err)
+{
     file_system *fs = NULL;
-    if (!driver->connect(job, scheme, authority, &fs, err))
+    if (!at->driver->connect(job, at->scheme, at->authority, &fs, err))
         return false;
     place->fs = fs;
-    fs->driver = driver;
+    fs->driver = at->driver;
     fs->job = job;
-    place->path = clean_path(&place->memory, fs->home != NULL ? fs->home : "", parts.path, err);
+    arena *memory = &place->memory;
+    place->path = clean_path(memory, fs->home != NULL ? fs->home : "", at->path, err);
     if (place->path != NULL)
-        place->url = arena_format(&place->memory, err, "%s://%s%s", scheme, authority, place->path);
+        place->url = arena_format(memory, err, "%s://%s%s", at->scheme, at->authority, place->path);
     return place->url != NULL;
 }
 
 bool location_open(const context *job, const char *text, location *opened, error *err)
 {
     *opened = (location){0};
-    if (text[0] == '\0')
-        return error_set(err, "a path is empty");
-    url_parts parts = split_url(text);
-    if (apply_default(job, &parts, &opened->memory, err) && connect_to(job, parts, opened, err))
+    address at;
+    if (resolve(job, text, &opened->memory, &at, err) && connect_to(job, &at, opened, err))
         return true;
     location_close(opened);
     return false;

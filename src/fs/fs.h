@@ -72,6 +72,8 @@ struct fs_driver {
 
     /* The rest may be NULL. */
 
+    /* Refuses what `connect` would refuse, without reaching anything. */
+    bool (*check)(const context *job, const char *authority, error *err);
     /* Swaps two paths atomically. Where that cannot be done, leaves *swapped false. */
     bool (*exchange)(file_system *fs, const char *one, const char *other, bool *swapped, error *err);
     /* Makes the names in a folder durable, where creating and removing do not. */
@@ -92,6 +94,9 @@ typedef struct {
 /* Resolves a path as a user gives it, with fs.defaultFS, and connects. */
 bool location_open(const context *job, const char *text, location *opened, error *err);
 void location_close(location *place); /* takes a zeroed one */
+
+/* Only the refusals of location_open that need no connection. */
+bool location_check(const context *job, const char *text, error *err);
 
 /* The same place over a connection of its own, for another job. */
 bool location_reopen(const context *job, const location *place, location *opened, error *err);

@@ -39,7 +39,7 @@ struct publication {
 static commit_site site_at(publication *self, const char *work)
 {
     file_system *fs = self->calm_target.fs != NULL ? self->calm_target.fs : self->target->fs;
-    return (commit_site){fs, self->target->path, work, &self->memory};
+    return (commit_site){fs, self->target->path, work, &self->memory, NULL};
 }
 
 /* Returns whether it has just changed over to a connection that ignores the interruption. */
@@ -248,7 +248,7 @@ bool publication_create(publication *self, const char *name, output **opened, er
     }
     pthread_mutex_unlock(&self->lock);
     arena memory = {0};
-    commit_site site = {self->target->fs, self->target->path, self->grant.work, &memory};
+    commit_site site = {self->target->fs, self->target->path, self->grant.work, &memory, NULL};
     bool done = copy != NULL && self->method->stage(&site, name, number, &file->ticket, opened, err);
     arena_free(&memory);
     return done;
@@ -346,6 +346,7 @@ bool publication_commit_with(publication *self, bool mark_success, const publish
         return error_set(err, "the files for %s were committed twice", self->label);
     self->state = FAILED;
     commit_site site = site_at(self, self->grant.work);
+    site.step = step;
     intent plan;
     if (!context_continues(site.fs->job, err) || !claim_check(self->claim, site.fs, err) ||
         !make_plan(self, mark_success, &plan, err) || (plan.is_final && !perform(step, err)))

@@ -51,6 +51,9 @@ bool publication_commit(publication *self, bool mark_success, error *err);
 typedef struct {
     bool (*perform)(void *owner, error *err);
     void *owner;
+    /* Where a folder is replaced by two renames, this is told before each of them of another folder
+     * that holds a whole state meanwhile. May be NULL. */
+    bool (*show)(void *owner, const char *folder, error *err);
 } publish_step;
 
 bool publication_commit_with(publication *self, bool mark_success, const publish_step *step,

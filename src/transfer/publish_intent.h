@@ -2,7 +2,7 @@
  * there the commit does not count. docs/guarantees.md has the format. */
 #pragma once
 
-#include "fs/fs.h"
+#include "transfer/publish.h"
 
 #define SUCCESS_NAME "_SUCCESS"
 
@@ -31,6 +31,7 @@ typedef struct {
     file_system *fs;
     const char *target, *work;
     arena *memory;
+    const publish_step *step; /* may be NULL */
 } commit_site;
 
 bool intent_write(const commit_site *site, const intent *plan, error *err);

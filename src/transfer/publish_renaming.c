@@ -176,19 +176,33 @@ static bool exchange(const commit_site *site, bool *swapped, error *err)
     return staged != NULL && site->fs->driver->exchange(site->fs, staged, site->target, swapped, err);
 }
 
-static bool apply(const commit_site *site, const intent *plan, error *err)
+static bool show(const commit_site *site, const char *folder, error *err)
 {
+    const publish_step *step = site->step;
+    return folder != NULL &&
+           (step == NULL || step->show == NULL || step->show(step->owner, folder, err));
+}
+
+static bool apply_whole(const commit_site *site, const intent *plan, error *err)
+{
+    const char *staged = staged_path(site, "", err), *old = dropped_path(site, 0, err);
     bool swapped = false;
     if (plan->swapped_id != 0 && !exchange(site, &swapped, err))
         return false;
-    if (swapped)
-        return true;
+    if (!swapped && plan->dropped.count > 0 &&
+        !(show(site, staged, err) && move(site, site->target, old, err) && show(site, old, err)))
+        return false;
+    return swapped || move(site, staged, site->target, err);
+}
+
+static bool apply(const commit_site *site, const intent *plan, error *err)
+{
+    if (plan->is_whole)
+        return apply_whole(site, plan, err);
     for (size_t i = 0; i < plan->dropped.count; i++) {
         if (!move(site, target_path(site, plan->dropped.items[i], err), dropped_path(site, i, err), err))
             return false;
     }
-    if (plan->is_whole)
-        return move(site, staged_path(site, "", err), site->target, err);
     for (size_t i = 0; i < plan->added_count; i++) {
         const char *top = plan->added[i].top;
         if ((i == 0 || top != plan->added[i - 1].top) &&

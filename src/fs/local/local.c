@@ -10,14 +10,22 @@
 
 #include "fs/local/local_streams.h"
 
-static bool local_connect(const context *job, const char *scheme, const char *authority,
-                          file_system **opened, error *err)
+static bool local_check(const context *job, const char *authority, error *err)
 {
-    (void)job, (void)scheme;
+    (void)job;
     if (authority[0] != '\0' && strcmp(authority, "localhost") != 0) {
         (void)error_set(err, "file://%s names another machine", authority);
         return error_hint(err, "a local path has three slashes: file:///%s", authority);
     }
+    return true;
+}
+
+static bool local_connect(const context *job, const char *scheme, const char *authority,
+                          file_system **opened, error *err)
+{
+    (void)scheme;
+    if (!local_check(job, authority, err))
+        return false;
     char *working_folder = getcwd(NULL, 0);
     if (working_folder == NULL)
         return error_errno(err, errno, "cannot find the working folder");
@@ -188,6 +196,7 @@ const fs_driver local_driver = {
     .rename = local_rename,
     .remove = local_remove,
     .remove_empty = local_remove_empty,
+    .check = local_check,
     .exchange = local_exchange,
     .sync_folder = local_sync_folder,
 };

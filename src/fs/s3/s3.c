@@ -25,7 +25,8 @@ static bool s3_connect(const context *job, const char *scheme, const char *autho
         return error_memory(err);
     pthread_mutex_init(&bucket->lock, NULL);
     s3_settings *settings = &bucket->settings;
-    if (!s3_settings_read(job, authority, settings, err) ||
+    settings->job = job;
+    if (!s3_settings_read(settings, authority, err) ||
         !http_client_open(job, &settings->http, &bucket->client, err)) {
         s3_close(&bucket->base);
         return false;
@@ -42,6 +43,14 @@ static bool s3_connect(const context *job, const char *scheme, const char *autho
     }
     *opened = &bucket->base;
     return true;
+}
+
+static bool s3_check(const context *job, const char *authority, error *err)
+{
+    s3_settings settings = {.job = job, .is_offline = true};
+    bool done = s3_settings_read(&settings, authority, err) && s3_keys_check(&settings, err);
+    arena_free(&settings.memory);
+    return done;
 }
 
 /* A folder exists as soon as there is something in it. */
@@ -96,5 +105,6 @@ const fs_driver s3_driver = {
     .make_folder = s3_make_folder,
     .remove = s3_remove,
     .remove_empty = s3_remove_empty,
+    .check = s3_check,
     .uploads = &s3_uploads,
 };

@@ -100,19 +100,36 @@ static key_source provider_named(const char *class_name)
     return NULL;
 }
 
-static bool from_list(const s3_settings *settings, const char *property, key_lease *lease, error *err)
+static bool read_list(const s3_settings *settings, const char *property, text_list *names, arena *memory, error *err)
 {
-    const char *list = s3_property(settings, property, &lease->memory, err);
-    text_list names = {0};
-    if (list == NULL || !text_list_split(&names, &lease->memory, s3_either(list, "SimpleAWS,Default"), ',', err))
+    const char *list = s3_property(settings, property, memory, err);
+    if (list == NULL || !text_list_split(names, memory, s3_either(list, "SimpleAWS,Default"), ',', err))
         return false;
-    for (size_t i = 0; i < names.count && lease->keys.access == NULL; i++) {
-        key_source find = provider_named(names.items[i]);
+    for (size_t i = 0; i < names->count; i++) {
+        key_source find = provider_named(names->items[i]);
         if (find == NULL || (find == from_assumed_role && strcmp(property, PROVIDERS) != 0)) {
-            (void)error_set(err, "fs.s3a.%s names %s, which is not supported there", property, names.items[i]);
+            (void)error_set(err, "fs.s3a.%s names %s, which is not supported there", property, names->items[i]);
             return error_hint(err, "clear it with -D fs.s3a.%s= and give keys another way", property);
         }
-        if (!find(settings, lease, err))
+    }
+    return true;
+}
+
+bool s3_keys_check(const s3_settings *settings, error *err)
+{
+    arena memory = {0};
+    bool done = read_list(settings, PROVIDERS, &(text_list){0}, &memory, err);
+    arena_free(&memory);
+    return done;
+}
+
+static bool from_list(const s3_settings *settings, const char *property, key_lease *lease, error *err)
+{
+    text_list names = {0};
+    if (!read_list(settings, property, &names, &lease->memory, err))
+        return false;
+    for (size_t i = 0; i < names.count && lease->keys.access == NULL; i++) {
+        if (!provider_named(names.items[i])(settings, lease, err))
             return false;
     }
     if (lease->keys.access != NULL)

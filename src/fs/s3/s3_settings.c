@@ -46,6 +46,8 @@ const char *s3_property(const s3_settings *settings, const char *name, arena *me
 
 const char *s3_secret(const s3_settings *settings, const char *name, arena *memory, error *err)
 {
+    if (settings->is_offline)
+        return s3_property(settings, name, memory, err);
     buffer secret = {0};
     bool found;
     bool done = credential_find(settings->job, bucket_property(settings, name).text, &secret, &found, err) &&
@@ -318,9 +320,9 @@ static bool read_headers(s3_settings *settings, error *err)
            read_encryption(settings, err);
 }
 
-bool s3_settings_read(const context *job, const char *bucket, s3_settings *settings, error *err)
+bool s3_settings_read(s3_settings *settings, const char *bucket, error *err)
 {
-    *settings = (s3_settings){.job = job, .profile_name = s3_either(s3_variable("AWS_PROFILE"), "default")};
+    settings->profile_name = s3_either(s3_variable("AWS_PROFILE"), "default");
     size_t length = strspn(bucket, LOWER_AND_DIGITS ".-_ABCDEFGHIJKLMNOPQRSTUVWXYZ");
     if (length == 0 || length > 255 || bucket[length] != '\0' || bucket[0] == '.') {
         (void)error_set(err, "'%.*s' is not the name of a bucket", SLICE_EXCERPT(slice_of(bucket)));

@@ -6,6 +6,7 @@
 
 typedef struct {
     const context *job;
+    bool is_offline; /* then the credential stores are not read */
     const char *bucket;
     const char *profile_name;
     text_list profile; /* name, value, name, value... */
@@ -23,8 +24,8 @@ typedef struct {
     arena memory;
 } s3_settings;
 
-/* The caller frees `memory` either way. */
-bool s3_settings_read(const context *job, const char *bucket, s3_settings *settings, error *err);
+/* Starts with only the first two members set. The caller frees `memory` either way. */
+bool s3_settings_read(s3_settings *settings, const char *bucket, error *err);
 
 /* These give "" for what is not set, and trim the rest. */
 
