@@ -181,7 +181,8 @@ bool kerberos_session_open(const kerberos_login *login, const char *server,
         return error_memory(err);
     strncpy(self->server_name, server, sizeof self->server_name - 1);
     gss_OID kind = strchr(server, '/') ? GSS_KRB5_NT_PRINCIPAL_NAME : GSS_C_NT_HOSTBASED_SERVICE;
-    if (!acquire(login, &self->credentials, err) || !import_name(server, kind, &self->server, err)) {
+    if (!acquire(login, &self->credentials, err) ||
+        !import_name(server, kind, &self->server, err)) {
         kerberos_session_close(self);
         error_prefix(err, "Kerberos, as %s", login->principal);
         return error_hint(err, LOGIN_HINT);
@@ -201,8 +202,8 @@ void kerberos_session_close(kerberos_session *self)
     free(self);
 }
 
-bool kerberos_session_step(kerberos_session *self, slice received, buffer *token,
-                           bool *established, error *err)
+bool kerberos_session_step(kerberos_session *self, slice received, buffer *token, bool *established,
+                           error *err)
 {
     OM_uint32 flags = GSS_C_MUTUAL_FLAG | GSS_C_SEQUENCE_FLAG | GSS_C_INTEG_FLAG | GSS_C_CONF_FLAG;
     gss_buffer_desc in = gss_bytes(received), out = GSS_C_EMPTY_BUFFER;

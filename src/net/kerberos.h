@@ -29,8 +29,8 @@ bool kerberos_session_open(const kerberos_login *login, const char *server,
 void kerberos_session_close(kerberos_session *self); /* takes NULL */
 
 /* Appends the next token for the server. The first step takes no token from it. */
-bool kerberos_session_step(kerberos_session *self, slice received, buffer *token,
-                           bool *established, error *err);
+bool kerberos_session_step(kerberos_session *self, slice received, buffer *token, bool *established,
+                           error *err);
 
 bool kerberos_wrap(kerberos_session *self, bool encrypt, slice plain, buffer *into, error *err);
 bool kerberos_unwrap(kerberos_session *self, bool must_be_encrypted, slice wrapped, buffer *into,

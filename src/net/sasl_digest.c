@@ -233,8 +233,9 @@ static bool apply_cipher(const direction *side, buffer *bytes, size_t start, err
     int made = 0;
     if (!buffer_check(bytes, err))
         return false;
-    if (side->cipher != NULL && !EVP_CipherUpdate(side->cipher, bytes->data + start, &made,
-                                                  bytes->data + start, (int)(bytes->length - start)))
+    if (side->cipher != NULL &&
+        !EVP_CipherUpdate(side->cipher, bytes->data + start, &made, bytes->data + start,
+                          (int)(bytes->length - start)))
         return error_set(err, "3DES failed");
     return true;
 }

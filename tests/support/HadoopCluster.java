@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.crypto.key.KeyProvider;
+import org.apache.hadoop.crypto.key.KeyProviderFactory;
 import org.apache.hadoop.fs.FsShell;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.hdfs.DistributedFileSystem;
@@ -45,6 +46,7 @@ public final class HadoopCluster {
         Configuration conf = new HdfsConfiguration();
         conf.addResource(new Path(settings));
         UserGroupInformation.setConfiguration(conf);
+        createKey(conf);
         MiniDFSCluster.Builder builder = new MiniDFSCluster.Builder(conf).numDataNodes(0);
         if (namenodes == 1) {
             builder.nameNodePort(port);
@@ -99,7 +101,6 @@ public final class HadoopCluster {
             case "fail-over": failOver(Boolean.parseBoolean(args[0])); break;
             case "lease-period": NameNodeAdapter.setLeasePeriod(cluster.getNamesystem(active),
                     Long.parseLong(args[0]), Long.parseLong(args[1])); break;
-            case "create-key": createKey(args[0]); break;
             case "write-tokens": writeTokens(args[0], args[1], args[2]); break;
             default: throw new IllegalArgumentException(command);
         }
@@ -192,9 +193,10 @@ public final class HadoopCluster {
         }
     }
 
-    private void createKey(String name) throws Exception {
-        KeyProvider provider = cluster.getNamesystem(active).getProvider();
-        provider.createKey(name, KeyProvider.options(client));
+    /** Makes the key `zone` for encryption zones. The daemons read their key store only once. */
+    private static void createKey(Configuration conf) throws Exception {
+        KeyProvider provider = KeyProviderFactory.getProviders(conf).get(0);
+        provider.createKey("zone", KeyProvider.options(conf));
         provider.flush();
     }
 

@@ -1,0 +1,1 @@
+ladle_protobuf(token.proto rpc.proto namenode.proto transfer.proto)

@@ -1,0 +1,1 @@
+ladle_plugin(fs_driver webhdfs_driver)

@@ -1,0 +1,139 @@
+/* webhdfs:// and swebhdfs:// */
+#include <stdlib.h>
+
+#include "base/percent.h"
+#include "fs/webhdfs/client.h"
+
+typedef struct {
+    file_system base;
+    hadoop_site site;
+    webhdfs_client *client;
+} web_file_system;
+
+static webhdfs_client *client_of(file_system *fs)
+{
+    return ((web_file_system *)fs)->client;
+}
+
+static void web_close(file_system *fs)
+{
+    webhdfs_close(client_of(fs));
+    hadoop_site_close(&((web_file_system *)fs)->site);
+    free(fs);
+}
+
+static bool web_connect(const context *job, const char *scheme, const char *authority,
+                        file_system **opened, error *err)
+{
+    web_file_system *self = calloc(1, sizeof *self);
+    if (self == NULL)
+        return error_memory(err);
+    hadoop_protocol protocol = strcmp(scheme, "swebhdfs") == 0 ? HADOOP_HTTPS : HADOOP_HTTP;
+    if (!hadoop_site_open(job, scheme, authority, protocol, &self->site, err) ||
+        !webhdfs_open(&self->site, &self->site.namenodes, protocol, &self->client, err)) {
+        web_close(&self->base);
+        return false;
+    }
+    self->base.home = self->site.home;
+    *opened = &self->base;
+    return true;
+}
+
+/* Frees the call. */
+static bool conclude(webhdfs_call *call, bool done, const char *verb, error *err)
+{
+    webhdfs_call_free(call);
+    return done || hadoop_cannot(call->client->site, verb, call->path, err);
+}
+
+static bool web_stat(file_system *fs, const char *path, fs_entry *entry, error *err)
+{
+    bool found = webhdfs_stat(client_of(fs), path, entry, err);
+    entry->id = 0;
+    return found || hadoop_cannot(client_of(fs)->site, "find", path, err);
+}
+
+static bool add_entries(json_t *answer, fs_listing *listing, error *err)
+{
+    json_t *entries = json_object_get(json_object_get(answer, "FileStatuses"), "FileStatus");
+    if (!json_is_array(entries))
+        return error_set(err, "the server's answer is not a WebHDFS listing");
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        fs_entry entry;
+        if (!webhdfs_parse_status(json_array_get(entries, i), &entry, err) ||
+            !hadoop_add_entry(listing, entry, err))
+            return false;
+    }
+    return true;
+}
+
+static bool web_list(file_system *fs, const char *path, fs_listing *listing, error *err)
+{
+    webhdfs_call call = {client_of(fs), path, "op=LISTSTATUS", .request.method = "GET"};
+    bool done = webhdfs_ask(&call, err) && add_entries(call.answer, listing, err);
+    return conclude(&call, done, "list", err);
+}
+
+static bool web_open(file_system *fs, const char *path, input **opened, error *err)
+{
+    return (hadoop_check_path(path, err) &&
+            webhdfs_open_reader(client_of(fs), path, opened, err)) ||
+           hadoop_cannot(client_of(fs)->site, "read", path, err);
+}
+
+static bool web_create(file_system *fs, const char *path, output **opened, error *err)
+{
+    return hadoop_check_path(path, err) &&
+           webhdfs_open_writer(client_of(fs), path, false, opened, err);
+}
+
+static bool web_make_folder(file_system *fs, const char *path, error *err)
+{
+    webhdfs_call call = {client_of(fs), path, .request.method = "PUT"};
+    call.query = arena_format(&call.memory, err, "op=MKDIRS&permission=%o&unmaskedpermission=777",
+                              0777 & ~call.client->site->umask);
+    return conclude(&call, webhdfs_ask(&call, err), "create the folder", err);
+}
+
+/* With an option, even NONE, a folder in the way is an error and not the new parent. */
+static bool web_rename(file_system *fs, const char *from, const char *to, error *err)
+{
+    webhdfs_call call = {client_of(fs), from, .request.method = "PUT"};
+    buffer query = {0};
+    buffer_append_text(&query, "op=RENAME&renameoptions=NONE&destination=");
+    percent_encode(&query, slice_of(to), "/");
+    call.query = arena_take(&call.memory, &query, err);
+    fs_entry entry;
+    bool done = webhdfs_ask(&call, err);
+    if (!done && call.repeated && err->kind == ERROR_NOT_FOUND) /* only the answer was lost */
+        done = webhdfs_stat(call.client, to, &entry, err);
+    return conclude(&call, done, "rename", err);
+}
+
+static bool web_remove(file_system *fs, const char *path, error *err)
+{
+    webhdfs_call call = {client_of(fs), path, "op=DELETE&recursive=true",
+                         .request.method = "DELETE"};
+    return conclude(&call, webhdfs_ask(&call, err), "remove", err);
+}
+
+static bool web_remove_empty(file_system *fs, const char *path, error *err)
+{
+    webhdfs_call call = {client_of(fs), path, "op=DELETE&recursive=false",
+                         .request.method = "DELETE"};
+    return conclude(&call, webhdfs_ask(&call, err), "remove", err);
+}
+
+const fs_driver webhdfs_driver = {
+    .schemes = {"webhdfs", "swebhdfs"},
+    .connect = web_connect,
+    .close = web_close,
+    .stat = web_stat,
+    .list = web_list,
+    .open = web_open,
+    .create = web_create,
+    .make_folder = web_make_folder,
+    .rename = web_rename,
+    .remove = web_remove,
+    .remove_empty = web_remove_empty,
+};
