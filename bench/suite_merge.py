@@ -1,6 +1,7 @@
 """Merging 1% changed rows into TPC-H lineitem files, against DuckDB's anti-join."""
 
 
+import shutil
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,7 +13,6 @@ import shapes
 from harness import LADLE, Bench, Contender
 from support.servers import Server
 
-FILES = 4
 PEER = """
 import os, duckdb
 os.mkdir('out')
@@ -30,11 +30,12 @@ def make(path: Path, counter: str) -> None:
     duckdb.sql(f"copy (select id, {values} from ({counter})) to '{path}'")
 
 
-def run(bench: Bench) -> None:
-    rows = bench.rows(10_000_000) // FILES * FILES
+def compare(bench: Bench, files: int) -> None:
+    rows = bench.rows(10_000_000) // files * files
     old, new = bench.folder / "old", bench.folder / "new"
-    for number in range(FILES):
-        ids = f"range({number * rows // FILES}, {(number + 1) * rows // FILES}) t(id)"
+    shutil.rmtree(old, ignore_errors=True)
+    for number in range(files):
+        ids = f"range({number * rows // files}, {(number + 1) * rows // files}) t(id)"
         make(old / f"part-m-{number:05}.parquet", f"select id, id as n from {ids}")
     make(new / "part-m-00000.parquet", f"select id, id + 1 as n from range(0, {rows}, 100) t(id)")
     digests: set[object] = set()
@@ -47,9 +48,14 @@ def run(bench: Bench) -> None:
 
     merge = [LADLE, "merge", "--onto", "old", "--new-data", "new", "--target-dir", "out"]
     bench.compare(
-        f"merge 1% into {rows:,} rows of Parquet",
+        f"merge 1% into {rows:,} rows, {files} x Parquet",
         [
             Contender("ladle merge", [*merge, "--merge-key", "id"], check=check),
             Contender("DuckDB anti-join", [sys.executable, "-c", PEER], check=check),
         ],
     )
+
+
+def run(bench: Bench) -> None:
+    for files in (1, 4):
+        compare(bench, files)

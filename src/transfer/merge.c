@@ -224,7 +224,8 @@ static bool write_results(void *shared, size_t index, const task_group *group, e
         part *to = NULL;
         done = file_set_open_part(&self->parts, (unsigned)result, (unsigned)self->results,
                                   &self->policy, &to, err) &&
-               merge_copy_rows(&files, self->spans + first, &self->found.marks, &request, to, group,
+               merge_copy_rows(&(merge_copy){&files, self->spans + first, &self->found.marks,
+                                             &request, to, group},
                                err) &&
                to->functions->finish(to, err);
         if (to != NULL)

@@ -1,5 +1,21 @@
 #include "transfer/merge_copy.h"
 
+#include "engine/channel.h"
+
+#define PARCEL_COUNT 4
+
+/* Rows on their way from the thread that reads to the one that writes. */
+typedef struct {
+    batch rows;
+    dataset_place place; /* of the first row that was read, kept or not */
+} parcel;
+
+typedef struct {
+    const merge_copy *plan;
+    channel *empty, *full;
+    parcel parcels[PARCEL_COUNT];
+} conveyor;
+
 static void copy_run(column *to, size_t at, const column *from, size_t row, size_t count,
                      value_type type)
 {
@@ -33,12 +49,12 @@ static void copy_run(column *to, size_t at, const column *from, size_t row, size
 }
 
 /* `first` is the mark of the batch's first row. */
-static bool keep_unmarked(const batch *rows, const row_marks *marks, uint64_t first, batch *kept,
-                          error *err)
+static bool keep_unmarked(const batch *rows, const schema *columns, const row_marks *marks,
+                          uint64_t first, batch *kept, error *err)
 {
     if (kept->capacity < rows->length) {
         batch_free(kept);
-        if (!batch_init(kept, rows->schema, rows->capacity, err))
+        if (!batch_init(kept, columns, rows->capacity, err))
             return false;
     }
     batch_clear(kept);
@@ -52,47 +68,100 @@ static bool keep_unmarked(const batch *rows, const row_marks *marks, uint64_t fi
     return batch_check(kept, err);
 }
 
-static bool copy_batch(const batch *rows, const row_marks *marks, uint64_t first, batch *kept,
-                       part *to, error *err)
-{
-    if (marks_next(marks, first, first + rows->length) == first + rows->length)
-        return to->functions->append(to, rows, err);
-    if (!keep_unmarked(rows, marks, first, kept, err))
-        return false;
-    if (kept->length == 0 || to->functions->append(to, kept, err))
-        return true;
-    for (size_t row = 0; err->kind == ERROR_VALUE && row <= err->row; row++)
-        err->row += marks_has(marks, first + row);
-    return false;
-}
-
 static bool error_changed(const dataset_file *file, error *err)
 {
     return error_set(err, "%s changed during the merge", file->label);
 }
 
-bool merge_copy_rows(const dataset *files, const row_span *spans, const row_marks *marks,
-                     const dataset_request *request, part *to, const task_group *group, error *err)
+static bool send_rows(conveyor *self, const batch *rows, dataset_place place, error *err)
 {
-    bool done = true;
-    batch kept = {0};
-    for (size_t i = 0; done && i < files->count; i++) {
-        dataset one = {.options = files->options, .files = &files->files[i], .count = 1};
-        dataset_reader *from = NULL;
-        const batch *rows = NULL;
-        uint64_t read = 0;
-        done = dataset_reader_open(&one, request, &from, err);
-        while (done && (done = dataset_next(from, &rows, err)) && rows != NULL) {
-            done = (rows->length <= spans[i].count - read || error_changed(one.files, err)) &&
-                   task_continues(group, err) &&
-                   copy_batch(rows, marks, spans[i].first + read, &kept, to, err);
-            if (!done && err->kind == ERROR_VALUE)
-                dataset_explain(from, err);
-            read += rows->length;
-        }
-        done = done && (read == spans[i].count || error_changed(one.files, err));
-        batch_free(&kept);
-        dataset_reader_free(from);
+    const merge_copy *plan = self->plan;
+    row_span span = plan->spans[place.file];
+    if (rows->length > span.count - place.row)
+        return error_changed(&plan->files->files[place.file], err);
+    parcel *next = channel_take(self->empty);
+    if (next == NULL)
+        return error_set_kind(err, ERROR_CANCELLED, "interrupted");
+    next->place = place;
+    return keep_unmarked(rows, plan->request->wanted, plan->marks, span.first + place.row,
+                         &next->rows, err) &&
+           (channel_put(self->full, next) || error_set_kind(err, ERROR_CANCELLED, "interrupted"));
+}
+
+static bool read_file(conveyor *self, size_t index, error *err)
+{
+    const merge_copy *plan = self->plan;
+    dataset one = {
+        .options = plan->files->options, .files = plan->files->files + index, .count = 1};
+    dataset_place place = {.file = index};
+    dataset_reader *from = NULL;
+    const batch *rows = NULL;
+    bool done = dataset_reader_open(&one, plan->request, &from, err);
+    while (done && (done = dataset_next(from, &rows, err)) && rows != NULL) {
+        done = task_continues(plan->group, err) && send_rows(self, rows, place, err);
+        place.row += rows->length;
     }
+    dataset_reader_free(from);
+    return done && (place.row == plan->spans[index].count || error_changed(one.files, err));
+}
+
+/* Says where the value came from that the writer refused. */
+static bool explain(const merge_copy *plan, dataset_place place, error *err)
+{
+    error plain = *err;
+    uint64_t first = plan->spans[place.file].first + place.row;
+    for (size_t row = 0; row <= plain.row; row++)
+        plain.row += marks_has(plan->marks, first + row);
+    place.row += plain.row;
+    error_set(err, "column %s %s", plan->request->wanted->fields[plain.column].name, plain.message);
+    dataset_error_at(plan->files, place, err);
+    return error_hint(err, "%s", plain.hint);
+}
+
+static bool write_rows(conveyor *self, error *err)
+{
+    part *to = self->plan->to;
+    for (parcel *next; (next = channel_take(self->full)) != NULL;) {
+        if (next->rows.length > 0 && !to->functions->append(to, &next->rows, err))
+            return err->kind == ERROR_VALUE && explain(self->plan, next->place, err);
+        if (!channel_put(self->empty, next))
+            break;
+    }
+    return true;
+}
+
+static bool convey(void *shared, size_t index, const task_group *group, error *err)
+{
+    conveyor *self = shared;
+    (void)group;
+    if (index == 1)
+        return write_rows(self, err);
+    for (size_t i = 0; i < self->plan->files->count; i++) {
+        if (!read_file(self, i, err))
+            return false;
+    }
+    channel_close(self->full);
+    return true;
+}
+
+static void halt(void *shared)
+{
+    conveyor *self = shared;
+    channel_close(self->empty);
+    channel_close(self->full);
+}
+
+bool merge_copy_rows(const merge_copy *plan, error *err)
+{
+    conveyor self = {.plan = plan};
+    bool done = (self.empty = channel_new(PARCEL_COUNT, err)) != NULL &&
+                (self.full = channel_new(PARCEL_COUNT, err)) != NULL;
+    for (size_t i = 0; done && i < PARCEL_COUNT; i++)
+        done = channel_put(self.empty, &self.parcels[i]);
+    done = done && engine_run(plan->files->options.job, &(task_plan){2, convey, halt, &self}, err);
+    for (size_t i = 0; i < PARCEL_COUNT; i++)
+        batch_free(&self.parcels[i].rows);
+    channel_free(self.empty);
+    channel_free(self.full);
     return done;
 }

@@ -5,6 +5,15 @@
 #include "transfer/destination.h"
 #include "transfer/merge_scan.h"
 
-/* `spans` has one for each of the files. */
-bool merge_copy_rows(const dataset *files, const row_span *spans, const row_marks *marks,
-                     const dataset_request *request, part *to, const task_group *group, error *err);
+/* All is borrowed. */
+typedef struct {
+    const dataset *files;
+    const row_span *spans; /* one for each file */
+    const row_marks *marks;
+    const dataset_request *request;
+    part *to;
+    const task_group *group; /* the caller's */
+} merge_copy;
+
+/* Reads on one thread and appends on another. The caller finishes the part. */
+bool merge_copy_rows(const merge_copy *plan, error *err);

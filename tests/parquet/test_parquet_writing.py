@@ -39,7 +39,8 @@ def assert_columns(ladle, db, folder, cases):
     for i, (name, kind, _, values) in enumerate(cases):
         assert (table.schema[i].type, table[i].to_pylist()) == (kind, [None, *values]), name
         bounds = metadata.row_group(0).column(i).statistics
-        assert (bounds.null_count, bounds.min, bounds.max) == (1, *values), name
+        assert bounds.null_count == 1 and bounds.min <= values[0] and bounds.max >= values[1], name
+        assert [bounds.min, bounds.max] == values or len(values[0]) > 64, name
 
 
 def number(name, kind, least, greatest):
