@@ -161,8 +161,12 @@ FILES = sorted(SAMPLES.glob("parquet/*.parquet"))
 if FILES:
 
     @pytest.mark.parametrize("sample", FILES, ids=lambda path: path.stem)
-    def test_public_samples_agree_with_pyarrow(ladle, postgres, tmp_path, sample):
+    def test_public_samples_agree_with_pyarrow(ladle, postgres, tmp_path, request, sample):
         expected = pq.read_table(sample, coerce_int96_timestamp_unit="us")
+        if sample.stem == "int96_from_spark":  # pyarrow overflows in the year 290,000
+            frame = request.getfixturevalue("spark").read.parquet(str(sample))
+            micros = [row[0] for row in frame.selectExpr("unix_micros(a)").collect()]
+            expected = pa.table({"a": pa.array(micros, pa.timestamp("us"))})
         flat = [each for each in expected.schema if not pa.types.is_nested(each.type)]
         named = flat or expected.schema
         layout = ", ".join(f'"{each.name}" {sql_type(each.type)}' for each in named)
