@@ -1,1 +1,2 @@
-ladle_needs(odbc odbcinst libcrypto)
+ladle_needs(odbc odbcinst)
+ladle_plugin(db_driver odbc_driver)

@@ -1,0 +1,180 @@
+/* Connecting through unixODBC. */
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#include "base/config.h"
+#include "db/odbc/odbc.h"
+#include "db/odbc/route.h"
+
+#define INFO_BYTES 256
+
+static bool check_login(const db_login *login, const context *job, error *err)
+{
+    (void)job;
+    odbc_extras extras;
+    odbc_route route = {0};
+    /* What is missing on this machine is no fault of the command. */
+    bool done = odbc_read_extras(login, &extras, err) &&
+                (odbc_route_plan(login, &route, err) || err->kind == ERROR_NOT_FOUND);
+    odbc_route_free(&route);
+    return done;
+}
+
+static void close_connection(db_connection *base)
+{
+    odbc_connection *db = odbc_of(base);
+    odbc_stop(db);
+    if (db->statement != NULL)
+        SQLFreeHandle(SQL_HANDLE_STMT, db->statement);
+    if (db->second_statement != NULL)
+        SQLFreeHandle(SQL_HANDLE_STMT, db->second_statement);
+    if (db->in_transaction)
+        SQLEndTran(SQL_HANDLE_DBC, db->handle, SQL_ROLLBACK);
+    if (db->connected)
+        SQLDisconnect(db->handle);
+    if (db->handle != NULL)
+        SQLFreeHandle(SQL_HANDLE_DBC, db->handle);
+    if (db->environment != NULL)
+        SQLFreeHandle(SQL_HANDLE_ENV, db->environment);
+    buffer_free(&db->raw);
+    free(db);
+}
+
+static bool check_connection(odbc_connection *db, SQLRETURN result, error *err)
+{
+    return SQL_SUCCEEDED(result) || odbc_fail(db, SQL_HANDLE_DBC, db->handle, false, err);
+}
+
+static bool log_in(odbc_connection *db, const char *connection_string, error *err)
+{
+    if (!SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_ENV, SQL_NULL_HANDLE, &db->environment)) ||
+        !SQL_SUCCEEDED(SQLSetEnvAttr(db->environment, SQL_ATTR_ODBC_VERSION,
+                                     odbc_number(SQL_OV_ODBC3), 0)) ||
+        !SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_DBC, db->environment, &db->handle)))
+        return error_set(err, "unixODBC cannot start");
+    void *text = odbc_encode(db, connection_string, &db->raw, err);
+    if (text == NULL)
+        return false;
+    db->connected = check_connection(db, ODBC_CALL(db, SQLDriverConnect, db->handle, NULL, text,
+                                                   SQL_NTS, NULL, 0, NULL, SQL_DRIVER_NOPROMPT), err);
+    return db->connected &&
+           check_connection(db, SQLAllocHandle(SQL_HANDLE_STMT, db->handle, &db->statement), err) &&
+           check_connection(db, SQLAllocHandle(SQL_HANDLE_STMT, db->handle, &db->second_statement), err);
+}
+
+static bool open_route(odbc_connection *db, error *err)
+{
+    odbc_route route = {0};
+    buffer text = {0};
+    bool done = odbc_route_plan(db->base.login, &route, err) &&
+                odbc_route_spell(&route, SECRETS_SHOWN, &text, err) && buffer_text(&text, err) != NULL;
+    if (done) {
+        db->wide = !route.client->narrow;
+        done = log_in(db, (const char *)text.data, err);
+    } else {
+        err->kind = ERROR_GENERAL;
+    }
+    buffer_free(&text);
+    odbc_route_free(&route);
+    return done;
+}
+
+static bool read_info(odbc_connection *db, SQLUSMALLINT item, char text[INFO_BYTES], error *err)
+{
+    SQLSMALLINT length;
+    memset(text, 0, INFO_BYTES);
+    return check_connection(db, SQLGetInfo(db->handle, item, text, INFO_BYTES / 2, &length), err);
+}
+
+static bool choose_vendor(odbc_connection *db, error *err)
+{
+    char product[INFO_BYTES], version[INFO_BYTES], quote[INFO_BYTES];
+    if (!read_info(db, SQL_DBMS_NAME, product, err) || !read_info(db, SQL_DBMS_VER, version, err) ||
+        !read_info(db, SQL_IDENTIFIER_QUOTE_CHAR, quote, err))
+        return false;
+    const char *asked = config_get(db->base.job->config, "ladle.odbc.dialect", NULL);
+    for (size_t i = 0; (db->vendor = odbc_vendor_at(i)) != NULL; i++) {
+        if (asked != NULL ? strcasecmp(asked, db->vendor->name) == 0
+                          : fnmatch(db->vendor->product, product, FNM_CASEFOLD) == 0)
+            break;
+    }
+    if (db->vendor == NULL) {
+        (void)error_set(err, "ladle.odbc.dialect cannot be %s", asked);
+        return error_hint(err, "choose oracle, sqlserver, db2, postgresql, mysql, sqlite or standard");
+    }
+    db->version = (int)strtol(version, NULL, 10);
+    db->dialect = db->vendor->dialect;
+    if (db->vendor->types == NULL && quote[0] == '`') {
+        db->dialect.quote_open = db->dialect.quote_close = '`';
+        db->dialect.backslash_escapes = true;
+    }
+    log_detail(db->base.job, "the server is %s %s; its dialect is %s", product, version,
+               db->vendor->name);
+    return db->vendor->takes_hints || (db->extras.table_hints == NULL && !db->extras.identity_insert) ||
+           error_set(err, "--table-hints and --identity-insert are for SQL Server, not %s", product);
+}
+
+static bool set_up_session(odbc_connection *db, error *err)
+{
+    for (const char *const *at = db->vendor->session; at != NULL && *at != NULL; at++) {
+        if (!db_query(&db->base, NULL, err, "%s", *at))
+            return false;
+    }
+    const char *zone = config_get(db->base.job->config, "oracle.sessionTimeZone", "GMT");
+    return db->vendor->set_zone == NULL || db_query(&db->base, NULL, err, db->vendor->set_zone, zone) ||
+           error_context(err, "setting oracle.sessionTimeZone to %s", zone);
+}
+
+static bool open_connection(const db_login *login, db_access access, const context *job,
+                            db_connection **opened, error *err)
+{
+    (void)access; /* readers are held to it by their transactions */
+    odbc_connection *db = calloc(1, sizeof *db);
+    if (db == NULL)
+        return error_memory(err);
+    db->base = (db_connection){
+        .driver = login->driver, .dialect = &db->dialect, .login = login, .job = job};
+    if (odbc_read_extras(login, &db->extras, err) && open_route(db, err) && choose_vendor(db, err) &&
+        set_up_session(db, err)) {
+        *opened = &db->base;
+        return true;
+    }
+    close_connection(&db->base);
+    return false;
+}
+
+static void cancel(db_connection *base)
+{
+    SQLCancel(odbc_of(base)->statement);
+    SQLCancel(odbc_of(base)->second_statement);
+}
+
+/* The ODBC driver must know of transactions, and not every database has BEGIN. */
+static bool execute(db_connection *base, const char *sql, db_listener *listener, error *err)
+{
+    if (strcasecmp(sql, "BEGIN") == 0)
+        return odbc_begin(base, err);
+    if (strcasecmp(sql, "COMMIT") == 0 || strcasecmp(sql, "ROLLBACK") == 0)
+        return odbc_finish(base, strcasecmp(sql, "COMMIT") == 0, err);
+    return odbc_run(odbc_of(base), sql, err) && odbc_deliver(odbc_of(base), listener, err);
+}
+
+const db_driver odbc_driver = {
+    .name = "odbc",
+    .prefixes = {URL_ODBC, URL_ORACLE, URL_SQL_SERVER, URL_JTDS, URL_DB2},
+    .parse_url = odbc_parse_url,
+    .check_login = check_login,
+    .connect = open_connection,
+    .close = close_connection,
+    .cancel = cancel,
+    .execute = execute,
+    .quote_text = odbc_quote_text,
+    .quote_value = odbc_quote_value,
+    .list_tables = odbc_list_tables,
+    .find_table = odbc_find_table,
+    .describe = odbc_describe,
+    .begin_read = odbc_begin_read,
+    .select_as = odbc_select_as,
+    .start = odbc_start,
+    .next = odbc_next,
+};

@@ -1,0 +1,173 @@
+/* From a result's types to fields, and from values to literals. */
+#include <fnmatch.h>
+#include <stdio.h>
+
+#include "db/odbc/odbc.h"
+
+#define NAME_UNITS 1024
+#define MAX_PRECISION 1000
+
+/* A field's origin is its rule's place in the vendor's list or, from here on, in the standard's. */
+#define STANDARD_ORIGIN 0x100
+
+static bool take_name(const odbc_connection *db, const SQLWCHAR *raw, size_t bytes, buffer *name,
+                      error *err)
+{
+    if (name == NULL)
+        return true;
+    if (bytes >= NAME_UNITS * odbc_unit(db))
+        return error_set(err, "a column's name is longer than %d characters", NAME_UNITS);
+    name->length = 0;
+    odbc_decode(db, (slice){(const uint8_t *)raw, bytes}, name);
+    return buffer_text(name, err) != NULL;
+}
+
+static bool is_integer(SQLSMALLINT code)
+{
+    return code == SQL_TINYINT || code == SQL_SMALLINT || code == SQL_INTEGER || code == SQL_BIGINT;
+}
+
+bool odbc_describe_column(odbc_connection *db, size_t index, odbc_type *type, buffer *name,
+                          buffer *type_name, error *err)
+{
+    SQLUSMALLINT number = (SQLUSMALLINT)(index + 1);
+    SQLWCHAR raw[NAME_UNITS];
+    SQLSMALLINT length = 0, nullable = SQL_NULLABLE;
+    SQLULEN size = 0;
+    SQLLEN flag = 0;
+    *type = (odbc_type){0};
+    if (!odbc_check(db, ODBC_CALL(db, SQLDescribeCol, db->statement, number, (void *)raw, NAME_UNITS,
+                                  &length, &type->code, &size, &type->digits, &nullable), err) ||
+        !take_name(db, raw, (size_t)length * odbc_unit(db), name, err))
+        return false;
+    type->size = size < INT32_MAX ? size : 0;
+    if (type_name == NULL)
+        return true;
+    if (is_integer(type->code) &&
+        !odbc_check(db, SQLColAttribute(db->statement, number, SQL_DESC_UNSIGNED, NULL, 0, NULL,
+                                        &flag), err))
+        return false;
+    type->is_unsigned = flag == SQL_TRUE;
+    return odbc_check(db, ODBC_CALL(db, SQLColAttribute, db->statement, number, SQL_DESC_TYPE_NAME,
+                                    raw, NAME_UNITS, &length, &flag), err) &&
+           take_name(db, raw, (size_t)length, type_name, err);
+}
+
+/* The place of the first rule that fits, counted from 1; or 0. */
+static uint32_t find_rule(const type_rule *rules, SQLSMALLINT code, const char *label)
+{
+    for (const type_rule *rule = rules; rule != NULL && rule->jdbc != 0; rule++) {
+        if ((rule->code == 0 || rule->code == code) &&
+            (rule->pattern == NULL || fnmatch(rule->pattern, label, FNM_CASEFOLD) == 0))
+            return (uint32_t)(rule - rules) + 1;
+    }
+    return 0;
+}
+
+const type_rule *odbc_rule_of(const odbc_connection *db, const field *mapped)
+{
+    static const type_rule none = {.size = SIZE_UNKNOWN};
+    if (mapped->origin > STANDARD_ORIGIN)
+        return &odbc_standard_types[mapped->origin - STANDARD_ORIGIN - 1];
+    return mapped->origin > 0 ? &db->vendor->types[mapped->origin - 1] : &none;
+}
+
+void odbc_map_type(const odbc_connection *db, const odbc_type *type, const char *type_name,
+                   field *mapped)
+{
+    char label[128];
+    (void)snprintf(label, sizeof label, "%.80s(%zu)%s", type_name, type->size,
+                   type->is_unsigned ? " unsigned" : "");
+    mapped->origin = find_rule(db->vendor->types, type->code, label);
+    if (mapped->origin == 0)
+        mapped->origin = STANDARD_ORIGIN + find_rule(odbc_standard_types, type->code, label);
+    const type_rule *rule = odbc_rule_of(db, mapped);
+    mapped->type = rule->type;
+    mapped->jdbc = rule->jdbc;
+    mapped->bits = rule->bits;
+    if (rule->type == TYPE_DECIMAL128) {
+        mapped->type = TYPE_NUMERIC;
+        if (type->size > 0 && type->size <= MAX_PRECISION && (size_t)type->digits <= type->size)
+            field_set_decimal(mapped, (int)type->size, type->digits);
+    } else if (type_is_temporal(rule->type) && rule->type != TYPE_DATE) {
+        mapped->scale = db->vendor->untyped || type->digits < 0 ? 6 : type->digits;
+    }
+}
+
+bool odbc_describe(db_connection *base, const char *sql, schema *columns, error *err)
+{
+    odbc_connection *db = odbc_of(base);
+    buffer name = {0}, type_name = {0};
+    SQLSMALLINT count = 0;
+    bool done = odbc_prepare(db, db->statement, sql, err) &&
+                odbc_check(db, SQLNumResultCols(db->statement, &count), err) &&
+                (count > 0 || error_set(err, "the statement gives no rows"));
+    for (size_t i = 0; done && i < (size_t)count; i++) {
+        odbc_type type;
+        done = odbc_describe_column(db, i, &type, &name, &type_name, err);
+        if (done) {
+            field added = {.name = (const char *)name.data};
+            odbc_map_type(db, &type, (const char *)type_name.data, &added);
+            done = schema_add(columns, &added, err);
+        }
+    }
+    SQLFreeStmt(db->statement, SQL_CLOSE);
+    buffer_free(&name);
+    buffer_free(&type_name);
+    return done;
+}
+
+const char *odbc_select_as(db_connection *base, const field *wanted)
+{
+    const type_rule *rule = odbc_rule_of(odbc_of(base), wanted);
+    return wanted->type != TYPE_INSTANT && rule->select_clock != NULL ? rule->select_clock
+                                                                      : rule->select;
+}
+
+static void append_literal(const odbc_connection *db, slice text, bool national, buffer *sql)
+{
+    /* Whether a backslash escapes depends on the session; hexadecimal does not. */
+    if (db->dialect.backslash_escapes && text.length > 0 &&
+        memchr(text.data, '\\', text.length) != NULL) {
+        buffer_append_text(sql, "_utf8mb4 X'");
+        for (size_t i = 0; i < text.length; i++)
+            buffer_format(sql, "%02x", text.data[i]);
+    } else {
+        buffer_append_text(sql, national && db->vendor->national_text ? "N'" : "'");
+        for (size_t i = 0; i < text.length; i++)
+            buffer_append(sql, text.data[i] == '\'' ? (const void *)"''" : &text.data[i],
+                          text.data[i] == '\'' ? 2 : 1);
+    }
+    buffer_append_byte(sql, '\'');
+}
+
+void odbc_quote_text(db_connection *base, slice text, buffer *sql)
+{
+    append_literal(odbc_of(base), text, true, sql);
+}
+
+static bool is_plain_number(slice text)
+{
+    for (size_t i = 0; i < text.length; i++) {
+        if (text.data[i] == '\0' || strchr("0123456789.-Ee", text.data[i]) == NULL)
+            return false;
+    }
+    return text.length > 0 && memmem(text.data, text.length, "--", 2) == NULL;
+}
+
+/* The literal has the column's own type, so that no session setting and no conversion of the
+ * column decides how they compare. */
+void odbc_quote_value(db_connection *base, const field *type, slice spelled, buffer *sql)
+{
+    odbc_connection *db = odbc_of(base);
+    const type_rule *rule = odbc_rule_of(db, type);
+    bool is_number = type->type < TYPE_DATE || type->type == TYPE_NUMERIC;
+    if (is_number && rule->convert == NULL && is_plain_number(spelled)) {
+        buffer_append_slice(sql, spelled);
+        return;
+    }
+    const char *format = rule->convert != NULL ? rule->convert : "%s", *mark = strstr(format, "%s");
+    buffer_append_slice(sql, slice_between(format, mark));
+    append_literal(db, spelled, rule->code == SQL_WCHAR || rule->code == SQL_WVARCHAR, sql);
+    buffer_append_text(sql, mark + 2);
+}

@@ -1,0 +1,291 @@
+#include "db/odbc/vendors.h"
+
+#include <ctype.h>
+#include <sqlext.h>
+
+#define STATEMENTS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define NAMED(name, value_type, jdbc_type, ...) \
+    {.pattern = (name), .type = TYPE_##value_type, .jdbc = JDBC_##jdbc_type, __VA_ARGS__}
+#define CODED(number, value_type, jdbc_type, ...) \
+    {.code = (number), .type = TYPE_##value_type, .jdbc = JDBC_##jdbc_type, __VA_ARGS__}
+#define LONG .size = SIZE_UNKNOWN
+
+const type_rule odbc_standard_types[] = {
+    CODED(SQL_BIT, BOOL, BIT),
+    CODED(SQL_TINYINT, INT32, TINYINT, .bits = 16, .pattern = "* unsigned"),
+    CODED(SQL_TINYINT, INT32, TINYINT, .bits = 8),
+    CODED(SQL_SMALLINT, INT32, SMALLINT, .pattern = "* unsigned"),
+    CODED(SQL_SMALLINT, INT32, SMALLINT, .bits = 16),
+    CODED(SQL_INTEGER, INT64, BIGINT, .pattern = "* unsigned"),
+    CODED(SQL_INTEGER, INT32, INTEGER),
+    CODED(SQL_BIGINT, UINT64, BIGINT, .pattern = "* unsigned"),
+    CODED(SQL_BIGINT, INT64, BIGINT),
+    CODED(SQL_REAL, FLOAT, REAL),
+    CODED(SQL_FLOAT, DOUBLE, DOUBLE),
+    CODED(SQL_DOUBLE, DOUBLE, DOUBLE),
+    CODED(SQL_NUMERIC, DECIMAL128, NUMERIC),
+    CODED(SQL_DECIMAL, DECIMAL128, DECIMAL),
+    CODED(SQL_TYPE_DATE, DATE, DATE),
+    CODED(SQL_TYPE_TIME, TIME, TIME),
+    CODED(SQL_TYPE_TIMESTAMP, TIMESTAMP, TIMESTAMP),
+    CODED(SQL_CHAR, STRING, CHAR),
+    CODED(SQL_WCHAR, STRING, CHAR),
+    CODED(SQL_GUID, STRING, CHAR),
+    CODED(SQL_VARCHAR, STRING, VARCHAR),
+    CODED(SQL_WVARCHAR, STRING, VARCHAR),
+    CODED(SQL_LONGVARCHAR, STRING, LONGVARCHAR, LONG),
+    CODED(SQL_WLONGVARCHAR, STRING, LONGVARCHAR, LONG),
+    CODED(SQL_BINARY, BINARY, BINARY),
+    CODED(SQL_VARBINARY, BINARY, VARBINARY),
+    CODED(SQL_LONGVARBINARY, BINARY, LONGVARBINARY, LONG),
+    NAMED("*", STRING, OTHER, LONG),
+};
+
+#define ORACLE_CLOCK "TO_TIMESTAMP(%s, 'YYYY-MM-DD HH24:MI:SS.FF')"
+
+/* The driver calls NUMBER without a precision, and FLOAT, floating point; both are decimal. */
+static const type_rule oracle_types[] = {
+    NAMED("binary_float(*", FLOAT, REAL, .convert = "TO_BINARY_FLOAT(%s)"),
+    NAMED("binary_double(*", DOUBLE, DOUBLE, .convert = "TO_BINARY_DOUBLE(%s)"),
+    CODED(SQL_REAL, NUMERIC, NUMERIC),
+    CODED(SQL_FLOAT, NUMERIC, NUMERIC),
+    CODED(SQL_DOUBLE, NUMERIC, NUMERIC),
+    CODED(SQL_DECIMAL, DECIMAL128, NUMERIC),
+    CODED(SQL_INTEGER, NUMERIC, NUMERIC),
+    NAMED("date(*", TIMESTAMP, TIMESTAMP, .convert = "CAST(" ORACLE_CLOCK " AS DATE)"),
+    NAMED("timestamp*zone(*", INSTANT, TIMESTAMP, .select = "SYS_EXTRACT_UTC(%s)",
+          .select_clock = "CAST(%s AT LOCAL AS TIMESTAMP(9))",
+          .convert = "TO_TIMESTAMP_TZ(%s, 'YYYY-MM-DD HH24:MI:SS.FFTZH:TZM')"),
+    CODED(SQL_TYPE_TIMESTAMP, TIMESTAMP, TIMESTAMP, .convert = ORACLE_CLOCK),
+    NAMED("interval*", STRING, OTHER, LONG, .select = "TO_CHAR(%s)"),
+    NAMED("*xmltype(*", STRING, CLOB, LONG, .select = "XMLSERIALIZE(CONTENT %s AS CLOB)"),
+    NAMED("*clob(*", STRING, CLOB, LONG),
+    NAMED("blob(*", BINARY, BLOB, LONG),
+    {0},
+};
+
+enum { MICROSOFT_UDT = -151, MICROSOFT_TIME = -154 };
+
+/* A datetime counts three-hundredths of a second, so only a datetime equals it. */
+static const type_rule sql_server_types[] = {
+    CODED(SQL_TINYINT, INT32, TINYINT, .bits = 16),
+    NAMED("datetime(*", TIMESTAMP, TIMESTAMP, .convert = "CONVERT(datetime, %s, 121)"),
+    NAMED("datetimeoffset(*", STRING, VARCHAR, LONG),
+    CODED(SQL_TYPE_TIMESTAMP, TIMESTAMP, TIMESTAMP, .convert = "CONVERT(datetime2, %s, 121)"),
+    CODED(MICROSOFT_TIME, TIME, TIME),
+    CODED(MICROSOFT_UDT, BINARY, VARBINARY, LONG),
+    NAMED("real(*", FLOAT, REAL, .convert = "CAST(%s AS real)"),
+    NAMED("float(*", DOUBLE, DOUBLE, .convert = "CAST(%s AS float)"),
+    NAMED("sql_variant(*", STRING, OTHER, LONG),
+    {0},
+};
+
+static const type_rule db2_types[] = {
+    NAMED("decfloat(*", NUMERIC, DECIMAL, .convert = "CAST(%s AS DECFLOAT(34))"),
+    NAMED("real(*", FLOAT, REAL, .convert = "CAST(%s AS REAL)"),
+    NAMED("boolean(*", BOOL, BIT),
+    NAMED("*clob(*", STRING, CLOB, LONG),
+    NAMED("blob(*", BINARY, BLOB, LONG),
+    NAMED("graphic(*", STRING, CHAR),
+    NAMED("vargraphic(*", STRING, VARCHAR),
+    {0},
+};
+
+/* The driver would turn infinity and BC into other dates, and cut fractions of times. */
+#define POSTGRES_TEXT .select = "CAST(%s AS text)"
+
+static const type_rule postgres_types[] = {
+    NAMED("date(*", DATE, DATE, POSTGRES_TEXT),
+    NAMED("time(*", TIME, TIME, POSTGRES_TEXT),
+    NAMED("timestamptz(*", INSTANT, TIMESTAMP, POSTGRES_TEXT),
+    NAMED("timestamp*", TIMESTAMP, TIMESTAMP, POSTGRES_TEXT),
+    NAMED("float4(*", FLOAT, REAL, .convert = "CAST(%s AS real)"),
+    NAMED("money(*", NUMERIC, DOUBLE, .select = "CAST(%s AS numeric)"),
+    NAMED("oid(*", INT64, BIGINT),
+    NAMED("char(*", STRING, CHAR),
+    NAMED("varchar(*", STRING, VARCHAR),
+    NAMED("text(*", STRING, VARCHAR, LONG),
+    NAMED("name(*", STRING, VARCHAR, LONG),
+    NAMED("bytea(*", BINARY, BINARY, LONG),
+    NAMED("uuid(*", STRING, OTHER, LONG, POSTGRES_TEXT),
+    NAMED("interval*", STRING, OTHER, LONG, POSTGRES_TEXT),
+    NAMED("unknown(*", STRING, OTHER, LONG),
+    {0},
+};
+
+/* The driver has no room for zero dates, nor for times outside a day. */
+#define MYSQL_TEXT .select = "CAST(%s AS CHAR)"
+
+static const type_rule mysql_types[] = {
+    NAMED("tinyint(1)*", BOOL, BIT, .select = "%s + 0"),
+    NAMED("bit(1)*", BOOL, BIT, .select = "%s + 0"),
+    NAMED("bit(64)*", UINT64, BIGINT, .select = "%s + 0"),
+    NAMED("bit(*", INT64, BIGINT, .select = "%s + 0"),
+    NAMED("mediumint(*", INT32, INTEGER),
+    NAMED("float(*", FLOAT, REAL, .convert = "CAST(%s AS FLOAT)"),
+    NAMED("year(*", DATE, DATE, .select = "CONCAT(%s, '-01-01')"),
+    NAMED("date(*", DATE, DATE, MYSQL_TEXT),
+    NAMED("time(*", TIME, TIME, MYSQL_TEXT),
+    NAMED("datetime(*", TIMESTAMP, TIMESTAMP, MYSQL_TEXT),
+    NAMED("timestamp(*", INSTANT, TIMESTAMP,
+          .select = "CAST(TIMESTAMP '1970-01-01 00:00:00' + "
+                    "INTERVAL NULLIF(UNIX_TIMESTAMP(%s), 0) SECOND AS CHAR)",
+          .select_clock = "CAST(%s AS CHAR)"),
+    NAMED("geometry(*", BINARY, BINARY, LONG),
+    {0},
+};
+
+/* The driver reads every value as text, which has 15 digits of a real and ends at a NUL. */
+#define SQLITE_REAL .select = "nullif(quote(%s), 'NULL')"
+
+static const type_rule sqlite_types[] = {
+    NAMED("bool*", BOOL, BIT),
+    NAMED("*int*", INT64, BIGINT),
+    NAMED("*real*", DOUBLE, DOUBLE, SQLITE_REAL),
+    NAMED("*floa*", DOUBLE, DOUBLE, SQLITE_REAL),
+    NAMED("*doub*", DOUBLE, DOUBLE, SQLITE_REAL),
+    NAMED("decimal*", NUMERIC, DECIMAL),
+    NAMED("numeric*", NUMERIC, NUMERIC),
+    NAMED("*blob*", BINARY, BINARY),
+    NAMED("*text*", STRING, VARCHAR),
+    {0},
+};
+
+static const odbc_vendor vendors[] = {
+    {
+        .name = "oracle",
+        .product = "Oracle*",
+        .dialect = {.quote_open = '"',
+                    .quote_close = '"',
+                    .now = "SELECT TO_CHAR(LOCALTIMESTAMP, 'YYYY-MM-DD HH24:MI:SS.FF6') FROM DUAL",
+                    .list_databases = "SELECT USERNAME FROM ALL_USERS ORDER BY USERNAME",
+                    .session_clock = true},
+        .types = oracle_types,
+        .fold = toupper,
+        .lacks_bigint = true,
+        .session = STATEMENTS("ALTER SESSION SET NLS_NUMERIC_CHARACTERS = '.,'"),
+        .set_zone = "ALTER SESSION SET TIME_ZONE = %T",
+        .schemas = "SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA') FROM DUAL "
+                   "UNION ALL SELECT 'PUBLIC' FROM DUAL",
+        .row_estimate = "SELECT NUM_ROWS FROM ALL_TABLES WHERE OWNER = %T AND TABLE_NAME = %T",
+        .begin_read = STATEMENTS("SET TRANSACTION READ ONLY"),
+        .name_moment = "SELECT TO_CHAR(DBMS_FLASHBACK.GET_SYSTEM_CHANGE_NUMBER) FROM DUAL",
+        .join_moment = "BEGIN DBMS_FLASHBACK.ENABLE_AT_SYSTEM_CHANGE_NUMBER(%T); END;",
+        .moment_without_transaction = true,
+        .scratch_name = "ORA$PTT_LADLE",
+        .drop_scratch = "DROP TABLE ORA$PTT_LADLE",
+        .create_scratch =
+            "CREATE PRIVATE TEMPORARY TABLE ORA$PTT_LADLE ON COMMIT PRESERVE DEFINITION AS %s",
+        .merge_since = 18,
+    },
+    {
+        .name = "sqlserver",
+        .product = "Microsoft SQL Server*",
+        .dialect = {.quote_open = '[',
+                    .quote_close = ']',
+                    .now = "SELECT CONVERT(varchar(30), CURRENT_TIMESTAMP, 121)",
+                    .list_databases = "SELECT name FROM sys.databases"},
+        .types = sql_server_types,
+        .national_text = true,
+        .takes_hints = true,
+        /* The server cuts long values at TEXTSIZE, which freetds.conf may have lowered. */
+        .session = STATEMENTS("SET TEXTSIZE 2147483647 SET NOCOUNT OFF SET ANSI_WARNINGS ON"),
+        .schemas = "SELECT SCHEMA_NAME() UNION ALL SELECT 'dbo'",
+        .row_estimate = "SELECT SUM(rows) FROM sys.partitions WHERE index_id < 2 AND object_id = "
+                        "OBJECT_ID(QUOTENAME(%T) + '.' + QUOTENAME(%T))",
+        .can_snapshot = "SELECT snapshot_isolation_state FROM sys.databases WHERE name = DB_NAME()",
+        .begin_read = STATEMENTS("SET TRANSACTION ISOLATION LEVEL SNAPSHOT"),
+        .begin_relaxed = "SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED",
+        .scratch_name = "#ladle_rows",
+        .drop_scratch = "DROP TABLE #ladle_rows",
+        /* The union keeps a column from inheriting IDENTITY. */
+        .create_scratch = "SELECT * INTO #ladle_rows FROM (%s UNION ALL %s) layout",
+        .merge_since = 10,
+        .merge_end = ";",
+    },
+    {
+        .name = "db2",
+        .product = "DB2*",
+        .dialect = {.quote_open = '"',
+                    .quote_close = '"',
+                    .now = "SELECT CURRENT TIMESTAMP FROM SYSIBM.SYSDUMMY1",
+                    .list_databases = "SELECT RTRIM(TABLE_SCHEM) FROM SYSIBM.SQLSCHEMAS"},
+        .types = db2_types,
+        .fold = toupper,
+        .schemas = "SELECT RTRIM(CURRENT SCHEMA) FROM SYSIBM.SYSDUMMY1",
+        .row_estimate = "SELECT CARD FROM SYSCAT.TABLES WHERE TABSCHEMA = %T AND TABNAME = %T",
+        .begin_relaxed = "SET CURRENT ISOLATION = UR",
+        .scratch_name = "SESSION.LADLE_ROWS",
+        .drop_scratch = "DROP TABLE SESSION.LADLE_ROWS",
+        .create_scratch = "DECLARE GLOBAL TEMPORARY TABLE SESSION.LADLE_ROWS AS (%s) WITH NO DATA "
+                          "ON COMMIT PRESERVE ROWS NOT LOGGED",
+        .merge_since = 9,
+    },
+    {
+        .name = "postgresql",
+        .product = "PostgreSQL*",
+        .dialect = {.quote_open = '"',
+                    .quote_close = '"',
+                    .now = "SELECT CAST(LOCALTIMESTAMP AS text)",
+                    .list_databases = "SELECT datname FROM pg_database"},
+        .types = postgres_types,
+        .fold = tolower,
+        .session = STATEMENTS("SET client_encoding = 'UTF8'", "SET standard_conforming_strings = on",
+                              "SET extra_float_digits = 3"),
+        .schemas = "SELECT unnest(current_schemas(false))",
+        .row_estimate = "SELECT CAST(reltuples AS bigint) FROM pg_class WHERE oid = "
+                        "to_regclass(quote_ident(%T) || '.' || quote_ident(%T))",
+        .begin_read = STATEMENTS("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"),
+        .name_moment = "SELECT pg_export_snapshot()",
+        .join_moment = "SET TRANSACTION SNAPSHOT %T",
+        .scratch_name = "pg_temp.ladle_rows",
+        .drop_scratch = "DROP TABLE pg_temp.ladle_rows",
+        .create_scratch = "CREATE TEMPORARY TABLE ladle_rows AS %s",
+        .merge_since = 15,
+    },
+    {
+        .name = "mysql",
+        .product = "M[ay][rS][iQ][aL]*",
+        .dialect = {.quote_open = '`',
+                    .quote_close = '`',
+                    .backslash_escapes = true,
+                    .mysql_comments = true,
+                    .now = "SELECT CAST(NOW(6) AS CHAR)",
+                    .list_databases = "SHOW DATABASES",
+                    .session_clock = true},
+        .types = mysql_types,
+        .catalogs_qualify = true,
+        .zero_dates = true,
+        .schemas = "SELECT DATABASE()",
+        .row_estimate = "SELECT table_rows FROM information_schema.tables "
+                        "WHERE table_schema = %T AND table_name = %T",
+        .begin_read = STATEMENTS("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+                                 "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"),
+        .begin_relaxed = "SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED",
+        .load_session = "SET sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES')",
+    },
+    {
+        .name = "sqlite",
+        .product = "SQLite*",
+        .dialect = {.quote_open = '`',
+                    .quote_close = '`',
+                    .now = "SELECT strftime('%Y-%m-%d %H:%M:%f', 'now')",
+                    .list_databases = "SELECT name FROM pragma_database_list"},
+        .types = sqlite_types,
+        .untyped = true,
+        .begin_read = STATEMENTS("SELECT count(*) FROM sqlite_master"),
+    },
+    {
+        .name = "standard",
+        .product = "*",
+        .dialect = {.quote_open = '"',
+                    .quote_close = '"',
+                    .now = "SELECT CURRENT_TIMESTAMP",
+                    .list_databases = "SELECT schema_name FROM information_schema.schemata"},
+    },
+};
+
+const odbc_vendor *odbc_vendor_at(size_t index)
+{
+    return index < COUNT_OF(vendors) ? &vendors[index] : NULL;
+}
