@@ -1,0 +1,213 @@
+/* Rows into a database behind ODBC: arrays of parameters, and MERGE from a temporary table. */
+#include "db/odbc/parameters.h"
+
+static bool prepare_session(db_connection *base, const db_table *table, const schema *columns,
+                            error *err)
+{
+    (void)columns;
+    odbc_connection *db = odbc_of(base);
+    if (db->vendor->load_session != NULL && !db_query(base, NULL, err, "%s", db->vendor->load_session))
+        return false;
+    if (!db->extras.identity_insert || table == NULL)
+        return true;
+    const char *hints = db->extras.table_hints;
+    size_t length = strlen(table->sql_name) - (hints != NULL ? strlen(" WITH ()") + strlen(hints) : 0);
+    buffer sql = {0};
+    buffer_format(&sql, "SET IDENTITY_INSERT %.*s ON", (int)length, table->sql_name);
+    const char *text = buffer_text(&sql, err);
+    bool done = text != NULL && db_query(base, NULL, err, "%s", text);
+    buffer_free(&sql);
+    return done;
+}
+
+/* An array tells how many rows it changed, but not for which values; so these go one by one. */
+static bool load_counting(odbc_load *first, odbc_load *otherwise, const batch *rows,
+                          uint64_t *unmatched, error *err)
+{
+    for (size_t row = 0; row < rows->length; row++) {
+        uint64_t found = 0;
+        if (!odbc_load_rows(first, rows, row, row + 1, &found, err))
+            return false;
+        *unmatched += found == 0;
+        if (found == 0 && otherwise != NULL && !odbc_load_rows(otherwise, rows, row, row + 1, &found, err))
+            return false;
+    }
+    return true;
+}
+
+static bool load_feed(odbc_load *first, odbc_load *otherwise, row_feed *feed, uint64_t *unmatched,
+                      error *err)
+{
+    const batch *rows;
+    uint64_t affected = 0;
+    for (size_t given = 0; feed->next(feed, &rows, err); given += rows->length) {
+        if (rows == NULL)
+            return true;
+        if (unmatched != NULL ? load_counting(first, otherwise, rows, unmatched, err)
+                              : odbc_load_rows(first, rows, 0, rows->length, &affected, err))
+            continue;
+        if (err->kind == ERROR_VALUE && err->row != ROW_UNKNOWN)
+            err->row += given;
+        break;
+    }
+    return false;
+}
+
+static bool each_row(db_connection *base, const row_statement *first, const row_statement *otherwise,
+                     row_feed *feed, uint64_t *unmatched, error *err)
+{
+    odbc_connection *db = odbc_of(base);
+    odbc_load *loads[2] = {0};
+    bool done = odbc_load_open(db, db->statement, first, feed->columns, &loads[0], err) &&
+                (otherwise == NULL ||
+                 odbc_load_open(db, db->second_statement, otherwise, feed->columns, &loads[1], err)) &&
+                load_feed(loads[0], loads[1], feed, unmatched, err);
+    odbc_load_free(loads[0]);
+    odbc_load_free(loads[1]);
+    return done;
+}
+
+static void mark_all(row_statement *statement, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        buffer_append_text(&statement->sql, i > 0 ? ", " : "");
+        row_statement_mark(statement, i);
+    }
+}
+
+static bool insert(db_connection *base, const char *sql_name, row_feed *feed, error *err)
+{
+    row_statement statement = {0};
+    buffer_format(&statement.sql, "INSERT INTO %s (", sql_name);
+    sql_list_columns(base, feed->columns, "", &statement.sql);
+    buffer_append_text(&statement.sql, ") VALUES (");
+    mark_all(&statement, feed->columns->count);
+    buffer_append_text(&statement.sql, ")");
+    bool done = each_row(base, &statement, NULL, feed, NULL, err);
+    row_statement_free(&statement);
+    return done;
+}
+
+static bool describe_call(db_connection *base, const char *name, schema *parameters,
+                          row_statement *call, error *err)
+{
+    buffer_append_text(&call->sql, "{call ");
+    if (!odbc_find_procedure(odbc_of(base), name, parameters, &call->sql, err))
+        return false;
+    buffer_append_text(&call->sql, "(");
+    mark_all(call, parameters->count);
+    buffer_append_text(&call->sql, ")}");
+    return buffer_check(&call->sql, err);
+}
+
+static bool create_scratch(db_connection *base, const merge_plan *plan, const char **sql_name,
+                           error *err)
+{
+    const odbc_connection *db = odbc_of(base);
+    const odbc_vendor *vendor = db->vendor;
+    *sql_name = NULL;
+    if (vendor->create_scratch == NULL || db->version < vendor->merge_since)
+        return true;
+    buffer layout = {0};
+    buffer_append_text(&layout, "SELECT ");
+    sql_list_columns(base, plan->columns, "", &layout);
+    db_format(base, &layout, ", CAST(0 AS DECIMAL(18)) AS %N FROM %s WHERE 1 = 0", SCRATCH_ORDER,
+              plan->table->sql_name);
+    const char *text = buffer_text(&layout, err);
+    if (text != NULL) {
+        error refusal;
+        (void)db_query(base, NULL, &refusal, "%s", vendor->drop_scratch); /* there may be none */
+        if (db_query(base, NULL, &refusal, vendor->create_scratch, text, text))
+            *sql_name = vendor->scratch_name;
+        else
+            log_detail(base->job, "no temporary table: %s", refusal.message);
+    }
+    buffer_free(&layout);
+    return text != NULL && context_continues(base->job, err);
+}
+
+/* The waiting rows, as the table `fresh`: of those with one key, only the last. */
+static void append_last_rows(db_connection *base, const merge_plan *plan, buffer *sql)
+{
+    const char *scratch = odbc_of(base)->vendor->scratch_name;
+    if (plan->keys_unique) {
+        buffer_format(sql, "%s fresh", scratch);
+        return;
+    }
+    buffer_append_text(sql, "(SELECT * FROM (SELECT waiting.*, ROW_NUMBER() OVER (PARTITION BY ");
+    sql_list_keys(base, plan, "", sql);
+    db_format(base, sql, " ORDER BY %N DESC) AS ladle_rank FROM %s waiting) ranked WHERE ladle_rank = 1",
+              SCRATCH_ORDER, scratch);
+    for (size_t i = 0; i < plan->key_count; i++)
+        db_format(base, sql, " OR %N IS NULL", plan->columns->fields[plan->keys[i]].name);
+    buffer_append_text(sql, ") fresh");
+}
+
+static bool count_unmatched(db_connection *base, const merge_plan *plan, uint64_t *unmatched,
+                            error *err)
+{
+    buffer sql = {0};
+    buffer_append_text(&sql, "SELECT COUNT(*) FROM ");
+    if (plan->inserts) /* a key's later rows find the first */
+        append_last_rows(base, plan, &sql);
+    else
+        buffer_format(&sql, "%s fresh", odbc_of(base)->vendor->scratch_name);
+    buffer_format(&sql, " WHERE NOT EXISTS (SELECT 1 FROM %s WHERE ", plan->table->sql_name);
+    sql_match_keys(base, plan, "", "fresh.", &sql);
+    db_rows answer = {0};
+    const char *text = buffer_text(&sql, err);
+    bool done = text != NULL && db_query(base, &answer, err, "%s)", text);
+    *unmatched += (uint64_t)db_cell_integer(&answer, 0, 0, 0);
+    db_rows_free(&answer);
+    buffer_free(&sql);
+    return done;
+}
+
+/* False if the statement would do nothing. */
+static bool append_merge(db_connection *base, const merge_plan *plan, buffer *sql)
+{
+    bool updates = plan->columns->count > plan->key_count;
+    buffer_format(sql, "MERGE INTO %s held USING ", plan->table->sql_name);
+    append_last_rows(base, plan, sql);
+    buffer_append_text(sql, " ON (");
+    sql_match_keys(base, plan, "held.", "fresh.", sql);
+    buffer_append_text(sql, updates ? ") WHEN MATCHED THEN UPDATE SET " : ")");
+    sql_assign_values(base, plan, "", "fresh.", sql);
+    if (plan->inserts) {
+        buffer_append_text(sql, " WHEN NOT MATCHED THEN INSERT (");
+        sql_list_columns(base, plan->columns, "", sql);
+        buffer_append_text(sql, ") VALUES (");
+        sql_list_columns(base, plan->columns, "fresh.", sql);
+        buffer_append_text(sql, ")");
+    }
+    if (odbc_of(base)->vendor->merge_end != NULL)
+        buffer_append_text(sql, odbc_of(base)->vendor->merge_end);
+    return updates || plan->inserts;
+}
+
+static bool merge(db_connection *base, const merge_plan *plan, uint64_t rows, uint64_t *unmatched,
+                  error *err)
+{
+    (void)rows;
+    odbc_connection *db = odbc_of(base);
+    buffer sql = {0};
+    bool done = count_unmatched(base, plan, unmatched, err);
+    if (done && append_merge(base, plan, &sql)) {
+        const char *text = buffer_text(&sql, err);
+        done = text != NULL && odbc_run(db, text, err) && odbc_deliver(db, NULL, err);
+    }
+    buffer_free(&sql);
+    return done;
+}
+
+const db_loader odbc_loader = {
+    .name = "odbc",
+    .prepare = prepare_session,
+    .begin = odbc_begin,
+    .finish = odbc_finish,
+    .insert = insert,
+    .each_row = each_row,
+    .describe_call = describe_call,
+    .create_scratch = create_scratch,
+    .merge = merge,
+};

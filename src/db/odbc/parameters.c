@@ -1,0 +1,247 @@
+#include "db/odbc/parameters.h"
+
+#include <stdlib.h>
+
+#include "batch/spell.h"
+#include "db/odbc/utf16.h"
+
+#define ARRAY_BYTES ((size_t)8 << 20)
+#define LONGEST_SHORT 2000 /* the longest text or bytes that every database takes as not long */
+
+/* Numbers that have an exact binary form go in it. Decimals and times go as text, which the
+ * server converts, so that no driver rounds them. */
+typedef struct {
+    const field *type;
+    size_t column;
+    SQLSMALLINT c_type, sql_type;
+    bool as_stored; /* the batch's array is the driver's */
+    buffer slots;
+    SQLLEN lengths[BATCH_MAX_ROWS];
+} parameter;
+
+struct odbc_load {
+    odbc_connection *db;
+    SQLHSTMT handle;
+    SQLUSMALLINT statuses[BATCH_MAX_ROWS];
+    size_t count;
+    parameter parameters[];
+};
+
+static void choose_types(const odbc_connection *db, parameter *to)
+{
+    static const SQLSMALLINT stored[TYPE_BINARY + 1][2] = {
+        [TYPE_BOOL] = {SQL_C_BIT, SQL_BIT},          [TYPE_INT32] = {SQL_C_SLONG, SQL_INTEGER},
+        [TYPE_INT64] = {SQL_C_SBIGINT, SQL_BIGINT},  [TYPE_UINT64] = {SQL_C_UBIGINT, SQL_BIGINT},
+        [TYPE_FLOAT] = {SQL_C_FLOAT, SQL_REAL},      [TYPE_DOUBLE] = {SQL_C_DOUBLE, SQL_DOUBLE},
+    };
+    value_type type = to->type->type;
+    to->as_stored = stored[type][0] != 0 && !(stored[type][1] == SQL_BIGINT && db->vendor->lacks_bigint);
+    to->c_type = to->as_stored ? stored[type][0] : SQL_C_CHAR;
+    to->sql_type = to->as_stored ? stored[type][1] : SQL_VARCHAR;
+    if (type == TYPE_BINARY) {
+        to->c_type = SQL_C_BINARY;
+        to->sql_type = SQL_VARBINARY;
+    } else if (type == TYPE_STRING && db->wide) {
+        to->c_type = SQL_C_WCHAR;
+        to->sql_type = SQL_WVARCHAR;
+    }
+}
+
+static bool prepare(odbc_load *self, const row_statement *statement, error *err)
+{
+    buffer sql = {0};
+    for (size_t i = 0; i < self->count; i++) {
+        const parameter *value = &self->parameters[i];
+        const char *convert = odbc_rule_of(self->db, value->type)->convert;
+        buffer_append_slice(&sql, row_statement_piece(statement, i));
+        buffer_format(&sql, convert != NULL && type_is_temporal(value->type->type) ? convert : "%s", "?");
+    }
+    buffer_append_slice(&sql, row_statement_piece(statement, self->count));
+    const char *text = buffer_text(&sql, err);
+    bool done = text != NULL && odbc_prepare(self->db, self->handle, text, err);
+    buffer_free(&sql);
+    return done;
+}
+
+bool odbc_load_open(odbc_connection *db, SQLHSTMT handle, const row_statement *statement,
+                    const schema *columns, odbc_load **opened, error *err)
+{
+    size_t count = row_statement_count(statement);
+    if (!buffer_check(&statement->sql, err) || !buffer_check(&statement->marks, err))
+        return false;
+    odbc_load *self = *opened = calloc(1, sizeof *self + count * sizeof(parameter));
+    if (self == NULL)
+        return error_memory(err);
+    self->db = db;
+    self->handle = handle;
+    self->count = count;
+    for (size_t i = 0; i < count; i++) {
+        self->parameters[i].column = row_statement_column(statement, i);
+        self->parameters[i].type = &columns->fields[self->parameters[i].column];
+        choose_types(db, &self->parameters[i]);
+    }
+    return prepare(self, statement, err);
+}
+
+void odbc_load_free(odbc_load *self)
+{
+    if (self == NULL)
+        return;
+    odbc_reset(self->handle);
+    for (size_t i = 0; i < self->count; i++)
+        buffer_free(&self->parameters[i].slots);
+    free(self);
+}
+
+static bool check(const odbc_load *self, SQLRETURN result, error *err)
+{
+    return SQL_SUCCEEDED(result) || odbc_fail(self->db, SQL_HANDLE_STMT, self->handle, false, err);
+}
+
+/* The most units that a value among the rows takes. */
+static size_t longest_value(const parameter *of, const column *values, size_t first, size_t end)
+{
+    size_t longest = type_is_bytes(of->type->type) ? 1 : SPELL_ROOM;
+    for (size_t row = first; type_is_bytes(of->type->type) && row < end; row++) {
+        size_t length = column_bytes(values, row).length;
+        longest = length > longest ? length : longest;
+    }
+    for (size_t i = 0; i < column_misfit_count(values); i++) {
+        size_t length = column_misfit_at(values, i)->length;
+        longest = length > longest ? length : longest;
+    }
+    return longest;
+}
+
+/* Returns the value's length in bytes, or SQL_NULL_DATA. */
+static SQLLEN fill_slot(const parameter *of, const column *values, size_t row, uint8_t *slot)
+{
+    const misfit *odd = values->misfits.length > 0 ? column_find_misfit(values, row) : NULL;
+    if (odd == NULL && column_is_null(values, row))
+        return SQL_NULL_DATA;
+    if (odd == NULL && !type_is_bytes(of->type->type))
+        return spell_fixed((char *)slot, of->type, values, row, NULL) - (char *)slot;
+    slice text = odd != NULL ? column_misfit_text(values, odd) : column_bytes(values, row);
+    if (of->c_type == SQL_C_WCHAR)
+        return (uint8_t *)utf16_from_utf8(text, (void *)slot) - slot;
+    memcpy(slot, text.data, text.length);
+    return (SQLLEN)text.length;
+}
+
+static SQLSMALLINT long_form(SQLSMALLINT sql_type)
+{
+    return sql_type == SQL_VARBINARY  ? SQL_LONGVARBINARY
+           : sql_type == SQL_WVARCHAR ? SQL_WLONGVARCHAR
+                                      : SQL_LONGVARCHAR;
+}
+
+static bool bind_stored(odbc_load *self, size_t index, const column *values, size_t first, size_t end,
+                        error *err)
+{
+    parameter *of = &self->parameters[index];
+    size_t width = type_width(of->type->type);
+    for (size_t row = first; row < end; row++)
+        of->lengths[row - first] = column_is_null(values, row) ? SQL_NULL_DATA : (SQLLEN)width;
+    return check(self, SQLBindParameter(self->handle, (SQLUSMALLINT)(index + 1), SQL_PARAM_INPUT,
+                                        of->c_type, of->sql_type, 0, 0, values->bools + first * width,
+                                        (SQLLEN)width, of->lengths), err);
+}
+
+static bool bind_spelled(odbc_load *self, size_t index, const column *values, size_t first, size_t end,
+                         error *err)
+{
+    parameter *of = &self->parameters[index];
+    SQLSMALLINT c_type = of->as_stored ? SQL_C_CHAR : of->c_type;
+    SQLSMALLINT sql_type = of->as_stored ? SQL_VARCHAR : of->sql_type;
+    size_t longest = longest_value(of, values, first, end);
+    size_t width = (longest + 1) * (c_type == SQL_C_WCHAR ? sizeof(SQLWCHAR) : 1);
+    uint8_t *slots = buffer_reserve(&of->slots, width * (end - first));
+    if (!buffer_check(&of->slots, err))
+        return false;
+    for (size_t row = first; row < end; row++)
+        of->lengths[row - first] = fill_slot(of, values, row, slots + (row - first) * width);
+    bool is_long = longest > LONGEST_SHORT;
+    return check(self, SQLBindParameter(self->handle, (SQLUSMALLINT)(index + 1), SQL_PARAM_INPUT, c_type,
+                                        is_long ? long_form(sql_type) : sql_type,
+                                        is_long ? longest : LONGEST_SHORT, 0, slots, (SQLLEN)width,
+                                        of->lengths), err);
+}
+
+/* Every slot of an array is as wide as its longest value, so a few long ones shorten the run. */
+static size_t end_of_run(const odbc_load *self, const batch *rows, size_t first, size_t end)
+{
+    size_t count = end - first < BATCH_MAX_ROWS ? end - first : BATCH_MAX_ROWS;
+    for (; count > 1; count /= 2) {
+        size_t row_bytes = 0;
+        for (size_t i = 0; i < self->count; i++) {
+            const parameter *of = &self->parameters[i];
+            row_bytes += 2 * longest_value(of, &rows->columns[of->column], first, first + count);
+        }
+        if (row_bytes * count <= ARRAY_BYTES)
+            break;
+    }
+    return first + count;
+}
+
+/* Some drivers blame all rows that they sent together, or the last of them. */
+static size_t blamed_row(const odbc_load *self, size_t count)
+{
+    size_t row = 0;
+    while (row < count && self->statuses[row] == SQL_PARAM_SUCCESS)
+        row++;
+    bool alone = row < count && self->statuses[row] == SQL_PARAM_ERROR &&
+                 (row + 1 == count || self->statuses[row + 1] != SQL_PARAM_ERROR);
+    return count == 1 ? 0 : alone ? row : ROW_UNKNOWN;
+}
+
+static bool is_refusal(const odbc_load *self, SQLRETURN result, size_t count)
+{
+    for (size_t i = 0; result == SQL_SUCCESS_WITH_INFO && i < count; i++) {
+        if (self->statuses[i] == SQL_PARAM_ERROR)
+            return true;
+    }
+    return !SQL_SUCCEEDED(result) && result != SQL_NO_DATA;
+}
+
+static bool execute(odbc_load *self, size_t first, size_t count, uint64_t *affected, error *err)
+{
+    for (size_t i = 0; i < count; i++)
+        self->statuses[i] = SQL_PARAM_UNUSED;
+    if (!check(self, SQLSetStmtAttr(self->handle, SQL_ATTR_PARAMSET_SIZE, odbc_number(count), 0), err) ||
+        !check(self, SQLSetStmtAttr(self->handle, SQL_ATTR_PARAM_STATUS_PTR, self->statuses, 0), err))
+        return false;
+    SQLRETURN result = SQLExecute(self->handle);
+    /* A driver may answer for each row in turn, failures included. */
+    for (; result != SQL_NO_DATA; result = SQLMoreResults(self->handle)) {
+        if (is_refusal(self, result, count)) {
+            size_t row = blamed_row(self, count);
+            (void)odbc_fail(self->db, SQL_HANDLE_STMT, self->handle, true, err);
+            err->row = row == ROW_UNKNOWN ? row : first + row;
+            err->column = NO_COLUMN;
+            return false;
+        }
+        SQLLEN changed = 0;
+        if (SQL_SUCCEEDED(SQLRowCount(self->handle, &changed)) && changed > 0)
+            *affected += (uint64_t)changed;
+    }
+    return check(self, SQLFreeStmt(self->handle, SQL_CLOSE), err);
+}
+
+bool odbc_load_rows(odbc_load *self, const batch *rows, size_t first, size_t end, uint64_t *affected,
+                    error *err)
+{
+    while (first < end) {
+        size_t stop = end_of_run(self, rows, first, end);
+        for (size_t i = 0; i < self->count; i++) {
+            const column *values = &rows->columns[self->parameters[i].column];
+            bool stored = self->parameters[i].as_stored && values->misfits.length == 0;
+            if (!(stored ? bind_stored : bind_spelled)(self, i, values, first, stop, err))
+                return false;
+        }
+        if (!context_continues(self->db->base.job, err) ||
+            !execute(self, first, stop - first, affected, err))
+            return false;
+        first = stop;
+    }
+    return true;
+}
