@@ -147,7 +147,9 @@ static bool set_parsed(const odbc_connection *db, slice text, const field *type,
         return true;
     }
     parse_result result = parse_value(text, type, values, row, NULL);
-    return result == PARSE_OK ||
+    if (result != PARSE_OK && db->vendor->untyped)
+        column_add_misfit(values, row, text, NULL);
+    return result == PARSE_OK || db->vendor->untyped ||
            error_set(err, "column %s holds '%.*s', which %s %s", type->name, SLICE_EXCERPT(text),
                      parse_problem(result), field_type_label(type).text);
 }

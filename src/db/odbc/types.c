@@ -85,6 +85,7 @@ void odbc_map_type(const odbc_connection *db, const odbc_type *type, const char 
     mapped->type = rule->type;
     mapped->jdbc = rule->jdbc;
     mapped->bits = rule->bits;
+    mapped->unordered = rule->unordered;
     if (rule->type == TYPE_DECIMAL128) {
         mapped->type = TYPE_NUMERIC;
         if (type->size > 0 && type->size <= MAX_PRECISION && (size_t)type->digits <= type->size)
@@ -120,8 +121,10 @@ bool odbc_describe(db_connection *base, const char *sql, schema *columns, error 
 const char *odbc_select_as(db_connection *base, const field *wanted)
 {
     const type_rule *rule = odbc_rule_of(odbc_of(base), wanted);
-    return wanted->type != TYPE_INSTANT && rule->select_clock != NULL ? rule->select_clock
-                                                                      : rule->select;
+    if (wanted->type != TYPE_INSTANT && rule->select_clock != NULL)
+        return rule->select_clock;
+    bool respelled = wanted->type == TYPE_STRING && rule->type != TYPE_STRING;
+    return rule->select == NULL && respelled ? odbc_of(base)->vendor->as_text : rule->select;
 }
 
 static void append_literal(const odbc_connection *db, slice text, bool national, buffer *sql)
@@ -132,13 +135,11 @@ static void append_literal(const odbc_connection *db, slice text, bool national,
         buffer_append_text(sql, "_utf8mb4 X'");
         for (size_t i = 0; i < text.length; i++)
             buffer_format(sql, "%02x", text.data[i]);
-    } else {
-        buffer_append_text(sql, national && db->vendor->national_text ? "N'" : "'");
-        for (size_t i = 0; i < text.length; i++)
-            buffer_append(sql, text.data[i] == '\'' ? (const void *)"''" : &text.data[i],
-                          text.data[i] == '\'' ? 2 : 1);
+        buffer_append_byte(sql, '\'');
+        return;
     }
-    buffer_append_byte(sql, '\'');
+    buffer_append_text(sql, national && db->vendor->national_text ? "N" : "");
+    db_enclose(text, '\'', '\'', '\0', sql);
 }
 
 void odbc_quote_text(db_connection *base, slice text, buffer *sql)

@@ -18,6 +18,7 @@ typedef struct {
     jdbc_type jdbc;
     int bits;
     size_promise size;
+    bool unordered; /* MIN, MAX or comparing with a literal does not work for it */
     const char *select;       /* for select_as */
     const char *select_clock; /* the same, for an INSTANT that is wanted on the session's clock */
     const char *convert;      /* makes a value of the type from a string, which %s stands for */
@@ -36,6 +37,7 @@ typedef struct {
     bool lacks_bigint;       /* its driver cannot bind 64-bit integers */
     bool takes_hints;        /* --table-hints and --identity-insert */
 
+    const char *as_text;        /* for select_as: any value as the server spells it */
     const char *const *session; /* run after connecting */
     const char *set_zone;       /* takes oracle.sessionTimeZone */
     const char *schemas;        /* where a name without one is sought, in order */
