@@ -117,8 +117,7 @@ static bool parse(review *self, const char *const *words, size_t count, error *e
         return error_set(err, "the command names no tool");
     const char *name = expanded.items[0];
     return tool_find(name + (text_starts_with(name, "sqoop-") ? strlen("sqoop-") : 0), &self->tool, err) &&
-           (self->tool->takes_line || options_parse(&self->given, self->tool->audience,
-                                                    expanded.items + 1, expanded.count - 1, err));
+           tool_parse(self->tool, expanded.items + 1, expanded.count - 1, &self->given, err);
 }
 
 static bool judge(review *self, const char *const *words, size_t count, error *err)
