@@ -85,7 +85,7 @@ void odbc_map_type(const odbc_connection *db, const odbc_type *type, const char 
     mapped->type = rule->type;
     mapped->jdbc = rule->jdbc;
     mapped->bits = rule->bits;
-    mapped->unordered = rule->unordered;
+    mapped->unordered = rule->unordered || rule->type == TYPE_BINARY;
     if (rule->type == TYPE_DECIMAL128) {
         mapped->type = TYPE_NUMERIC;
         if (type->size > 0 && type->size <= MAX_PRECISION && (size_t)type->digits <= type->size)
