@@ -65,7 +65,7 @@ def test_a_saved_command_is_checked_too(ladle):
         (["--hbase-table", "h"], "--hbase-table", "ImportTsv"),
         (["--accumulo-table", "a"], "--accumulo-table", "bulk import"),
         (["--target-dir", "abfs://store/t"], "abfs://", "azcopy"),
-        (["-Dmapreduce.output.basename=x"], "mapreduce.output.basename", "rename"),
+        (["-Dsqoop.job.data.publish.class=a.B"], "sqoop.job.data.publish.class", "--report"),
         (["-Doraoop.import.partitions=p1"], "oraoop.import.partitions", "--where"),
         (["-Dladle.alow-lossy=true"], "ladle.alow-lossy", "ladle.allow-lossy"),
         (["--wher", "1"], "--wher", "--where"),
@@ -91,8 +91,8 @@ def test_tools_that_ladle_lacks(ladle, line, alternative):
 
 def test_a_property_of_the_site_counts_unless_it_has_the_default(ladle):
     site = ladle.folder / "site.xml"
-    entry = "<property><name>mapreduce.output.basename</name><value>{}</value></property>"
-    for value, status in [("part", 0), ("other", 1)]:
+    entry = "<property><name>mapreduce.map.failures.maxpercent</name><value>{}</value></property>"
+    for value, status in [("0", 0), ("5", 1)]:
         site.write_text(f"<configuration>{entry.format(value)}</configuration>")
         assert ladle.run("check", *IMPORT, "-conf", site).returncode == status
 

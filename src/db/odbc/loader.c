@@ -1,6 +1,14 @@
 /* Rows into a database behind ODBC: arrays of parameters, and MERGE from a temporary table. */
 #include "db/odbc/parameters.h"
 
+static bool inspect(db_connection *base, const db_table *table, schema *columns, load_traits *traits,
+                    error *err)
+{
+    (void)table, (void)columns, (void)err;
+    traits->decimals_are_doubles = odbc_of(base)->vendor->untyped;
+    return true;
+}
+
 static bool prepare_session(db_connection *base, const db_table *table, const schema *columns,
                             error *err)
 {
@@ -67,22 +75,10 @@ static bool each_row(db_connection *base, const row_statement *first, const row_
     return done;
 }
 
-static void mark_all(row_statement *statement, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        buffer_append_text(&statement->sql, i > 0 ? ", " : "");
-        row_statement_mark(statement, i);
-    }
-}
-
 static bool insert(db_connection *base, const char *sql_name, row_feed *feed, error *err)
 {
     row_statement statement = {0};
-    buffer_format(&statement.sql, "INSERT INTO %s (", sql_name);
-    sql_list_columns(base, feed->columns, "", &statement.sql);
-    buffer_append_text(&statement.sql, ") VALUES (");
-    mark_all(&statement, feed->columns->count);
-    buffer_append_text(&statement.sql, ")");
+    row_statement_insert(base, sql_name, feed->columns, NULL, &statement);
     bool done = each_row(base, &statement, NULL, feed, NULL, err);
     row_statement_free(&statement);
     return done;
@@ -94,9 +90,11 @@ static bool describe_call(db_connection *base, const char *name, schema *paramet
     buffer_append_text(&call->sql, "{call ");
     if (!odbc_find_procedure(odbc_of(base), name, parameters, &call->sql, err))
         return false;
-    buffer_append_text(&call->sql, "(");
-    mark_all(call, parameters->count);
-    buffer_append_text(&call->sql, ")}");
+    for (size_t i = 0; i < parameters->count; i++) {
+        buffer_append_text(&call->sql, i > 0 ? ", " : "(");
+        row_statement_mark(call, i);
+    }
+    buffer_append_text(&call->sql, parameters->count > 0 ? ")}" : "}");
     return buffer_check(&call->sql, err);
 }
 
@@ -126,12 +124,12 @@ static bool create_scratch(db_connection *base, const merge_plan *plan, const ch
     return text != NULL && context_continues(base->job, err);
 }
 
-/* The waiting rows, as the table `fresh`: of those with one key, only the last. */
+/* The waiting rows, as the table `s`: of those with one key, only the last. */
 static void append_last_rows(db_connection *base, const merge_plan *plan, buffer *sql)
 {
     const char *scratch = odbc_of(base)->vendor->scratch_name;
     if (plan->keys_unique) {
-        buffer_format(sql, "%s fresh", scratch);
+        buffer_format(sql, "%s s", scratch);
         return;
     }
     buffer_append_text(sql, "(SELECT * FROM (SELECT waiting.*, ROW_NUMBER() OVER (PARTITION BY ");
@@ -140,7 +138,7 @@ static void append_last_rows(db_connection *base, const merge_plan *plan, buffer
               SCRATCH_ORDER, scratch);
     for (size_t i = 0; i < plan->key_count; i++)
         db_format(base, sql, " OR %N IS NULL", plan->columns->fields[plan->keys[i]].name);
-    buffer_append_text(sql, ") fresh");
+    buffer_append_text(sql, ") s");
 }
 
 static bool count_unmatched(db_connection *base, const merge_plan *plan, uint64_t *unmatched,
@@ -151,9 +149,9 @@ static bool count_unmatched(db_connection *base, const merge_plan *plan, uint64_
     if (plan->inserts) /* a key's later rows find the first */
         append_last_rows(base, plan, &sql);
     else
-        buffer_format(&sql, "%s fresh", odbc_of(base)->vendor->scratch_name);
+        buffer_format(&sql, "%s s", odbc_of(base)->vendor->scratch_name);
     buffer_format(&sql, " WHERE NOT EXISTS (SELECT 1 FROM %s WHERE ", plan->table->sql_name);
-    sql_match_keys(base, plan, "", "fresh.", &sql);
+    sql_match_keys(base, plan, "", "s.", &sql);
     db_rows answer = {0};
     const char *text = buffer_text(&sql, err);
     bool done = text != NULL && db_query(base, &answer, err, "%s)", text);
@@ -163,45 +161,39 @@ static bool count_unmatched(db_connection *base, const merge_plan *plan, uint64_
     return done;
 }
 
-/* False if the statement would do nothing. */
-static bool append_merge(db_connection *base, const merge_plan *plan, buffer *sql)
+static bool run_merge(db_connection *base, const merge_plan *plan, const merge_sql *lists, error *err)
 {
-    bool updates = plan->columns->count > plan->key_count;
-    buffer_format(sql, "MERGE INTO %s held USING ", plan->table->sql_name);
-    append_last_rows(base, plan, sql);
-    buffer_append_text(sql, " ON (");
-    sql_match_keys(base, plan, "held.", "fresh.", sql);
-    buffer_append_text(sql, updates ? ") WHEN MATCHED THEN UPDATE SET " : ")");
-    sql_assign_values(base, plan, "", "fresh.", sql);
-    if (plan->inserts) {
-        buffer_append_text(sql, " WHEN NOT MATCHED THEN INSERT (");
-        sql_list_columns(base, plan->columns, "", sql);
-        buffer_append_text(sql, ") VALUES (");
-        sql_list_columns(base, plan->columns, "fresh.", sql);
-        buffer_append_text(sql, ")");
-    }
-    if (odbc_of(base)->vendor->merge_end != NULL)
-        buffer_append_text(sql, odbc_of(base)->vendor->merge_end);
-    return updates || plan->inserts;
+    const char *end = odbc_of(base)->vendor->merge_end;
+    buffer sql = {0};
+    buffer_format(&sql, "MERGE INTO %s t USING ", plan->table->sql_name);
+    append_last_rows(base, plan, &sql);
+    buffer_format(&sql, " ON (%s)", lists->match);
+    if (lists->assignments != NULL)
+        buffer_format(&sql, " WHEN MATCHED THEN UPDATE SET %s", lists->assignments);
+    if (plan->inserts)
+        buffer_format(&sql, " WHEN NOT MATCHED THEN INSERT (%s) VALUES (%s)", lists->columns,
+                      lists->scratch_columns);
+    const char *text = buffer_text(&sql, err);
+    bool done = text != NULL && db_query(base, NULL, err, "%s%s", text, end != NULL ? end : "");
+    buffer_free(&sql);
+    return done;
 }
 
 static bool merge(db_connection *base, const merge_plan *plan, uint64_t rows, uint64_t *unmatched,
                   error *err)
 {
     (void)rows;
-    odbc_connection *db = odbc_of(base);
-    buffer sql = {0};
-    bool done = count_unmatched(base, plan, unmatched, err);
-    if (done && append_merge(base, plan, &sql)) {
-        const char *text = buffer_text(&sql, err);
-        done = text != NULL && odbc_run(db, text, err) && odbc_deliver(db, NULL, err);
-    }
-    buffer_free(&sql);
+    merge_sql lists;
+    bool done = merge_sql_build(base, plan, "", &lists, err) &&
+                count_unmatched(base, plan, unmatched, err) &&
+                ((lists.assignments == NULL && !plan->inserts) || run_merge(base, plan, &lists, err));
+    arena_free(&lists.memory);
     return done;
 }
 
 const db_loader odbc_loader = {
     .name = "odbc",
+    .inspect = inspect,
     .prepare = prepare_session,
     .begin = odbc_begin,
     .finish = odbc_finish,

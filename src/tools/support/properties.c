@@ -22,6 +22,8 @@ static const property_entry entries[] = {
     ACTED_ON(COMPRESS " " COMPRESS ".codec mapred.output.compress mapred.output.compression.codec "
                       "avro.output.codec parquet.compression orc.compress",
              "compression, unless an option chooses it"),
+    ACTED_ON("mapreduce.output.basename mapreduce.fileoutputcommitter.marksuccessfuljobs",
+             "the part files' names, and whether _SUCCESS is written"),
     ACTED_ON("hadoop.security.credential.* hadoop.security.credstore.* "
              "fs.s3a.security.credential.provider.path",
              "credential stores"),
@@ -36,9 +38,6 @@ static const property_entry entries[] = {
 
     UNSUPPORTED_IF("org.apache.sqoop.credentials.loader.class", "!(|*.FilePasswordLoader)",
                    "keep the password in a credential store, and name it with --password-alias"),
-    UNSUPPORTED_IF("mapreduce.output.basename", "!(|part)", "rename the files after the import"),
-    UNSUPPORTED_IF("mapreduce.fileoutputcommitter.marksuccessfuljobs", "false",
-                   "remove _SUCCESS after the import"),
     UNSUPPORTED_IF("mapreduce.map.failures.maxpercent mapred.max.map.failures.percent", "!(|0)",
                    "a run is all or nothing; an export can set bad lines aside with --reject-dir"),
     UNSUPPORTED("mapreduce.input.pathFilter.class mapred.input.pathFilter.class",
