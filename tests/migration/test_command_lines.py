@@ -49,11 +49,12 @@ IMPORTS = (
     "--as-avrodatafile, --as-sequencefile, --as-textfile, --as-parquetfile, --direct, -z, "
     "--compress, --compression-codec org.apache.hadoop.io.compress.SnappyCodec, --fetch-size 9, "
     "--inline-lob-limit 0, -m 8, --num-mappers 8, --warehouse-dir /w, --autoreset-to-one-mapper, "
-    "--direct --direct-split-size 1000000, --mapreduce-job-name n, --jar-file t.jar --class-name t"
+    "--direct --direct-split-size 1000000, --mapreduce-job-name n"
 )
 IMPORT = (
     "--append, --boundary-query 'select 1,2', --columns a,b, --delete-target-dir, --split-by a, "
     "--split-limit 5, --target-dir /t, --where a=1, --class-name T, "
+    "--jar-file t.jar --class-name t, "
     "--incremental append --check-column a --last-value 1, "
     "--incremental lastmodified --check-column at --merge-key a, "
     "--hcatalog-table h --create-hcatalog-table --hcatalog-storage-stanza 'stored as orcfile', "

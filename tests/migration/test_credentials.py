@@ -43,8 +43,8 @@ def test_each_form_of_a_local_store(ladle, postgres, stores, scheme):
 
 
 def test_a_password_outside_ascii(ladle, mariadb, stores):
-    mariadb.sql(f"create or replace user odd identified by '{ODD_PASSWORD}'")
-    mariadb.sql("grant select on shop.* to odd")
+    mariadb._admin(f"create or replace user odd identified by '{ODD_PASSWORD}'")
+    mariadb._admin("grant select on shop.* to odd")
     assert "42" in ladle(*evaluate(mariadb, f"jceks://file{stores}/open.jceks", "odd", user="odd")).stdout
 
 

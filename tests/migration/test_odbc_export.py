@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from test_odbc_import import SERVERS, TEXT, TYPES
+from support.program import lines
+from test_odbc_import import LONG_TYPES, SERVERS, TEXT, TYPES
 
 
 def export(ladle, route, rows, *options, table=("--table", "t"), run=None):
@@ -25,10 +26,13 @@ def test_every_type_goes_back(ladle, route, layout):
 
 
 def test_long_values_among_short_ones(ladle, route):
-    route.sql(f"create table t (id int, body {'longtext' if route.scheme == 'mysql' else 'text'})")
-    bodies = ["😀" * (200_000 if n % 1500 == 7 else n % 9) + "." for n in range(5000)]
-    export(ladle, route, (f"{n},{body}" for n, body in enumerate(bodies)))
-    assert route.sql("select body from t order by id").splitlines() == bodies
+    text, blob = LONG_TYPES[route.scheme]
+    route.sql(f"create table t (id int, body {text}, raw {blob})")
+    sizes = [200_000 if n % 1500 == 7 else n % 9 for n in range(5000)]
+    rows = [f"{n},{'😀' * size},{' '.join(['00', 'ff'] * size)}" for n, size in enumerate(sizes)]
+    export(ladle, route, rows)
+    ladle("import", *route.db.login, "--table", "t", "-m", 1, "--target-dir", "out")
+    assert lines(ladle.folder / "out") == sorted(rows)
 
 
 def test_a_refused_row_leaves_nothing(ladle, route):

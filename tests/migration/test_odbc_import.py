@@ -13,6 +13,7 @@ SERVERS = pytest.mark.parametrize("route", ["postgres-wide", "mariadb"], indirec
 POSTGRES = pytest.mark.parametrize("route", ["postgres-wide"], indirect=True)
 TEXT = ["--escaped-by", "\\", "--enclosed-by", '"']
 
+LONG_TYPES = {"postgresql": ("text", "bytea"), "mysql": ("longtext", "longblob"), "sqlite": ("text", "blob")}
 TYPES = {
     "postgresql": r"""
         create table t (id int primary key, s smallint, b bigint, ok boolean, r real,
@@ -22,7 +23,7 @@ TYPES = {
         insert into t values
             (1, -32768, 9223372036854775807, true, 1.2345678, 0.30000000000000004, -123456789.120,
              12345678901234567890123456789012345.1234567890123456789012345, 1e-40, 12.5, 'é',
-             '😀😀😀😀😀', repeat('한', 300), E'a\r\nb\\', '\x00ff10', '1582-10-10', '01:02:03.45',
+             '😀😀😀😀😀', repeat('한', 9000), E'a\r\nb\\', '\x00ff10', '1582-10-10', '01:02:03.45',
              '2021-03-14 02:30:00.678', '2001-09-09 03:46:40.000001+02',
              'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '{"a": [1]}', '{1,2}', '1 day 2 hours', '::1'),
             (2, 0, -9223372036854775808, false, 'NaN', '-Infinity', 0, 0, 10, -1, '', '', '', '',
@@ -30,7 +31,7 @@ TYPES = {
              null, 'null'::jsonb || '1', '{}', '0', '10.0.0.0/8');
         insert into t (id) values (3);""",
     "mysql": r"""
-        create table t (id int primary key, t1 tinyint(1), ti tinyint, tu tinyint unsigned,
+        create table t (id int primary key, mu mediumint unsigned, ti tinyint, tu tinyint unsigned,
             su smallint unsigned, mi mediumint, iu int unsigned, b bigint, bu bigint unsigned,
             b1 bit(1), b8 bit(8), b64 bit(64), f float, d double, n decimal(12,3),
             wide decimal(65,30), c char(4), v varchar(5), l varchar(5) charset latin1, body text,
@@ -103,8 +104,7 @@ def test_values_that_drivers_would_change(ladle, route):
 
 
 def test_long_values_are_never_cut(ladle, route):
-    text, blob = {"postgresql": ("text", "bytea"), "mysql": ("longtext", "longblob"),
-                  "sqlite": ("text", "blob")}[route.scheme]
+    text, blob = LONG_TYPES[route.scheme]
     binary = "decode('{}', 'hex')" if route.scheme == "postgresql" else "x'{}'"
     sizes = [0, 1023, 1024, 2047, 2048, 4095, 4096, 4097, 300_000]
     values = [("a" * (size % 2) + "😀" * (size // 2), b"\0\xff\1"[: size % 4] + b"z" * size) for size in sizes]
@@ -198,7 +198,7 @@ def test_an_interrupt_ends_a_waiting_query(ladle, route):
 def test_a_data_source_and_a_password_of_odd_characters(ladle, route):
     db, password = route.db, "a;b}=c {+%41"
     if route.scheme == "mysql":
-        db.sql(f"create or replace user keen identified by '{password}'; grant all on shop.* to keen")
+        db._admin(f"create or replace user keen identified by '{password}'; grant all on shop.* to keen")
     else:
         db._admin(f"drop role if exists keen; create role keen login password '{password}'")
     settings = odbc.connection_string(db).translate(str.maketrans(";", "\n", "{}"))

@@ -133,9 +133,12 @@ const translation *odbc_shared_translations(odbc_scheme scheme)
 
 /* Rows come through a cursor; no size is guessed; a failed statement ends the transaction. */
 #define POSTGRES_SETTINGS                                                              \
-    SETTINGS("UseDeclareFetch", "1", "Fetch", "8192", "UnknownSizes", "1", "BoolsAsChar", "0", \
+    SETTINGS("UseDeclareFetch", "1", "Fetch", "8192", "UnknownSizes", "1", "MaxVarcharSize", "0", "NumericAs", "12", "BoolsAsChar", "0", \
              "TrueIsMinus1", "0", "LFConversion", "0", "ByteaAsLongVarBinary", "1", "Protocol", \
              "7.4-0", "UseServerSidePrepare", "1", "CommLog", "0", "BatchSize", "1000")
+
+/* An UPDATE counts the rows that it finds, not only those that it changes. */
+#define MYSQL_FOUND_ROWS 2
 
 static const odbc_client clients[] = {
     {
@@ -180,7 +183,9 @@ static const odbc_client clients[] = {
         .library = "*maodbc*",
         .defaults = SETTINGS("CHARSET", "utf8mb4", "FORWARDONLY", "1", "NO_CACHE", "1"),
         .narrow = true,
+        .option_bits = MYSQL_FOUND_ROWS,
     },
+    {.library = "*myodbc*", .defaults = SETTINGS("NO_CACHE", "1"), .option_bits = MYSQL_FOUND_ROWS},
     {
         .library = "*sqlite3odbc*",
         .defaults = SETTINGS("StepAPI", "1", "NoCreat", "1", "BigInt", "1", "NoWCHAR", "1",

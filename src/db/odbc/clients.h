@@ -27,6 +27,7 @@ typedef struct {
     const translation *translations; /* beyond those that all clients of the scheme share */
     const char *const *defaults;     /* keywords and settings in turn, then NULL */
     bool narrow;                     /* its char interface speaks UTF-8; else UTF-16 is used */
+    long option_bits;                /* set in the keyword OPTION, beside the user's */
     brace_style braces;
     bool decodes_password; /* as a URL, unless it is in braces */
 } odbc_client;

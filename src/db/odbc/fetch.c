@@ -140,12 +140,6 @@ static bool set_parsed(const odbc_connection *db, slice text, const field *type,
         values->zero_dates++;
         return true;
     }
-    if (type->type == TYPE_BOOL && db->vendor->zero_dates && !slice_is_word(text, "0") &&
-        !slice_is_word(text, "1")) {
-        values->bools[row] = 1;
-        column_add_misfit(values, row, text, "read it as a number with --map-column-java");
-        return true;
-    }
     parse_result result = parse_value(text, type, values, row, NULL);
     if (result != PARSE_OK && db->vendor->untyped)
         column_add_misfit(values, row, text, NULL);

@@ -12,8 +12,11 @@ static bool inspect(db_connection *base, const db_table *table, schema *columns,
 static bool prepare_session(db_connection *base, const db_table *table, const schema *columns,
                             error *err)
 {
-    (void)columns;
     odbc_connection *db = odbc_of(base);
+    for (size_t i = 0; db->vendor->load_instants != NULL && i < columns->count; i++) {
+        if (columns->fields[i].type == TYPE_INSTANT && !db_query(base, NULL, err, "%s", db->vendor->load_instants))
+            return false;
+    }
     if (db->vendor->load_session != NULL && !db_query(base, NULL, err, "%s", db->vendor->load_session))
         return false;
     if (!db->extras.identity_insert || table == NULL)

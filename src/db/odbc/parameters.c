@@ -170,6 +170,8 @@ static bool bind_spelled(odbc_load *self, size_t index, const column *values, si
 /* Every slot of an array is as wide as its longest value, so a few long ones shorten the run. */
 static size_t end_of_run(const odbc_load *self, const batch *rows, size_t first, size_t end)
 {
+    if (self->db->vendor->lacks_arrays)
+        return first + 1;
     size_t count = end - first < BATCH_MAX_ROWS ? end - first : BATCH_MAX_ROWS;
     for (; count > 1; count /= 2) {
         size_t row_bytes = 0;

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <odbcinst.h>
+#include <stdlib.h>
 
 /* A property with this prefix goes into the connection string as it is. */
 #define VERBATIM "odbc."
@@ -238,6 +239,17 @@ static bool plan_best_driver(const db_login *login, odbc_route *route, error *er
                       able[1] != NULL ? able[1]->install : "");
 }
 
+/* Both spellings are settled here, so that neither can take the client's bits away. */
+static bool set_option_bits(const db_login *login, odbc_route *route, error *err)
+{
+    if (route->client->option_bits == 0)
+        return true;
+    long given = strtol(unless_empty(first_parameter(login, "OPTION", "OPTIONS"), "0"), NULL, 10);
+    const char *bits = arena_format(&route->memory, err, "%ld", given | route->client->option_bits);
+    return bits != NULL && set(route, "OPTION", bits, err) &&
+           (db_parameter(login, "OPTIONS") == NULL || set(route, "OPTIONS", bits, err));
+}
+
 static bool plan_connection_string(const db_login *login, odbc_route *route, error *err)
 {
     char of_source[INI_VALUE_BYTES] = "";
@@ -245,7 +257,7 @@ static bool plan_connection_string(const db_login *login, odbc_route *route, err
     if (driver == NULL)
         SQLGetPrivateProfileString(source, "Driver", "", of_source, sizeof of_source, "odbc.ini");
     route->client = client_of(driver != NULL ? driver : of_source);
-    if (!set_verbatim(login, "", route, err) || !set_credentials(login, route, err) ||
+    if (!set_option_bits(login, route, err) || !set_verbatim(login, "", route, err) || !set_credentials(login, route, err) ||
         !set_defaults(route, err))
         return false;
     if (driver != NULL || of_source[0] != '\0')

@@ -104,6 +104,7 @@ static const type_rule postgres_types[] = {
     NAMED("timestamp*", TIMESTAMP, TIMESTAMP, POSTGRES_TEXT),
     NAMED("float4(*", FLOAT, REAL, .convert = "CAST(%s AS real)"),
     NAMED("money(*", NUMERIC, NUMERIC, .unordered = true, .select = "CAST(%s AS numeric)"),
+    NAMED("numeric(0)", NUMERIC, NUMERIC, LONG),
     NAMED("oid(*", INT64, BIGINT),
     NAMED("char(*", STRING, CHAR),
     NAMED("varchar(*", STRING, VARCHAR),
@@ -120,11 +121,9 @@ static const type_rule postgres_types[] = {
 #define MYSQL_TEXT .select = "CAST(%s AS CHAR)"
 
 static const type_rule mysql_types[] = {
-    NAMED("tinyint(1)*", BOOL, BIT, .select = "%s + 0"),
     NAMED("bit(1)*", BOOL, BIT, .select = "%s + 0"),
     NAMED("bit(64)*", UINT64, BIGINT, .select = "%s + 0"),
     NAMED("bit(*", INT64, BIGINT, .select = "%s + 0"),
-    NAMED("mediumint(*)", INT32, INTEGER),
     NAMED("float(*", FLOAT, REAL, .convert = "CAST(%s AS FLOAT)"),
     NAMED("year(*", INT32, DATE),
     NAMED("date(*", DATE, DATE, MYSQL_TEXT),
@@ -133,7 +132,7 @@ static const type_rule mysql_types[] = {
     NAMED("timestamp(*", INSTANT, TIMESTAMP,
           .select = "CAST(TIMESTAMP '1970-01-01 00:00:00' + "
                     "INTERVAL NULLIF(UNIX_TIMESTAMP(%s), 0) SECOND AS CHAR)",
-          .select_clock = "CAST(%s AS CHAR)"),
+          .select_clock = "CAST(%s AS CHAR)", .convert = "SUBSTRING_INDEX(%s, '+', 1)"),
     NAMED("geometry(*", BINARY, BINARY, LONG),
     {0},
 };
@@ -273,6 +272,7 @@ static const odbc_vendor vendors[] = {
         .begin_read = STATEMENTS("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
                                  "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"),
         .begin_relaxed = "SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED",
+        .load_instants = "SET time_zone = '+00:00'",
         .load_session = "SET sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES')",
     },
     {
@@ -284,6 +284,7 @@ static const odbc_vendor vendors[] = {
                     .list_databases = "SELECT name FROM pragma_database_list"},
         .types = sqlite_types,
         .untyped = true,
+        .lacks_arrays = true,
         .begin_read = STATEMENTS("SELECT count(*) FROM sqlite_master"),
     },
     {

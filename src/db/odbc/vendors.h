@@ -35,6 +35,7 @@ typedef struct {
     bool untyped;            /* any column may hold anything */
     bool zero_dates;         /* it has 0000-00-00 */
     bool lacks_bigint;       /* its driver cannot bind 64-bit integers */
+    bool lacks_arrays;       /* its driver takes wrong lengths from arrays of parameters */
     bool takes_hints;        /* --table-hints and --identity-insert */
 
     const char *as_text;        /* for select_as: any value as the server spells it */
@@ -51,6 +52,7 @@ typedef struct {
     bool moment_without_transaction; /* every connection joins, in place of `begin_read` */
 
     const char *load_session; /* run before loading */
+    const char *load_instants; /* run before loading an INSTANT, if it needs a session in UTC */
     const char *scratch_name, *drop_scratch;
     const char *create_scratch; /* takes, once or twice, a query that gives its columns */
     int merge_since;            /* the first major version with MERGE and such tables */
