@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pyarrow.parquet
+
 from harness import LADLE, PROGRAMS, Bench, Contender
 from support import odbc, tools
 from support.servers import Server
@@ -35,7 +36,9 @@ def compare(bench: Bench, server: Server, driver: str, peer: Path | None) -> Non
     bare = f"{odbc.connection_string(server, driver)};{settings}"
 
     def check() -> None:
-        written = sum(pyarrow.parquet.read_metadata(f).num_rows for f in bench.out.glob("*.parquet"))
+        written = sum(
+            pyarrow.parquet.read_metadata(f).num_rows for f in bench.out.glob("*.parquet")
+        )
         assert written == rows, f"{written} of {rows} rows"
 
     ladle = [LADLE, "import", *odbc.login(server, driver), "--table", table, "-m", "1"]

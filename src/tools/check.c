@@ -116,7 +116,8 @@ static bool parse(review *self, const char *const *words, size_t count, error *e
     if (expanded.count == 0)
         return error_set(err, "the command names no tool");
     const char *name = expanded.items[0];
-    return tool_find(name + (text_starts_with(name, "sqoop-") ? strlen("sqoop-") : 0), &self->tool, err) &&
+    return tool_find(name + (text_starts_with(name, "sqoop-") ? strlen("sqoop-") : 0), &self->tool,
+                     err) &&
            tool_parse(self->tool, expanded.items + 1, expanded.count - 1, &self->given, err);
 }
 
@@ -152,7 +153,8 @@ static bool review_command(const run *outer, const char *const *words, size_t co
                      .called_sqoop = outer->called_sqoop};
     bool supported = (self.job.config = config_new(err)) != NULL && judge(&self, words, count, err);
     if (supported && !is_saved && option_given(&self.given, OPTION_JOB_CREATE))
-        supported = review_command(outer, self.given.extra.items, self.given.extra.count, true, text, err);
+        supported =
+            review_command(outer, self.given.extra.items, self.given.extra.count, true, text, err);
     config_free(self.job.config);
     options_free(&self.given);
     buffer_free(&self.remarks);
@@ -172,8 +174,10 @@ static bool perform(const run *this_run, error *err)
     if (strcmp(first, "--list") == 0) {
         compatibility_tables(&text);
     } else {
-        size_t skipped = strcmp(basename(first), "sqoop") == 0 || strcmp(basename(first), "ladle") == 0;
-        supported = review_command(this_run, words->items + skipped, words->count - skipped, false, &text, err);
+        size_t skipped =
+            strcmp(basename(first), "sqoop") == 0 || strcmp(basename(first), "ladle") == 0;
+        supported = review_command(this_run, words->items + skipped, words->count - skipped, false,
+                                   &text, err);
         buffer_append_text(&text, supported ? "Supported.\n" : "Not supported.\n");
     }
     error later;

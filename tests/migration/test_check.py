@@ -7,6 +7,7 @@ import socket
 import compatibility
 import pyarrow.parquet
 import pytest
+
 from support.program import data_files
 
 IMPORT = ["import", "--connect", "jdbc:mysql://db/shop", "--table", "t"]
@@ -19,9 +20,21 @@ def verdicts(report):
 
 def test_each_option_and_property_gets_a_verdict(ladle):
     (ladle.folder / "login.txt").write_text("--password\nhunter2\n")
-    done = ladle.run("check", "sqoop", *IMPORT, "--options-file", "login.txt", "--fetch-size", 9,
-                     "--hbase-table", "h", "-Dfs.s3a.secret.key=hunter2", "-D", "mapreduce.job.queuename=q",
-                     "-Doraoop.import.partitions=p1")
+    done = ladle.run(
+        "check",
+        "sqoop",
+        *IMPORT,
+        "--options-file",
+        "login.txt",
+        "--fetch-size",
+        9,
+        "--hbase-table",
+        "h",
+        "-Dfs.s3a.secret.key=hunter2",
+        "-D",
+        "mapreduce.job.queuename=q",
+        "-Doraoop.import.partitions=p1",
+    )
     assert verdicts(done.stdout) == {
         "--connect": "acted on",
         "--password": "acted on",
@@ -47,8 +60,18 @@ def test_nothing_is_opened_or_written(ladle):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         address = f"127.0.0.1:{listener.getsockname()[1]}"
         login = ["--connect", f"jdbc:postgresql://{address}/shop", "--table", "t"]
-        ladle("check", "import", *login, "-P", "--target-dir", f"hdfs://{address}/t", "--report", "r")
-        ladle("check", "export", *login, "--password-file", f"hdfs://{address}/p", "--export-dir", "gone")
+        ladle(
+            "check", "import", *login, "-P", "--target-dir", f"hdfs://{address}/t", "--report", "r"
+        )
+        ladle(
+            "check",
+            "export",
+            *login,
+            "--password-file",
+            f"hdfs://{address}/p",
+            "--export-dir",
+            "gone",
+        )
         ladle("check", "job", "--meta-connect", login[1], "--create", "j", "--", "import", *login)
         assert select.select([listener], [], [], 0)[0] == []
     assert list(ladle.folder.iterdir()) == []
@@ -81,7 +104,10 @@ def test_a_run_refuses_what_check_refuses(ladle, sqlite, more, name, alternative
 
 @pytest.mark.parametrize(
     ("line", "alternative"),
-    [(["import-mainframe", "--dataset", "A.B"], "FTP"), (["metastore", "--shutdown"], "--meta-connect")],
+    [
+        (["import-mainframe", "--dataset", "A.B"], "FTP"),
+        (["metastore", "--shutdown"], "--meta-connect"),
+    ],
 )
 def test_tools_that_ladle_lacks(ladle, line, alternative):
     for start in (["check"], []):

@@ -3,6 +3,7 @@
 import shlex
 
 import pytest
+
 from support.program import lines
 
 LOGIN = "--connect jdbc:mysql://db/shop --username u"
@@ -26,19 +27,29 @@ CODE = (
 )
 HIVE = ", ".join(
     f"--hive-import {option}"
-    for option in (
-        "--hive-home /h; --hive-overwrite; --create-hive-table; --hive-table h; --hive-database d; "
-        "--hive-drop-import-delims; --hive-delims-replacement _; --map-column-hive id=STRING; "
-        "--hive-partition-key day --hive-partition-value 1; --external-table-dir /e"
-    ).split("; ")
+    for option in [
+        "--hive-home /h",
+        "--hive-overwrite",
+        "--create-hive-table",
+        "--hive-table h",
+        "--hive-database d",
+        "--hive-drop-import-delims",
+        "--hive-delims-replacement _",
+        "--map-column-hive id=STRING",
+        "--hive-partition-key day --hive-partition-value 1",
+        "--external-table-dir /e",
+    ]
 )
 HCATALOG = ", ".join(
     f"--hcatalog-table h {option}"
-    for option in (
-        "--hcatalog-database d; --hcatalog-home /h; --hive-home /h; --map-column-hive id=STRING; "
-        "--hive-partition-key day --hive-partition-value 1; "
-        "--hcatalog-partition-keys a,b --hcatalog-partition-values 1,2"
-    ).split("; ")
+    for option in [
+        "--hcatalog-database d",
+        "--hcatalog-home /h",
+        "--hive-home /h",
+        "--map-column-hive id=STRING",
+        "--hive-partition-key day --hive-partition-value 1",
+        "--hcatalog-partition-keys a,b --hcatalog-partition-values 1,2",
+    ]
 )
 VALIDATION = (
     "--validate, --validate --validator org.apache.sqoop.validation.RowCountValidator, "
@@ -67,9 +78,25 @@ EXPORT = (
     "--mapreduce-job-name n, --jar-file t.jar --class-name t"
 )
 GUIDE = {
-    f"import {LOGIN} --table t": [COMMON, OUTPUT, INPUT, CODE, HIVE, HCATALOG, VALIDATION, IMPORTS, IMPORT],
+    f"import {LOGIN} --table t": [
+        COMMON,
+        OUTPUT,
+        INPUT,
+        CODE,
+        HIVE,
+        HCATALOG,
+        VALIDATION,
+        IMPORTS,
+        IMPORT,
+    ],
     f"import {LOGIN} --target-dir /t --split-by a": ["-e 'select a from t where $CONDITIONS'"],
-    f"import-all-tables {LOGIN}": [COMMON, OUTPUT, INPUT, IMPORTS, "--exclude-tables a,b, --hive-import"],
+    f"import-all-tables {LOGIN}": [
+        COMMON,
+        OUTPUT,
+        INPUT,
+        IMPORTS,
+        "--exclude-tables a,b, --hive-import",
+    ],
     f"export {LOGIN} --table t --export-dir /t": [COMMON, OUTPUT, INPUT, CODE, VALIDATION, EXPORT],
     f"export {LOGIN} --table t": [HCATALOG],
     f"export {LOGIN} --export-dir /t": ["--call p"],
@@ -78,7 +105,9 @@ GUIDE = {
     f"eval {LOGIN} --query 'select 1'": [COMMON],
     f"list-databases {LOGIN}": [COMMON],
     f"list-tables {LOGIN}": [COMMON],
-    "merge --new-data /n --onto /o --target-dir /t": ["--jar-file t.jar --class-name t --merge-key a"],
+    "merge --new-data /n --onto /o --target-dir /t": [
+        "--jar-file t.jar --class-name t --merge-key a"
+    ],
     "job": [
         f"--create j -- import {LOGIN} --table t, --delete j, --exec j -- -P, --show j, --list, "
         "--list --meta-connect jdbc:postgresql://db/jobs --meta-username u --meta-password p"
@@ -115,18 +144,33 @@ def test_what_airflow_generates(sqoop, people):
         f"--username {people.user} --password {people.password} --verbose --num-mappers 2 "
         f"--connect {people.url}"
     )
-    sqoop("import", *start, *shlex.split(
-        "--target-dir out --append --as-textfile --split-by id --driver com.mysql.jdbc.Driver "
-        "--fetch-size 100 --table people --columns id,name --where 'id < 3'"))
-    sqoop("import", *start, *shlex.split(
-        "--target-dir out --append --as-textfile --split-by id "
-        "--query 'select * from people where id = 3 and $CONDITIONS'"))
+    sqoop(
+        "import",
+        *start,
+        *shlex.split(
+            "--target-dir out --append --as-textfile --split-by id --driver com.mysql.jdbc.Driver "
+            "--fetch-size 100 --table people --columns id,name --where 'id < 3'"
+        ),
+    )
+    sqoop(
+        "import",
+        *start,
+        *shlex.split(
+            "--target-dir out --append --as-textfile --split-by id "
+            "--query 'select * from people where id = 3 and $CONDITIONS'"
+        ),
+    )
     assert lines(sqoop.folder / "out") == ["1,Ann", "2,null", "3,Bo"]
-    sqoop("export", *start, *shlex.split(
-        "--input-null-string null --input-null-non-string null --staging-table stage "
-        "--clear-staging-table --enclosed-by '\"' --escaped-by '\\' --input-fields-terminated-by , "
-        "--input-lines-terminated-by '\n' --input-optionally-enclosed-by '\"' --batch "
-        "--relaxed-isolation --export-dir out --table copy"))
+    sqoop(
+        "export",
+        *start,
+        *shlex.split(
+            "--input-null-string null --input-null-non-string null --staging-table stage "
+            "--clear-staging-table --enclosed-by '\"' --escaped-by '\\' --input-fields-terminated-by , "
+            "--input-lines-terminated-by '\n' --input-optionally-enclosed-by '\"' --batch "
+            "--relaxed-isolation --export-dir out --table copy"
+        ),
+    )
     assert people.sql("select * from copy") == people.sql("select * from people")
 
 
@@ -139,14 +183,20 @@ def dolphin_login(db):
 def test_what_dolphinscheduler_generates(sqoop, people):
     start = "-D mapred.job.name=nightly -D mapreduce.map.memory.mb=4096 -m 1"
     layout = "--fields-terminated-by '@' --lines-terminated-by '\\n'"
-    sqoop(*shlex.split(
-        f"import {start} {dolphin_login(people)} --table people --target-dir out --as-textfile "
-        f"--delete-target-dir {layout} --null-non-string 'NULL' --null-string 'NULL'"))
+    sqoop(
+        *shlex.split(
+            f"import {start} {dolphin_login(people)} --table people --target-dir out --as-textfile "
+            f"--delete-target-dir {layout} --null-non-string 'NULL' --null-string 'NULL'"
+        )
+    )
     assert lines(sqoop.folder / "out") == ["1@Ann", "2@NULL", "3@Bo"]
     people.sql("insert into copy values (1, 'old')")
-    sqoop(*shlex.split(
-        f"export {start} --export-dir out {dolphin_login(people)} --table copy --columns id,name "
-        f"{layout} --update-key id --update-mode allowinsert"))
+    sqoop(
+        *shlex.split(
+            f"export {start} --export-dir out {dolphin_login(people)} --table copy --columns id,name "
+            f"{layout} --update-key id --update-mode allowinsert"
+        )
+    )
     assert people.sql("select name from copy where id <> 2") == "Ann\nBo\n"
 
 

@@ -4,6 +4,7 @@ import os
 import subprocess
 
 import pytest
+
 from support import hadoop, tools
 from support.servers import Server
 
@@ -45,7 +46,10 @@ def test_each_form_of_a_local_store(ladle, postgres, stores, scheme):
 def test_a_password_outside_ascii(ladle, mariadb, stores):
     mariadb._admin(f"create or replace user odd identified by '{ODD_PASSWORD}'")
     mariadb._admin("grant select on shop.* to odd")
-    assert "42" in ladle(*evaluate(mariadb, f"jceks://file{stores}/open.jceks", "odd", user="odd")).stdout
+    assert (
+        "42"
+        in ladle(*evaluate(mariadb, f"jceks://file{stores}/open.jceks", "odd", user="odd")).stdout
+    )
 
 
 def test_a_missing_store_is_passed_over(ladle, postgres, stores):
@@ -76,7 +80,11 @@ def test_an_alias_falls_back_to_a_property(ladle, postgres, stores):
 
 def test_stores_that_cannot_be_read(ladle, postgres, stores, tmp_path):
     whole = (stores / "open.jceks").read_bytes()
-    for content, words in [(whole[:-1], "damaged"), (b"", "not a JCEKS"), (b"x" * 99, "not a JCEKS")]:
+    for content, words in [
+        (whole[:-1], "damaged"),
+        (b"", "not a JCEKS"),
+        (b"x" * 99, "not a JCEKS"),
+    ]:
         (tmp_path / "bad.jceks").write_bytes(content)
         assert words in ladle.fails(*evaluate(postgres, f"jceks://file{tmp_path}/bad.jceks", "odd"))
     assert "only jceks://" in ladle.fails(*evaluate(postgres, "bcfks://file/a.bcfks", "odd"))

@@ -3,8 +3,9 @@
 import json
 
 import pytest
-from support.program import lines
 from test_odbc_import import LONG_TYPES, SERVERS, TEXT, TYPES
+
+from support.program import lines
 
 
 def export(ladle, route, rows, *options, table=("--table", "t"), run=None):
@@ -19,9 +20,19 @@ def test_every_type_goes_back(ladle, route, layout):
     ladle(*read, *TEXT, "--target-dir", "before")
     ladle(*read, *layout, "--target-dir", "files")
     route.sql("delete from t")
-    ladle("export", *route.login, "--table", "t", "--export-dir", "files", *(TEXT if layout is TEXT else []))
+    ladle(
+        "export",
+        *route.login,
+        "--table",
+        "t",
+        "--export-dir",
+        "files",
+        *(TEXT if layout is TEXT else []),
+    )
     ladle(*read, *TEXT, "--target-dir", "after")
-    before, after = ((ladle.folder / name / "part-m-00000").read_text() for name in ("before", "after"))
+    before, after = (
+        (ladle.folder / name / "part-m-00000").read_text() for name in ("before", "after")
+    )
     assert after == before
 
 
@@ -37,7 +48,9 @@ def test_long_values_among_short_ones(ladle, route):
 
 def test_a_refused_row_leaves_nothing(ladle, route):
     route.sql("create table t (id int primary key, v varchar(3))")
-    refusal = export(ladle, route, [*(f"{n},a" for n in range(6000)), "17,b", "6001,c"], run=ladle.fails)
+    refusal = export(
+        ladle, route, [*(f"{n},a" for n in range(6000)), "17,b", "6001,c"], run=ladle.fails
+    )
     assert "unique" in refusal.lower() or "duplicate" in refusal.lower()
     assert "line" not in refusal or "6001" in refusal
     assert route.sql("select count(*) from t") == "0\n"
@@ -57,11 +70,25 @@ def test_updates_apply_in_order(ladle, route, mode):
     rows = ["1,same", "2,first", "3,new", "2,last", "3,newer", "null,x", "null,y"]
     results = []
     for login in (route.db.login, route.login):
-        route.sql("drop table if exists t; create table t (id int, v varchar(9));"
-                  "insert into t values (1, 'same'), (2, 'old'), (9, 'kept');")
+        route.sql(
+            "drop table if exists t; create table t (id int, v varchar(9));"
+            "insert into t values (1, 'same'), (2, 'old'), (9, 'kept');"
+        )
         (ladle.folder / "rows").write_text("\n".join(rows) + "\n")
-        ladle("export", *login, "--table", "t", "--export-dir", "rows", "--update-key", "id",
-              "--update-mode", mode, "--report", "report.json")
+        ladle(
+            "export",
+            *login,
+            "--table",
+            "t",
+            "--export-dir",
+            "rows",
+            "--update-key",
+            "id",
+            "--update-mode",
+            mode,
+            "--report",
+            "report.json",
+        )
         report = json.loads((ladle.folder / "report.json").read_text())
         counts = {key: value for key, value in report.items() if "rows" in key or "match" in key}
         results.append((route.sql("select v from t order by v").split(), counts))
@@ -81,10 +108,13 @@ def test_staging_and_many_transactions(ladle, route):
 
 @SERVERS
 def test_a_call_for_each_row(ladle, route):
-    route.sql("create table t (id int, v varchar(9));" + {
-        "postgresql": "create function put(a int, b varchar) returns void language sql as "
-        "'insert into t values (a * 2, b)';",
-        "mysql": "create procedure put(a int, b varchar(9)) insert into t values (a * 2, b);",
-    }[route.scheme])
+    route.sql(
+        "create table t (id int, v varchar(9));"
+        + {
+            "postgresql": "create function put(a int, b varchar) returns void language sql as "
+            "'insert into t values (a * 2, b)';",
+            "mysql": "create procedure put(a int, b varchar(9)) insert into t values (a * 2, b);",
+        }[route.scheme]
+    )
     export(ladle, route, ["1,é", "2,null"], table=("--call", "put"))
     assert route.sql("select * from t order by id") == "2\té\n4\tNULL\n"

@@ -6,6 +6,7 @@ import time
 
 import pyarrow.parquet
 import pytest
+
 from support import odbc
 from support.program import data_files, lines
 
@@ -13,7 +14,11 @@ SERVERS = pytest.mark.parametrize("route", ["postgres-wide", "mariadb"], indirec
 POSTGRES = pytest.mark.parametrize("route", ["postgres-wide"], indirect=True)
 TEXT = ["--escaped-by", "\\", "--enclosed-by", '"']
 
-LONG_TYPES = {"postgresql": ("text", "bytea"), "mysql": ("longtext", "longblob"), "sqlite": ("text", "blob")}
+LONG_TYPES = {
+    "postgresql": ("text", "bytea"),
+    "mysql": ("longtext", "longblob"),
+    "sqlite": ("text", "blob"),
+}
 TYPES = {
     "postgresql": r"""
         create table t (id int primary key, s smallint, b bigint, ok boolean, r real,
@@ -76,10 +81,14 @@ def parquet_content(path):
 
 
 def numbers(route, count):
-    values = ", ".join(f"({n}, 'k{n % 97:02}', '2020-01-01 00:{n % 60:02}:07.5')" for n in range(count))
+    values = ", ".join(
+        f"({n}, 'k{n % 97:02}', '2020-01-01 00:{n % 60:02}:07.5')" for n in range(count)
+    )
     stamp = "timestamp" if route.scheme == "postgresql" else "datetime(1)"
-    route.sql(f"create table t (id int primary key, k varchar(9), at {stamp});"
-              f"insert into t values {values}; insert into t (id) values (-1);")
+    route.sql(
+        f"create table t (id int primary key, k varchar(9), at {stamp});"
+        f"insert into t values {values}; insert into t (id) values (-1);"
+    )
 
 
 def test_every_type(ladle, route):
@@ -92,11 +101,13 @@ def test_every_type(ladle, route):
 
 @SERVERS
 def test_values_that_drivers_would_change(ladle, route):
-    route.sql({
-        "postgresql": "create table t (d date, s timestamp, n numeric(5,2), t time);"
-        "insert into t values ('infinity', '0044-03-15 BC', 'NaN', '24:00');",
-        "mysql": "create table t (d date, t time); insert into t values ('2020-00-08', '-30:00');",
-    }[route.scheme])
+    route.sql(
+        {
+            "postgresql": "create table t (d date, s timestamp, n numeric(5,2), t time);"
+            "insert into t values ('infinity', '0044-03-15 BC', 'NaN', '24:00');",
+            "mysql": "create table t (d date, t time); insert into t values ('2020-00-08', '-30:00');",
+        }[route.scheme]
+    )
     for source in (["--table", "t"], ["--query", "select * from t where $CONDITIONS"]):
         (text,) = both_ways(ladle, route, *source, "-m", 1)
         assert text.startswith((b"infinity,0044-03-15", b"2020-00-08,-30:00:00"))
@@ -107,11 +118,22 @@ def test_long_values_are_never_cut(ladle, route):
     text, blob = LONG_TYPES[route.scheme]
     binary = "decode('{}', 'hex')" if route.scheme == "postgresql" else "x'{}'"
     sizes = [0, 1023, 1024, 2047, 2048, 4095, 4096, 4097, 300_000]
-    values = [("a" * (size % 2) + "😀" * (size // 2), b"\0\xff\1"[: size % 4] + b"z" * size) for size in sizes]
-    rows = ", ".join(f"({i}, '{t}', {binary.format(b.hex())}, {i})" for i, (t, b) in enumerate(values))
-    route.sql(f"create table t (id int, body {text}, raw {blob}, tail int); insert into t values {rows};")
-    ladle("import", *route.login, "--table", "t", "-m", 1, "--as-parquetfile", "--target-dir", "out")
-    table = pyarrow.parquet.read_table(data_files(ladle.folder / "out")[0]).sort_by("id").to_pydict()
+    values = [
+        ("a" * (size % 2) + "😀" * (size // 2), b"\0\xff\1"[: size % 4] + b"z" * size)
+        for size in sizes
+    ]
+    rows = ", ".join(
+        f"({i}, '{t}', {binary.format(b.hex())}, {i})" for i, (t, b) in enumerate(values)
+    )
+    route.sql(
+        f"create table t (id int, body {text}, raw {blob}, tail int); insert into t values {rows};"
+    )
+    ladle(
+        "import", *route.login, "--table", "t", "-m", 1, "--as-parquetfile", "--target-dir", "out"
+    )
+    table = (
+        pyarrow.parquet.read_table(data_files(ladle.folder / "out")[0]).sort_by("id").to_pydict()
+    )
     assert list(zip(table["body"], table["raw"], strict=True)) == values
     assert table["tail"] == table["id"]
 
@@ -120,29 +142,40 @@ def test_long_values_are_never_cut(ladle, route):
 def test_splits(ladle, route, column):
     numbers(route, 10_000)
     ladle("import", *route.db.login, "--table", "t", "-m", 1, "--target-dir", "native")
-    ladle("import", *route.login, "--table", "t", "-m", 3, "--split-by", column, "--target-dir", "out")
+    ladle(
+        "import", *route.login, "--table", "t", "-m", 3, "--split-by", column, "--target-dir", "out"
+    )
     assert lines(ladle.folder / "out") == lines(ladle.folder / "native")
     assert len(lines(ladle.folder / "out")) == 10_001
 
 
 @POSTGRES
 def test_the_standard_dialect_fetches_times_in_binary(ladle, route):
-    route.sql("create table t (id int primary key, d date, s timestamp, n numeric(20,4), v varchar(9));"
-              "insert into t values (1, '1582-10-10', '2021-03-14 02:30:00.000678', 1.5, '😀é'),"
-              "(2, '9999-12-31', '1969-12-31 23:59:59', -0.0001, ''), (3, null, null, null, null);")
+    route.sql(
+        "create table t (id int primary key, d date, s timestamp, n numeric(20,4), v varchar(9));"
+        "insert into t values (1, '1582-10-10', '2021-03-14 02:30:00.000678', 1.5, '😀é'),"
+        "(2, '9999-12-31', '1969-12-31 23:59:59', -0.0001, ''), (3, null, null, null, null);"
+    )
     both_ways(ladle, route, "-Dladle.odbc.dialect=standard", "--table", "t", "-m", 1)
 
 
 def test_catalog_tools_and_odd_names(ladle, route):
     quote = "`" if route.scheme == "mysql" else '"'
-    route.sql("""create table "a_b" (id int); create table "axb" (other int); insert into "a_b" values (1);
+    route.sql(
+        """create table "a_b" (id int); create table "axb" (other int); insert into "a_b" values (1);
         create table "Größe it's" ("my 列" int primary key); insert into "Größe it's" values (7);
-        create view seen as select * from "a_b";""".replace('"', quote))
+        create view seen as select * from "a_b";""".replace('"', quote)
+    )
     listed = ladle("list-tables", *route.login).stdout.splitlines()
     assert sorted(listed) == ["Größe it's", "a_b", "axb"]
-    assert ladle("list-databases", *route.login).stdout == ladle("list-databases", *route.db.login).stdout
+    assert (
+        ladle("list-databases", *route.login).stdout
+        == ladle("list-databases", *route.db.login).stdout
+    )
     for table, row in [("a_b", "1"), ("Größe it's", "7"), ("seen", "1")]:
-        ladle("import", *route.login, "--table", table, "--target-dir", "out", "--delete-target-dir")
+        ladle(
+            "import", *route.login, "--table", table, "--target-dir", "out", "--delete-target-dir"
+        )
         assert lines(ladle.folder / "out") == [row]
     assert "a_c" in ladle.fails("import", *route.login, "--table", "a_c")
     ladle("eval", *route.login, "--query", "insert into axb values (41)")
@@ -152,13 +185,22 @@ def test_catalog_tools_and_odd_names(ladle, route):
 
 @POSTGRES
 def test_schemas_and_letter_case(ladle, route):
-    route.sql('create schema hr; create table hr.emp (id int); insert into hr.emp values (1);'
-              'create table emp (id int); insert into emp values (2);'
-              'create table "Emp" (id int); insert into "Emp" values (3);')
-    cases = [(["EMP"], "2"), (["Emp"], "3"), (["HR.EMP"], "1"), (['"hr"."emp"'], "1"),
-             (["emp", "--", "--schema", "hr"], "1")]
+    route.sql(
+        "create schema hr; create table hr.emp (id int); insert into hr.emp values (1);"
+        "create table emp (id int); insert into emp values (2);"
+        'create table "Emp" (id int); insert into "Emp" values (3);'
+    )
+    cases = [
+        (["EMP"], "2"),
+        (["Emp"], "3"),
+        (["HR.EMP"], "1"),
+        (['"hr"."emp"'], "1"),
+        (["emp", "--", "--schema", "hr"], "1"),
+    ]
     for table, row in cases:
-        ladle("import", *route.login, "--target-dir", "out", "--delete-target-dir", "--table", *table)
+        ladle(
+            "import", *route.login, "--target-dir", "out", "--delete-target-dir", "--table", *table
+        )
         assert lines(ladle.folder / "out") == [row], table
     assert ladle("list-tables", *route.login, "--", "--schema", "HR").stdout == "emp\n"
     assert "SQL Server" in ladle.fails("list-tables", *route.login, "--", "--table-hints", "NOLOCK")
@@ -173,7 +215,10 @@ def test_connections_share_a_snapshot(ladle, route):
 
 @POSTGRES
 def test_a_failure_after_many_rows_publishes_nothing(ladle, route):
-    for failing in ("1 / (30000 - n)", "case when n = 30000 then pg_terminate_backend(pg_backend_pid()) end"):
+    for failing in (
+        "1 / (30000 - n)",
+        "case when n = 30000 then pg_terminate_backend(pg_backend_pid()) end",
+    ):
         query = f"select n, {failing} x from generate_series(1, 40000) n where $CONDITIONS"
         ladle.fails("import", *route.login, "--query", query, "-m", 1, "--target-dir", "out")
         assert not (ladle.folder / "out").exists()
@@ -182,7 +227,9 @@ def test_a_failure_after_many_rows_publishes_nothing(ladle, route):
 @POSTGRES
 def test_an_interrupt_ends_a_waiting_query(ladle, route):
     query = "select pg_sleep(600)::text s where $CONDITIONS"
-    with ladle.start("import", *route.login, "--query", query, "-m", 1, "--target-dir", "out") as running:
+    with ladle.start(
+        "import", *route.login, "--query", query, "-m", 1, "--target-dir", "out"
+    ) as running:
         try:
             while running.poll() is None and not route.sql(
                 "select 1 from pg_stat_activity where wait_event = 'PgSleep'"
@@ -198,7 +245,9 @@ def test_an_interrupt_ends_a_waiting_query(ladle, route):
 def test_a_data_source_and_a_password_of_odd_characters(ladle, route):
     db, password = route.db, "a;b}=c {+%41"
     if route.scheme == "mysql":
-        db._admin(f"create or replace user keen identified by '{password}'; grant all on shop.* to keen")
+        db._admin(
+            f"create or replace user keen identified by '{password}'; grant all on shop.* to keen"
+        )
     else:
         db._admin(f"drop role if exists keen; create role keen login password '{password}'")
     settings = odbc.connection_string(db).translate(str.maketrans(";", "\n", "{}"))
@@ -206,12 +255,28 @@ def test_a_data_source_and_a_password_of_odd_characters(ladle, route):
     sources.write_text(f"[shop]\n{settings}\nServername={db.host}\n")
     command = ["eval", "--connect", "jdbc:odbc:shop", "--username", "keen", "-e", "select 6 * 7"]
     assert "42" in ladle(*command, "--password", password, env={"ODBCINI": str(sources)}).stdout
-    refusal = ladle.fails(*command, "--password", "not-this", "--verbose", env={"ODBCINI": str(sources)})
+    refusal = ladle.fails(
+        *command, "--password", "not-this", "--verbose", env={"ODBCINI": str(sources)}
+    )
     assert "keen" in refusal and "not-this" not in refusal
 
 
 def test_incremental_append(ladle, route):
     numbers(route, 10)
-    ladle("import", *route.login, "--table", "t", "--columns", "id", "--target-dir", "out",
-          "--incremental", "append", "--check-column", "id", "--last-value", 7)
+    ladle(
+        "import",
+        *route.login,
+        "--table",
+        "t",
+        "--columns",
+        "id",
+        "--target-dir",
+        "out",
+        "--incremental",
+        "append",
+        "--check-column",
+        "id",
+        "--last-value",
+        7,
+    )
     assert lines(ladle.folder / "out") == ["8", "9"]

@@ -49,7 +49,10 @@ def connection_string(done):
         ("jdbc:oracle:thin:scott/tiger@db:1521:ORCL", ORACLE.format(f"{SID};UID=scott;PWD=***")),
         ('jdbc:oracle:thin:scott/"@tiger"@ALIAS', ORACLE.format("ALIAS;UID=scott;PWD=***")),
         ("jdbc:sqlserver://db", f"{MICROSOFT}Server=db,1433;{UNVERIFIED}"),
-        (r"jdbc:sqlserver://db\SALES;database=x", rf"{MICROSOFT}Server=db\SALES;Database=x;{UNVERIFIED}"),
+        (
+            r"jdbc:sqlserver://db\SALES;database=x",
+            rf"{MICROSOFT}Server=db\SALES;Database=x;{UNVERIFIED}",
+        ),
         (r"jdbc:sqlserver://db\SALES:1500", f"{MICROSOFT}Server=db,1500;{UNVERIFIED}"),
         (
             "jdbc:sqlserver://db:1500; username=sa; password={;tiger}}}; databaseName={a;b};",
@@ -129,7 +132,9 @@ def test_the_choice_of_driver(ladle):
 def test_a_missing_driver_is_a_remark_and_then_an_error(ladle, url, remedy):
     done = check(ladle, url, installed=[])
     assert done.returncode == 0 and remedy in done.stdout
-    assert remedy in ladle.fails("list-tables", "--connect", url, env={"ODBCSYSINI": str(ladle.folder)})
+    assert remedy in ladle.fails(
+        "list-tables", "--connect", url, env={"ODBCSYSINI": str(ladle.folder)}
+    )
 
 
 def test_arguments_after_the_dashes(ladle):

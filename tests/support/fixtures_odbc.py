@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
+
 from support import odbc
 
 ROUTES = {

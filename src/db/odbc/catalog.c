@@ -92,7 +92,8 @@ static const char *cell(const db_rows *rows, size_t row, size_t index)
 
 static bool cell_is(const db_rows *rows, size_t row, size_t index, const char *text)
 {
-    return text == NULL || cell(rows, row, index) == NULL || strcmp(cell(rows, row, index), text) == 0;
+    return text == NULL || cell(rows, row, index) == NULL ||
+           strcmp(cell(rows, row, index), text) == 0;
 }
 
 static bool is_about(const db_rows *rows, size_t row, const object_name *name)
@@ -124,7 +125,8 @@ static const char *folded(search *self, const char *text, error *err)
 }
 
 /* Adds the name as it is, then in the case in which the database stores names. */
-static bool add_name(search *self, const char *catalog, const char *space, const char *name, error *err)
+static bool add_name(search *self, const char *catalog, const char *space, const char *name,
+                     error *err)
 {
     const odbc_vendor *vendor = self->db->vendor;
     object_name added = vendor->catalogs_qualify ? (object_name){space, NULL, name}
@@ -222,7 +224,8 @@ static void quote_object(odbc_connection *db, const object_name *name, buffer *s
 
 static bool is_table(const db_rows *rows, size_t row)
 {
-    return cell_is(rows, row, AT_TABLE_TYPE, "TABLE") || cell_is(rows, row, AT_TABLE_TYPE, "BASE TABLE");
+    return cell_is(rows, row, AT_TABLE_TYPE, "TABLE") ||
+           cell_is(rows, row, AT_TABLE_TYPE, "BASE TABLE");
 }
 
 bool odbc_list_tables(db_connection *base, text_list *names, arena *memory, error *err)
@@ -296,7 +299,8 @@ static int64_t estimate_rows(odbc_connection *db, const object_name *name, db_ro
     return db_cell_integer(rows, 0, 0, -1);
 }
 
-static bool read_table(search *self, const object_name *name, size_t row, db_table *table, error *err)
+static bool read_table(search *self, const object_name *name, size_t row, db_table *table,
+                       error *err)
 {
     odbc_connection *db = self->db;
     buffer sql = {0};
@@ -354,7 +358,8 @@ bool odbc_find_procedure(odbc_connection *db, const char *name, schema *paramete
     size_t last;
     bool done = find(&self, ASK_PARAMETERS, name, &found, &last, err);
     for (size_t row = 0; done && row <= last; row++)
-        done = !is_about(&self.rows, row, &found) || add_parameter(db, &self.rows, row, parameters, err);
+        done = !is_about(&self.rows, row, &found) ||
+               add_parameter(db, &self.rows, row, parameters, err);
     if (done)
         quote_object(db, &found, sql);
     search_free(&self);

@@ -1,9 +1,18 @@
 #include "db/odbc/clients.h"
 
 /* The property is read elsewhere, or tunes the JDBC driver and changes no result. */
-#define NOTHING(name) {name, NULL, NULL, NULL}
-#define NOTHING_IF(name, value) {name, value, NULL, NULL}
-#define RENAME(name, keyword) {name, NULL, keyword, NULL}
+#define NOTHING(name)          \
+    {                          \
+        name, NULL, NULL, NULL \
+    }
+#define NOTHING_IF(name, value) \
+    {                           \
+        name, value, NULL, NULL \
+    }
+#define RENAME(name, keyword)     \
+    {                             \
+        name, NULL, keyword, NULL \
+    }
 #define SETTINGS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static const translation sql_server[] = {
@@ -132,10 +141,11 @@ const translation *odbc_shared_translations(odbc_scheme scheme)
 }
 
 /* Rows come through a cursor; no size is guessed; a failed statement ends the transaction. */
-#define POSTGRES_SETTINGS                                                              \
-    SETTINGS("UseDeclareFetch", "1", "Fetch", "8192", "UnknownSizes", "1", "MaxVarcharSize", "0", "NumericAs", "12", "BoolsAsChar", "0", \
-             "TrueIsMinus1", "0", "LFConversion", "0", "ByteaAsLongVarBinary", "1", "Protocol", \
-             "7.4-0", "UseServerSidePrepare", "1", "CommLog", "0", "BatchSize", "1000")
+#define POSTGRES_SETTINGS                                                                         \
+    SETTINGS("UseDeclareFetch", "1", "Fetch", "8192", "UnknownSizes", "1", "MaxVarcharSize", "0", \
+             "NumericAs", "12", "BoolsAsChar", "0", "TrueIsMinus1", "0", "LFConversion", "0",     \
+             "ByteaAsLongVarBinary", "1", "Protocol", "7.4-0", "UseServerSidePrepare", "1",       \
+             "CommLog", "0", "BatchSize", "1000")
 
 /* An UPDATE counts the rows that it finds, not only those that it changes. */
 #define MYSQL_FOUND_ROWS 2

@@ -48,18 +48,21 @@ static bool check_connection(odbc_connection *db, SQLRETURN result, error *err)
 static bool log_in(odbc_connection *db, const char *connection_string, error *err)
 {
     if (!SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_ENV, SQL_NULL_HANDLE, &db->environment)) ||
-        !SQL_SUCCEEDED(SQLSetEnvAttr(db->environment, SQL_ATTR_ODBC_VERSION,
-                                     odbc_number(SQL_OV_ODBC3), 0)) ||
+        !SQL_SUCCEEDED(
+            SQLSetEnvAttr(db->environment, SQL_ATTR_ODBC_VERSION, odbc_number(SQL_OV_ODBC3), 0)) ||
         !SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_DBC, db->environment, &db->handle)))
         return error_set(err, "unixODBC cannot start");
     void *text = odbc_encode(db, connection_string, &db->raw, err);
     if (text == NULL)
         return false;
-    db->connected = check_connection(db, ODBC_CALL(db, SQLDriverConnect, db->handle, NULL, text,
-                                                   SQL_NTS, NULL, 0, NULL, SQL_DRIVER_NOPROMPT), err);
+    db->connected = check_connection(db,
+                                     ODBC_CALL(db, SQLDriverConnect, db->handle, NULL, text,
+                                               SQL_NTS, NULL, 0, NULL, SQL_DRIVER_NOPROMPT),
+                                     err);
     return db->connected &&
            check_connection(db, SQLAllocHandle(SQL_HANDLE_STMT, db->handle, &db->statement), err) &&
-           check_connection(db, SQLAllocHandle(SQL_HANDLE_STMT, db->handle, &db->second_statement), err);
+           check_connection(db, SQLAllocHandle(SQL_HANDLE_STMT, db->handle, &db->second_statement),
+                            err);
 }
 
 static bool open_route(odbc_connection *db, error *err)
@@ -67,7 +70,8 @@ static bool open_route(odbc_connection *db, error *err)
     odbc_route route = {0};
     buffer text = {0};
     bool done = odbc_route_plan(db->base.login, &route, err) &&
-                odbc_route_spell(&route, SECRETS_SHOWN, &text, err) && buffer_text(&text, err) != NULL;
+                odbc_route_spell(&route, SECRETS_SHOWN, &text, err) &&
+                buffer_text(&text, err) != NULL;
     if (done) {
         db->wide = !route.client->narrow;
         done = log_in(db, (const char *)text.data, err);
@@ -100,7 +104,8 @@ static bool choose_vendor(odbc_connection *db, error *err)
     }
     if (db->vendor == NULL) {
         (void)error_set(err, "ladle.odbc.dialect cannot be %s", asked);
-        return error_hint(err, "choose oracle, sqlserver, db2, postgresql, mysql, sqlite or standard");
+        return error_hint(err,
+                          "choose oracle, sqlserver, db2, postgresql, mysql, sqlite or standard");
     }
     db->version = (int)strtol(version, NULL, 10);
     db->dialect = db->vendor->dialect;
@@ -110,8 +115,10 @@ static bool choose_vendor(odbc_connection *db, error *err)
     }
     log_detail(db->base.job, "the server is %s %s; its dialect is %s", product, version,
                db->vendor->name);
-    return db->vendor->takes_hints || (db->extras.table_hints == NULL && !db->extras.identity_insert) ||
-           error_set(err, "--table-hints and --identity-insert are for SQL Server, not %s", product);
+    return db->vendor->takes_hints ||
+           (db->extras.table_hints == NULL && !db->extras.identity_insert) ||
+           error_set(err, "--table-hints and --identity-insert are for SQL Server, not %s",
+                     product);
 }
 
 static bool set_up_session(odbc_connection *db, error *err)
@@ -121,7 +128,8 @@ static bool set_up_session(odbc_connection *db, error *err)
             return false;
     }
     const char *zone = config_get(db->base.job->config, "oracle.sessionTimeZone", "GMT");
-    return db->vendor->set_zone == NULL || db_query(&db->base, NULL, err, db->vendor->set_zone, zone) ||
+    return db->vendor->set_zone == NULL ||
+           db_query(&db->base, NULL, err, db->vendor->set_zone, zone) ||
            error_context(err, "setting oracle.sessionTimeZone to %s", zone);
 }
 
@@ -134,8 +142,8 @@ static bool open_connection(const db_login *login, db_access access, const conte
         return error_memory(err);
     db->base = (db_connection){
         .driver = login->driver, .dialect = &db->dialect, .login = login, .job = job};
-    if (odbc_read_extras(login, &db->extras, err) && open_route(db, err) && choose_vendor(db, err) &&
-        set_up_session(db, err)) {
+    if (odbc_read_extras(login, &db->extras, err) && open_route(db, err) &&
+        choose_vendor(db, err) && set_up_session(db, err)) {
         *opened = &db->base;
         return true;
     }

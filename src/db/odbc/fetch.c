@@ -68,7 +68,8 @@ static binding choose_binding(const odbc_connection *db, const field *wanted, co
     binding chosen = untyped ? (binding){0} : choose_binary(wanted, type);
     if (chosen.width > 0)
         return chosen;
-    size_t size = untyped || rule->size == SIZE_UNKNOWN || type->size > WIDEST_BOUND ? 0 : type->size;
+    size_t size =
+        untyped || rule->size == SIZE_UNKNOWN || type->size > WIDEST_BOUND ? 0 : type->size;
     if (wanted->type == TYPE_BINARY)
         return (binding){.c_type = SQL_C_BINARY, .width = size};
     if (wanted->type == TYPE_STRING) {
@@ -87,22 +88,27 @@ static binding choose_binding(const odbc_connection *db, const field *wanted, co
 static bool bind_arrays(odbc_connection *db, odbc_fetch *self, error *err)
 {
     size_t row_bytes = 1;
-    for (; self->bound < self->columns->count && self->bindings[self->bound].width > 0; self->bound++)
+    for (; self->bound < self->columns->count && self->bindings[self->bound].width > 0;
+         self->bound++)
         row_bytes += self->bindings[self->bound].width + sizeof(SQLLEN);
     size_t rows = self->bound < self->columns->count ? 1 : ARRAY_BYTES / row_bytes + 1;
     rows = rows < ARRAY_MAX_ROWS ? rows : ARRAY_MAX_ROWS;
     for (size_t i = 0; i < self->bound; i++) {
         binding *to = &self->bindings[i];
-        if ((to->slots = arena_array(&self->memory, rows * to->width + BUFFER_SLACK, 1, err)) == NULL ||
+        if ((to->slots = arena_array(&self->memory, rows * to->width + BUFFER_SLACK, 1, err)) ==
+                NULL ||
             (to->lengths = arena_array(&self->memory, rows, sizeof(SQLLEN), err)) == NULL ||
-            !odbc_check(db, SQLBindCol(db->statement, (SQLUSMALLINT)(i + 1), to->c_type, to->slots,
-                                       (SQLLEN)to->width, to->lengths), err))
+            !odbc_check(db,
+                        SQLBindCol(db->statement, (SQLUSMALLINT)(i + 1), to->c_type, to->slots,
+                                   (SQLLEN)to->width, to->lengths),
+                        err))
             return false;
     }
     log_detail(db->base.job, "ODBC fetches %zu rows at a time, and streams %zu columns", rows,
                self->columns->count - self->bound);
     SQLHSTMT query = db->statement;
-    return odbc_check(db, SQLSetStmtAttr(query, SQL_ATTR_ROW_ARRAY_SIZE, odbc_number(rows), 0), err) &&
+    return odbc_check(db, SQLSetStmtAttr(query, SQL_ATTR_ROW_ARRAY_SIZE, odbc_number(rows), 0),
+                      err) &&
            odbc_check(db, SQLSetStmtAttr(query, SQL_ATTR_ROW_STATUS_PTR, self->statuses, 0), err) &&
            odbc_check(db, SQLSetStmtAttr(query, SQL_ATTR_ROWS_FETCHED_PTR, &self->fetched, 0), err);
 }
@@ -117,7 +123,8 @@ bool odbc_start(db_connection *base, const char *sql, const schema *columns, err
     if (self == NULL)
         return error_memory(err);
     if ((size_t)count != columns->count)
-        return error_set(err, "the query gives %d columns now, and gave %zu", count, columns->count);
+        return error_set(err, "the query gives %d columns now, and gave %zu", count,
+                         columns->count);
     self->columns = columns;
     self->bindings = arena_array(&self->memory, columns->count, sizeof(binding), err);
     if (self->bindings == NULL)
@@ -165,7 +172,8 @@ static bool set_clock(const odbc_connection *db, const uint8_t *slot, const fiel
     if (type->type == TYPE_DATE)
         values->int32s[row] = (int32_t)days;
     else
-        values->int64s[row] = days * MICROS_PER_DAY + seconds * MICROS_PER_SECOND + at.fraction / 1000;
+        values->int64s[row] =
+            days * MICROS_PER_DAY + seconds * MICROS_PER_SECOND + at.fraction / 1000;
     return true;
 }
 
@@ -201,11 +209,13 @@ static inline bool set_value(const odbc_connection *db, SQLSMALLINT c_type, slic
 
 static bool refuse_cut(const field *type, error *err)
 {
-    (void)error_set(err, "column %s holds a longer value than the ODBC driver declared", type->name);
+    (void)error_set(err, "column %s holds a longer value than the ODBC driver declared",
+                    type->name);
     return error_hint(err, "cast it to a long type in --query");
 }
 
-static bool take_bound(const odbc_connection *db, size_t index, size_t count, batch *rows, error *err)
+static bool take_bound(const odbc_connection *db, size_t index, size_t count, batch *rows,
+                       error *err)
 {
     const odbc_fetch *self = db->fetch;
     const binding from = self->bindings[index];
@@ -230,7 +240,8 @@ static bool take_streamed(odbc_connection *db, size_t index, batch *rows, error 
     SQLSMALLINT c_type = db->fetch->bindings[index].c_type;
     const field *type = &db->fetch->columns->fields[index];
     column *values = &rows->columns[index];
-    bool as_it_is = c_type != SQL_C_WCHAR && (type->type == TYPE_STRING || type->type == TYPE_BINARY);
+    bool as_it_is =
+        c_type != SQL_C_WCHAR && (type->type == TYPE_STRING || type->type == TYPE_BINARY);
     bool is_null;
     db->raw.length = 0;
     if (!odbc_read_value(db, index, c_type, as_it_is ? &values->bytes : &db->raw, &is_null, err))

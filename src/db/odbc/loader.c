@@ -1,8 +1,8 @@
 /* Rows into a database behind ODBC: arrays of parameters, and MERGE from a temporary table. */
 #include "db/odbc/parameters.h"
 
-static bool inspect(db_connection *base, const db_table *table, schema *columns, load_traits *traits,
-                    error *err)
+static bool inspect(db_connection *base, const db_table *table, schema *columns,
+                    load_traits *traits, error *err)
 {
     (void)table, (void)columns, (void)err;
     traits->decimals_are_doubles = odbc_of(base)->vendor->untyped;
@@ -14,15 +14,18 @@ static bool prepare_session(db_connection *base, const db_table *table, const sc
 {
     odbc_connection *db = odbc_of(base);
     for (size_t i = 0; db->vendor->load_instants != NULL && i < columns->count; i++) {
-        if (columns->fields[i].type == TYPE_INSTANT && !db_query(base, NULL, err, "%s", db->vendor->load_instants))
+        if (columns->fields[i].type == TYPE_INSTANT &&
+            !db_query(base, NULL, err, "%s", db->vendor->load_instants))
             return false;
     }
-    if (db->vendor->load_session != NULL && !db_query(base, NULL, err, "%s", db->vendor->load_session))
+    if (db->vendor->load_session != NULL &&
+        !db_query(base, NULL, err, "%s", db->vendor->load_session))
         return false;
     if (!db->extras.identity_insert || table == NULL)
         return true;
     const char *hints = db->extras.table_hints;
-    size_t length = strlen(table->sql_name) - (hints != NULL ? strlen(" WITH ()") + strlen(hints) : 0);
+    size_t length =
+        strlen(table->sql_name) - (hints != NULL ? strlen(" WITH ()") + strlen(hints) : 0);
     buffer sql = {0};
     buffer_format(&sql, "SET IDENTITY_INSERT %.*s ON", (int)length, table->sql_name);
     const char *text = buffer_text(&sql, err);
@@ -40,7 +43,8 @@ static bool load_counting(odbc_load *first, odbc_load *otherwise, const batch *r
         if (!odbc_load_rows(first, rows, row, row + 1, &found, err))
             return false;
         *unmatched += found == 0;
-        if (found == 0 && otherwise != NULL && !odbc_load_rows(otherwise, rows, row, row + 1, &found, err))
+        if (found == 0 && otherwise != NULL &&
+            !odbc_load_rows(otherwise, rows, row, row + 1, &found, err))
             return false;
     }
     return true;
@@ -64,14 +68,15 @@ static bool load_feed(odbc_load *first, odbc_load *otherwise, row_feed *feed, ui
     return false;
 }
 
-static bool each_row(db_connection *base, const row_statement *first, const row_statement *otherwise,
-                     row_feed *feed, uint64_t *unmatched, error *err)
+static bool each_row(db_connection *base, const row_statement *first,
+                     const row_statement *otherwise, row_feed *feed, uint64_t *unmatched,
+                     error *err)
 {
     odbc_connection *db = odbc_of(base);
     odbc_load *loads[2] = {0};
     bool done = odbc_load_open(db, db->statement, first, feed->columns, &loads[0], err) &&
-                (otherwise == NULL ||
-                 odbc_load_open(db, db->second_statement, otherwise, feed->columns, &loads[1], err)) &&
+                (otherwise == NULL || odbc_load_open(db, db->second_statement, otherwise,
+                                                     feed->columns, &loads[1], err)) &&
                 load_feed(loads[0], loads[1], feed, unmatched, err);
     odbc_load_free(loads[0]);
     odbc_load_free(loads[1]);
@@ -137,7 +142,8 @@ static void append_last_rows(db_connection *base, const merge_plan *plan, buffer
     }
     buffer_append_text(sql, "(SELECT * FROM (SELECT waiting.*, ROW_NUMBER() OVER (PARTITION BY ");
     sql_list_keys(base, plan, "", sql);
-    db_format(base, sql, " ORDER BY %N DESC) AS ladle_rank FROM %s waiting) ranked WHERE ladle_rank = 1",
+    db_format(base, sql,
+              " ORDER BY %N DESC) AS ladle_rank FROM %s waiting) ranked WHERE ladle_rank = 1",
               SCRATCH_ORDER, scratch);
     for (size_t i = 0; i < plan->key_count; i++)
         db_format(base, sql, " OR %N IS NULL", plan->columns->fields[plan->keys[i]].name);
@@ -164,7 +170,8 @@ static bool count_unmatched(db_connection *base, const merge_plan *plan, uint64_
     return done;
 }
 
-static bool run_merge(db_connection *base, const merge_plan *plan, const merge_sql *lists, error *err)
+static bool run_merge(db_connection *base, const merge_plan *plan, const merge_sql *lists,
+                      error *err)
 {
     const char *end = odbc_of(base)->vendor->merge_end;
     buffer sql = {0};
@@ -187,9 +194,10 @@ static bool merge(db_connection *base, const merge_plan *plan, uint64_t rows, ui
 {
     (void)rows;
     merge_sql lists;
-    bool done = merge_sql_build(base, plan, "", &lists, err) &&
-                count_unmatched(base, plan, unmatched, err) &&
-                ((lists.assignments == NULL && !plan->inserts) || run_merge(base, plan, &lists, err));
+    bool done =
+        merge_sql_build(base, plan, "", &lists, err) &&
+        count_unmatched(base, plan, unmatched, err) &&
+        ((lists.assignments == NULL && !plan->inserts) || run_merge(base, plan, &lists, err));
     arena_free(&lists.memory);
     return done;
 }

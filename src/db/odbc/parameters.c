@@ -30,12 +30,13 @@ struct odbc_load {
 static void choose_types(const odbc_connection *db, parameter *to)
 {
     static const SQLSMALLINT stored[TYPE_BINARY + 1][2] = {
-        [TYPE_BOOL] = {SQL_C_BIT, SQL_BIT},          [TYPE_INT32] = {SQL_C_SLONG, SQL_INTEGER},
-        [TYPE_INT64] = {SQL_C_SBIGINT, SQL_BIGINT},  [TYPE_UINT64] = {SQL_C_UBIGINT, SQL_BIGINT},
-        [TYPE_FLOAT] = {SQL_C_FLOAT, SQL_REAL},      [TYPE_DOUBLE] = {SQL_C_DOUBLE, SQL_DOUBLE},
+        [TYPE_BOOL] = {SQL_C_BIT, SQL_BIT},         [TYPE_INT32] = {SQL_C_SLONG, SQL_INTEGER},
+        [TYPE_INT64] = {SQL_C_SBIGINT, SQL_BIGINT}, [TYPE_UINT64] = {SQL_C_UBIGINT, SQL_BIGINT},
+        [TYPE_FLOAT] = {SQL_C_FLOAT, SQL_REAL},     [TYPE_DOUBLE] = {SQL_C_DOUBLE, SQL_DOUBLE},
     };
     value_type type = to->type->type;
-    to->as_stored = stored[type][0] != 0 && !(stored[type][1] == SQL_BIGINT && db->vendor->lacks_bigint);
+    to->as_stored =
+        stored[type][0] != 0 && !(stored[type][1] == SQL_BIGINT && db->vendor->lacks_bigint);
     to->c_type = to->as_stored ? stored[type][0] : SQL_C_CHAR;
     to->sql_type = to->as_stored ? stored[type][1] : SQL_VARCHAR;
     if (type == TYPE_BINARY) {
@@ -54,7 +55,8 @@ static bool prepare(odbc_load *self, const row_statement *statement, error *err)
         const parameter *value = &self->parameters[i];
         const char *convert = odbc_rule_of(self->db, value->type)->convert;
         buffer_append_slice(&sql, row_statement_piece(statement, i));
-        buffer_format(&sql, convert != NULL && type_is_temporal(value->type->type) ? convert : "%s", "?");
+        buffer_format(&sql, convert != NULL && type_is_temporal(value->type->type) ? convert : "%s",
+                      "?");
     }
     buffer_append_slice(&sql, row_statement_piece(statement, self->count));
     const char *text = buffer_text(&sql, err);
@@ -135,20 +137,22 @@ static SQLSMALLINT long_form(SQLSMALLINT sql_type)
                                       : SQL_LONGVARCHAR;
 }
 
-static bool bind_stored(odbc_load *self, size_t index, const column *values, size_t first, size_t end,
-                        error *err)
+static bool bind_stored(odbc_load *self, size_t index, const column *values, size_t first,
+                        size_t end, error *err)
 {
     parameter *of = &self->parameters[index];
     size_t width = type_width(of->type->type);
     for (size_t row = first; row < end; row++)
         of->lengths[row - first] = column_is_null(values, row) ? SQL_NULL_DATA : (SQLLEN)width;
-    return check(self, SQLBindParameter(self->handle, (SQLUSMALLINT)(index + 1), SQL_PARAM_INPUT,
-                                        of->c_type, of->sql_type, 0, 0, values->bools + first * width,
-                                        (SQLLEN)width, of->lengths), err);
+    return check(self,
+                 SQLBindParameter(self->handle, (SQLUSMALLINT)(index + 1), SQL_PARAM_INPUT,
+                                  of->c_type, of->sql_type, 0, 0, values->bools + first * width,
+                                  (SQLLEN)width, of->lengths),
+                 err);
 }
 
-static bool bind_spelled(odbc_load *self, size_t index, const column *values, size_t first, size_t end,
-                         error *err)
+static bool bind_spelled(odbc_load *self, size_t index, const column *values, size_t first,
+                         size_t end, error *err)
 {
     parameter *of = &self->parameters[index];
     SQLSMALLINT c_type = of->as_stored ? SQL_C_CHAR : of->c_type;
@@ -161,10 +165,12 @@ static bool bind_spelled(odbc_load *self, size_t index, const column *values, si
     for (size_t row = first; row < end; row++)
         of->lengths[row - first] = fill_slot(of, values, row, slots + (row - first) * width);
     bool is_long = longest > LONGEST_SHORT;
-    return check(self, SQLBindParameter(self->handle, (SQLUSMALLINT)(index + 1), SQL_PARAM_INPUT, c_type,
-                                        is_long ? long_form(sql_type) : sql_type,
-                                        is_long ? longest : LONGEST_SHORT, 0, slots, (SQLLEN)width,
-                                        of->lengths), err);
+    return check(self,
+                 SQLBindParameter(self->handle, (SQLUSMALLINT)(index + 1), SQL_PARAM_INPUT, c_type,
+                                  is_long ? long_form(sql_type) : sql_type,
+                                  is_long ? longest : LONGEST_SHORT, 0, slots, (SQLLEN)width,
+                                  of->lengths),
+                 err);
 }
 
 /* Every slot of an array is as wide as its longest value, so a few long ones shorten the run. */
@@ -209,8 +215,10 @@ static bool execute(odbc_load *self, size_t first, size_t count, uint64_t *affec
 {
     for (size_t i = 0; i < count; i++)
         self->statuses[i] = SQL_PARAM_UNUSED;
-    if (!check(self, SQLSetStmtAttr(self->handle, SQL_ATTR_PARAMSET_SIZE, odbc_number(count), 0), err) ||
-        !check(self, SQLSetStmtAttr(self->handle, SQL_ATTR_PARAM_STATUS_PTR, self->statuses, 0), err))
+    if (!check(self, SQLSetStmtAttr(self->handle, SQL_ATTR_PARAMSET_SIZE, odbc_number(count), 0),
+               err) ||
+        !check(self, SQLSetStmtAttr(self->handle, SQL_ATTR_PARAM_STATUS_PTR, self->statuses, 0),
+               err))
         return false;
     SQLRETURN result = SQLExecute(self->handle);
     /* A driver may answer for each row in turn, failures included. */
@@ -229,8 +237,8 @@ static bool execute(odbc_load *self, size_t first, size_t count, uint64_t *affec
     return check(self, SQLFreeStmt(self->handle, SQL_CLOSE), err);
 }
 
-bool odbc_load_rows(odbc_load *self, const batch *rows, size_t first, size_t end, uint64_t *affected,
-                    error *err)
+bool odbc_load_rows(odbc_load *self, const batch *rows, size_t first, size_t end,
+                    uint64_t *affected, error *err)
 {
     while (first < end) {
         size_t stop = end_of_run(self, rows, first, end);

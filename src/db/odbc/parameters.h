@@ -12,7 +12,7 @@ bool odbc_load_open(odbc_connection *db, SQLHSTMT handle, const row_statement *s
 
 /* Runs it for rows [first, end), and adds to *affected. An ERROR_VALUE has the batch's row where
  * the driver tells it. */
-bool odbc_load_rows(odbc_load *self, const batch *rows, size_t first, size_t end, uint64_t *affected,
-                    error *err);
+bool odbc_load_rows(odbc_load *self, const batch *rows, size_t first, size_t end,
+                    uint64_t *affected, error *err);
 
 void odbc_load_free(odbc_load *self); /* takes NULL */

@@ -47,8 +47,8 @@ static bool set_credentials(const db_login *login, odbc_route *route, error *err
 {
     const char *user = login->user != NULL ? login->user : first_parameter(login, "user", "UID");
     user = user != NULL ? user : db_parameter(login, "userName");
-    const char *domain = odbc_scheme_of(login) == SCHEME_SQL_SERVER ? db_parameter(login, "domain")
-                                                                    : NULL;
+    const char *domain =
+        odbc_scheme_of(login) == SCHEME_SQL_SERVER ? db_parameter(login, "domain") : NULL;
     if (user != NULL && domain != NULL &&
         (user = arena_format(&route->memory, err, "%s\\%s", domain, user)) == NULL)
         return false;
@@ -92,9 +92,9 @@ static bool set_sql_server_address(const db_login *login, odbc_route *route, err
         unless_empty(login->ports.items[0], first_parameter(login, "portNumber", "port"));
     const char *instance = unless_empty(first_parameter(login, "instanceName", "instance"), NULL);
     bool by_name = port == NULL && instance != NULL;
-    const char *server = arena_format(&route->memory, err, "%s%c%s", unless_empty(host, "localhost"),
-                                      by_name ? '\\' : ',',
-                                      by_name ? instance : unless_empty(port, "1433"));
+    const char *server =
+        arena_format(&route->memory, err, "%s%c%s", unless_empty(host, "localhost"),
+                     by_name ? '\\' : ',', by_name ? instance : unless_empty(port, "1433"));
     return server != NULL && set(route, "Server", server, err) &&
            set(route, "Database", unless_empty(login->database, NULL), err);
 }
@@ -117,10 +117,17 @@ static bool set_address(const db_login *login, odbc_route *route, error *err)
 static const char *tls_mode(const db_login *login)
 {
     static const char *const modes[][2] = {
-        {"false", "off"},    {"no", "off"},         {"optional", "off"},
-        {"off", "off"},      {"request", "off"},    {"require", "unverified"},
-        {"true", NULL},      {"yes", NULL},         {"mandatory", NULL},
-        {"strict", "strict"}, {"authenticate", "verified"},
+        {"false", "off"},
+        {"no", "off"},
+        {"optional", "off"},
+        {"off", "off"},
+        {"request", "off"},
+        {"require", "unverified"},
+        {"true", NULL},
+        {"yes", NULL},
+        {"mandatory", NULL},
+        {"strict", "strict"},
+        {"authenticate", "verified"},
     };
     const char *asked = first_parameter(login, "encrypt", "ssl");
     const char *trust = db_parameter(login, "trustServerCertificate");
@@ -225,7 +232,8 @@ static bool plan_best_driver(const db_login *login, odbc_route *route, error *er
     const odbc_client *client, *able[2] = {0};
     for (size_t i = 0; (client = odbc_client_at(i)) != NULL; i++) {
         const char *driver = find_installed(&installed, client);
-        if (client->scheme != odbc_scheme_of(login) || !plan_with(login, client, driver, route, err))
+        if (client->scheme != odbc_scheme_of(login) ||
+            !plan_with(login, client, driver, route, err))
             continue;
         if (driver != NULL)
             return true;
@@ -257,8 +265,8 @@ static bool plan_connection_string(const db_login *login, odbc_route *route, err
     if (driver == NULL)
         SQLGetPrivateProfileString(source, "Driver", "", of_source, sizeof of_source, "odbc.ini");
     route->client = client_of(driver != NULL ? driver : of_source);
-    if (!set_option_bits(login, route, err) || !set_verbatim(login, "", route, err) || !set_credentials(login, route, err) ||
-        !set_defaults(route, err))
+    if (!set_option_bits(login, route, err) || !set_verbatim(login, "", route, err) ||
+        !set_credentials(login, route, err) || !set_defaults(route, err))
         return false;
     if (driver != NULL || of_source[0] != '\0')
         return true;
@@ -277,8 +285,8 @@ bool odbc_route_plan(const db_login *login, odbc_route *route, error *err)
 
 static bool is_secret(const char *keyword)
 {
-    static const char *const patterns[] = {"*pwd*", "*pass*", "*secret*", "*token*",
-                                           "*key*", "pqopt"};
+    static const char *const patterns[] = {"*pwd*",   "*pass*", "*secret*",
+                                           "*token*", "*key*",  "pqopt"};
     for (size_t i = 0; i < COUNT_OF(patterns); i++) {
         if (matches(patterns[i], keyword))
             return true;
@@ -298,8 +306,10 @@ static bool spell_setting(const odbc_client *client, const char *keyword, const 
     }
     if (!is_driver && (client->braces == BRACES_NONE ||
                        (client->braces == BRACES_PLAIN && strchr(value, '}') != NULL))) {
-        (void)error_set(err, "the value of %s has characters that this ODBC driver cannot take in "
-                        "a connection string", keyword);
+        (void)error_set(err,
+                        "the value of %s has characters that this ODBC driver cannot take in "
+                        "a connection string",
+                        keyword);
         return error_hint(err, "choose one without semicolons and braces");
     }
     buffer_append_byte(text, '{');

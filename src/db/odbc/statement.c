@@ -73,8 +73,8 @@ bool odbc_fail(const odbc_connection *db, SQLSMALLINT kind, SQLHANDLE handle, bo
     buffer all = {0}, one = {0};
     char state[6];
     bool of_data = false;
-    for (SQLSMALLINT i = 1; i <= MAX_DIAGNOSTICS && read_diagnostic(db, kind, handle, i, state, &one);
-         i++) {
+    for (SQLSMALLINT i = 1;
+         i <= MAX_DIAGNOSTICS && read_diagnostic(db, kind, handle, i, state, &one); i++) {
         slice words = without_brands(buffer_slice(&one));
         buffer_format(&all, "%s%.*s (%s)", i > 1 ? "; " : "", SLICE_FORMAT(words), state);
         of_data |= text_starts_with(state, "22") || text_starts_with(state, "23");
@@ -179,8 +179,10 @@ static bool deliver_columns(odbc_connection *db, result_row *row, db_listener *l
             (row->names[i] = arena_copy(&row->memory, buffer_slice(&row->text), err)) == NULL)
             return false;
         SQLLEN width = 0;
-        if (!odbc_check(db, SQLColAttribute(db->statement, (SQLUSMALLINT)(i + 1),
-                                            SQL_DESC_DISPLAY_SIZE, NULL, 0, NULL, &width), err))
+        if (!odbc_check(db,
+                        SQLColAttribute(db->statement, (SQLUSMALLINT)(i + 1), SQL_DESC_DISPLAY_SIZE,
+                                        NULL, 0, NULL, &width),
+                        err))
             return false;
         row->widths[i] = width > 0 ? (size_t)width : INT32_MAX;
     }
@@ -212,11 +214,11 @@ static bool deliver_row(odbc_connection *db, result_row *row, db_listener *liste
 static bool deliver_rows(odbc_connection *db, size_t count, db_listener *listener, error *err)
 {
     result_row row = {.count = count};
-    bool done = (row.values = arena_array(&row.memory, count, sizeof(slice), err)) != NULL &&
-                (row.names = arena_array(&row.memory, count, sizeof(char *), err)) != NULL &&
-                (row.widths = arena_array(&row.memory, count, sizeof(size_t), err)) != NULL &&
-                (listener == NULL || listener->columns == NULL ||
-                 deliver_columns(db, &row, listener, err));
+    bool done =
+        (row.values = arena_array(&row.memory, count, sizeof(slice), err)) != NULL &&
+        (row.names = arena_array(&row.memory, count, sizeof(char *), err)) != NULL &&
+        (row.widths = arena_array(&row.memory, count, sizeof(size_t), err)) != NULL &&
+        (listener == NULL || listener->columns == NULL || deliver_columns(db, &row, listener, err));
     SQLRETURN result;
     while (done && (result = SQLFetch(db->statement)) != SQL_NO_DATA)
         done = odbc_check(db, result, err) && context_continues(db->base.job, err) &&

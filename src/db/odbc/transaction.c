@@ -60,7 +60,8 @@ static bool join_past_moment(db_connection *const *all, size_t count, bool insis
     size_t entered = 0;
     if (name == NULL && db_query(all[0], &now, err, "%s", vendor->name_moment))
         name = db_cell(&now, 0, 0);
-    while (name != NULL && entered < count && db_query(all[entered], NULL, err, vendor->join_moment, name))
+    while (name != NULL && entered < count &&
+           db_query(all[entered], NULL, err, vendor->join_moment, name))
         entered++;
     db_rows_free(&now);
     *joined = entered == count;

@@ -36,20 +36,25 @@ bool odbc_describe_column(odbc_connection *db, size_t index, odbc_type *type, bu
     SQLULEN size = 0;
     SQLLEN flag = 0;
     *type = (odbc_type){0};
-    if (!odbc_check(db, ODBC_CALL(db, SQLDescribeCol, db->statement, number, (void *)raw, NAME_UNITS,
-                                  &length, &type->code, &size, &type->digits, &nullable), err) ||
+    if (!odbc_check(db,
+                    ODBC_CALL(db, SQLDescribeCol, db->statement, number, (void *)raw, NAME_UNITS,
+                              &length, &type->code, &size, &type->digits, &nullable),
+                    err) ||
         !take_name(db, raw, (size_t)length * odbc_unit(db), name, err))
         return false;
     type->size = size < INT32_MAX ? size : 0;
     if (type_name == NULL)
         return true;
     if (is_integer(type->code) &&
-        !odbc_check(db, SQLColAttribute(db->statement, number, SQL_DESC_UNSIGNED, NULL, 0, NULL,
-                                        &flag), err))
+        !odbc_check(db,
+                    SQLColAttribute(db->statement, number, SQL_DESC_UNSIGNED, NULL, 0, NULL, &flag),
+                    err))
         return false;
     type->is_unsigned = flag == SQL_TRUE;
-    return odbc_check(db, ODBC_CALL(db, SQLColAttribute, db->statement, number, SQL_DESC_TYPE_NAME,
-                                    raw, NAME_UNITS, &length, &flag), err) &&
+    return odbc_check(db,
+                      ODBC_CALL(db, SQLColAttribute, db->statement, number, SQL_DESC_TYPE_NAME, raw,
+                                NAME_UNITS, &length, &flag),
+                      err) &&
            take_name(db, raw, (size_t)length, type_name, err);
 }
 

@@ -131,8 +131,9 @@ static bool label_parameters(db_login *login, error *err)
     for (size_t i = 0; i < COUNT_OF(shown) && login->label != NULL; i++) {
         const char *value = db_parameter(login, shown[i]);
         if (value != NULL)
-            login->label = arena_format(&login->memory, err, "%s%s%s=%s", login->label,
-                                        text_ends_with(login->label, ":") ? "" : ";", shown[i], value);
+            login->label =
+                arena_format(&login->memory, err, "%s%s%s=%s", login->label,
+                             text_ends_with(login->label, ":") ? "" : ";", shown[i], value);
     }
     return login->label != NULL;
 }

@@ -4,10 +4,14 @@
 #include <sqlext.h>
 
 #define STATEMENTS(...) ((const char *const[]){__VA_ARGS__, NULL})
-#define NAMED(name, value_type, jdbc_type, ...) \
-    {.pattern = (name), .type = TYPE_##value_type, .jdbc = JDBC_##jdbc_type, __VA_ARGS__}
-#define CODED(number, value_type, jdbc_type, ...) \
-    {.code = (number), .type = TYPE_##value_type, .jdbc = JDBC_##jdbc_type, __VA_ARGS__}
+#define NAMED(name, value_type, jdbc_type, ...)                                             \
+    {                                                                                       \
+        .pattern = (name), .type = TYPE_##value_type, .jdbc = JDBC_##jdbc_type, __VA_ARGS__ \
+    }
+#define CODED(number, value_type, jdbc_type, ...)                                          \
+    {                                                                                      \
+        .code = (number), .type = TYPE_##value_type, .jdbc = JDBC_##jdbc_type, __VA_ARGS__ \
+    }
 #define LONG .size = SIZE_UNKNOWN
 #define OPAQUE .size = SIZE_UNKNOWN, .unordered = true
 
@@ -238,8 +242,8 @@ static const odbc_vendor vendors[] = {
         .types = postgres_types,
         .as_text = "CAST(%s AS text)",
         .fold = tolower,
-        .session = STATEMENTS("SET client_encoding = 'UTF8'", "SET standard_conforming_strings = on",
-                              "SET extra_float_digits = 3"),
+        .session = STATEMENTS("SET client_encoding = 'UTF8'",
+                              "SET standard_conforming_strings = on", "SET extra_float_digits = 3"),
         .schemas = "SELECT unnest(current_schemas(false))",
         .row_estimate = "SELECT CAST(reltuples AS bigint) FROM pg_class WHERE oid = "
                         "to_regclass(quote_ident(%T) || '.' || quote_ident(%T))",
@@ -258,7 +262,7 @@ static const odbc_vendor vendors[] = {
                     .quote_close = '`',
                     .backslash_escapes = true,
                     .mysql_comments = true,
-.no_limit = "LIMIT 18446744073709551615",
+                    .no_limit = "LIMIT 18446744073709551615",
                     .now = "SELECT CAST(NOW(6) AS CHAR)",
                     .list_databases = "SHOW DATABASES",
                     .session_clock = true},
@@ -273,7 +277,8 @@ static const odbc_vendor vendors[] = {
                                  "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"),
         .begin_relaxed = "SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED",
         .load_instants = "SET time_zone = '+00:00'",
-        .load_session = "SET sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES')",
+        .load_session =
+            "SET sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES')",
     },
     {
         .name = "sqlite",

@@ -18,7 +18,7 @@ typedef struct {
     jdbc_type jdbc;
     int bits;
     size_promise size;
-    bool unordered; /* MIN, MAX or comparing with a literal does not work for it */
+    bool unordered;           /* MIN, MAX or comparing with a literal does not work for it */
     const char *select;       /* for select_as */
     const char *select_clock; /* the same, for an INSTANT that is wanted on the session's clock */
     const char *convert;      /* makes a value of the type from a string, which %s stands for */
@@ -51,7 +51,7 @@ typedef struct {
     const char *join_moment;         /* makes another connection see that moment */
     bool moment_without_transaction; /* every connection joins, in place of `begin_read` */
 
-    const char *load_session; /* run before loading */
+    const char *load_session;  /* run before loading */
     const char *load_instants; /* run before loading an INSTANT, if it needs a session in UTC */
     const char *scratch_name, *drop_scratch;
     const char *create_scratch; /* takes, once or twice, a query that gives its columns */

@@ -10,7 +10,8 @@
 
 static bool is_typed(const options *given)
 {
-    return option_given(given, OPTION_AS_PARQUETFILE) || option_given(given, OPTION_AS_AVRODATAFILE);
+    return option_given(given, OPTION_AS_PARQUETFILE) ||
+           option_given(given, OPTION_AS_AVRODATAFILE);
 }
 
 static bool is_hive(const options *given)
@@ -35,10 +36,10 @@ static bool is_resilient(const options *given)
     return text_list_has(&given->extra, "--resilient");
 }
 
-#define WITH(name, id)                         \
+#define WITH(name, id)                            \
     static bool with_##name(const options *given) \
-    {                                          \
-        return option_given(given, OPTION_##id); \
+    {                                             \
+        return option_given(given, OPTION_##id);  \
     }
 WITH(query, QUERY)
 WITH(direct, DIRECT)
@@ -50,51 +51,86 @@ WITH(jar, JAR_FILE)
 WITH(lob_limit, INLINE_LOB_LIMIT)
 
 static const difference differences[] = {
-    {"Where it runs", "The work runs in this process, not on YARN, so this machine must reach both "
-     "the database and the file system.", TRANSFERS | FOR_MERGE, NULL, NULL},
-    {"Record classes", "No Java class is generated or compiled.", TRANSFERS | FOR_CODEGEN, NULL, NULL},
+    {"Where it runs",
+     "The work runs in this process, not on YARN, so this machine must reach both "
+     "the database and the file system.",
+     TRANSFERS | FOR_MERGE, NULL, NULL},
+    {"Record classes", "No Java class is generated or compiled.", TRANSFERS | FOR_CODEGEN, NULL,
+     NULL},
     {"Own classes", "--jar-file takes what Ladle's codegen left; Java code in a jar never runs.",
      TRANSFERS | FOR_MERGE, with_jar, NULL},
-    {"Ambiguous text", "A value that holds a delimiter, or equals the null marker, stops the import. "
-     "Escape or enclose it, or pass --allow-lossy for Sqoop's bytes.", IMPORTS, is_plain_text, NULL},
-    {"Exact values", "Fractions of a TIME, all digits of a FLOAT, and times that the local clock "
-     "skips are kept. Types that Sqoop refuses arrive as the server spells them.", IMPORTS, NULL, NULL},
-    {"Splits", "Each row arrives once, also with a NULL or a text split value, and a table without "
-     "a key needs no -m 1. Rows may be spread over the part files otherwise.", IMPORTS, is_parallel, NULL},
-    {"Queries", "The result is what the query gives when run once; where splitting would change "
-     "that, one connection reads it.", FOR_IMPORT, with_query, NULL},
-    {"Parquet and Avro types", "Called as ladle, decimals, dates and times get their own types. "
-     "Called as sqoop, or with --types sqoop, they get Sqoop's, and a time finer than a millisecond "
-     "stops the import.", IMPORTS, is_typed, NULL},
-    {"Large objects", "They are written inline, never to a _lob folder.", IMPORTS, with_lob_limit, NULL},
-    {"Replacing a folder", "The old data goes only once the new is complete.", IMPORTS, with_deletion, NULL},
+    {"Ambiguous text",
+     "A value that holds a delimiter, or equals the null marker, stops the import. "
+     "Escape or enclose it, or pass --allow-lossy for Sqoop's bytes.",
+     IMPORTS, is_plain_text, NULL},
+    {"Exact values",
+     "Fractions of a TIME, all digits of a FLOAT, and times that the local clock "
+     "skips are kept. Types that Sqoop refuses arrive as the server spells them.",
+     IMPORTS, NULL, NULL},
+    {"Splits",
+     "Each row arrives once, also with a NULL or a text split value, and a table without "
+     "a key needs no -m 1. Rows may be spread over the part files otherwise.",
+     IMPORTS, is_parallel, NULL},
+    {"Queries",
+     "The result is what the query gives when run once; where splitting would change "
+     "that, one connection reads it.",
+     FOR_IMPORT, with_query, NULL},
+    {"Parquet and Avro types",
+     "Called as ladle, decimals, dates and times get their own types. "
+     "Called as sqoop, or with --types sqoop, they get Sqoop's, and a time finer than a "
+     "millisecond "
+     "stops the import.",
+     IMPORTS, is_typed, NULL},
+    {"Large objects", "They are written inline, never to a _lob folder.", IMPORTS, with_lob_limit,
+     NULL},
+    {"Replacing a folder", "The old data goes only once the new is complete.", IMPORTS,
+     with_deletion, NULL},
     {"Direct mode", "No dump or load program runs, and a newline in a value survives.", TRANSFERS,
      with_direct, NULL},
-    {"Increments", "Rows of a transaction that commits late are not skipped, and rows with NULL in "
-     "the check column are in the first load.", FOR_IMPORT, with_increments, NULL},
+    {"Increments",
+     "Rows of a transaction that commits late are not skipped, and rows with NULL in "
+     "the check column are in the first load.",
+     FOR_IMPORT, with_increments, NULL},
     {"Merging", "Of two new records with one key, the later wins.", FOR_IMPORT | FOR_MERGE,
      with_merge_key, NULL},
-    {"Hive", "Tables are made and loaded through the metastore, with no Hive program. New tables "
-     "get DECIMAL and BINARY columns, NULLs and newlines read back exactly, and columns are matched "
-     "by name.", IMPORTS, is_hive, NULL},
-    {"Export transactions", "An export is one transaction on one connection, so a failure leaves "
-     "no rows. --staging-table and --commit-every load in parallel.", FOR_EXPORT, NULL, NULL},
-    {"Export parsing", "Too few or too many fields, an impossible date, or a value that the column "
-     "would cut stop the export.", FOR_EXPORT, NULL, NULL},
-    {"Updates", "Rows are matched on --update-key, whatever the table's indexes, and those that "
-     "match nothing are counted.", FOR_EXPORT, with_update_key, NULL},
+    {"Hive",
+     "Tables are made and loaded through the metastore, with no Hive program. New tables "
+     "get DECIMAL and BINARY columns, NULLs and newlines read back exactly, and columns are "
+     "matched "
+     "by name.",
+     IMPORTS, is_hive, NULL},
+    {"Export transactions",
+     "An export is one transaction on one connection, so a failure leaves "
+     "no rows. --staging-table and --commit-every load in parallel.",
+     FOR_EXPORT, NULL, NULL},
+    {"Export parsing",
+     "Too few or too many fields, an impossible date, or a value that the column "
+     "would cut stop the export.",
+     FOR_EXPORT, NULL, NULL},
+    {"Updates",
+     "Rows are matched on --update-key, whatever the table's indexes, and those that "
+     "match nothing are counted.",
+     FOR_EXPORT, with_update_key, NULL},
     {"Saved jobs", "Jobs are not kept in HSQLDB; job --import-sqoop takes over those that are.",
      FOR_JOB, NULL, NULL},
-    {"MySQL", "A tinyint(1) other than 0 and 1 stops the import, and a BIT wider than one bit is a "
-     "number.", IMPORTS, NULL, MYSQL},
+    {"MySQL",
+     "A tinyint(1) other than 0 and 1 stops the import, and a BIT wider than one bit is a "
+     "number.",
+     IMPORTS, NULL, MYSQL},
     {"Oracle numbers", "A NUMBER(p,s) is spelled with all s places: 1.50 where Sqoop writes 1.5.",
      IMPORTS, NULL, ORACLE},
-    {"Oracle's direct connector", "--direct changes neither how the table is divided nor how times "
-     "are spelled.", TRANSFERS, with_direct, ORACLE},
-    {"SQL Server's encryption", "A URL without encrypt= gets an encrypted connection whose "
-     "certificate is not verified.", ~0U, NULL, SQL_SERVER},
-    {"SQL Server's retries", "-- --resilient does not reconnect: the run fails whole, and can be "
-     "run again.", TRANSFERS, is_resilient, SQL_SERVER},
+    {"Oracle's direct connector",
+     "--direct changes neither how the table is divided nor how times "
+     "are spelled.",
+     TRANSFERS, with_direct, ORACLE},
+    {"SQL Server's encryption",
+     "A URL without encrypt= gets an encrypted connection whose "
+     "certificate is not verified.",
+     ~0U, NULL, SQL_SERVER},
+    {"SQL Server's retries",
+     "-- --resilient does not reconnect: the run fails whole, and can be "
+     "run again.",
+     TRANSFERS, is_resilient, SQL_SERVER},
 };
 
 const difference *difference_at(size_t index)

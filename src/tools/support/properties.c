@@ -5,10 +5,22 @@
 
 #define COMPRESS "mapreduce.output.fileoutputformat.compress"
 
-#define ACTED_ON(names, note) {names, NULL, VERDICT_ACTED_ON, note}
-#define HARMLESS(names, note) {names, NULL, VERDICT_HARMLESS, note}
-#define UNSUPPORTED(names, note) {names, "?*", VERDICT_UNSUPPORTED, note}
-#define UNSUPPORTED_IF(names, value, note) {names, value, VERDICT_UNSUPPORTED, note}
+#define ACTED_ON(names, note)               \
+    {                                       \
+        names, NULL, VERDICT_ACTED_ON, note \
+    }
+#define HARMLESS(names, note)               \
+    {                                       \
+        names, NULL, VERDICT_HARMLESS, note \
+    }
+#define UNSUPPORTED(names, note)               \
+    {                                          \
+        names, "?*", VERDICT_UNSUPPORTED, note \
+    }
+#define UNSUPPORTED_IF(names, value, note)      \
+    {                                           \
+        names, value, VERDICT_UNSUPPORTED, note \
+    }
 
 static const property_entry entries[] = {
     ACTED_ON("ladle.*", "a default for the option of that name, or a setting of Ladle's"),
@@ -56,8 +68,9 @@ static const property_entry entries[] = {
     UNSUPPORTED("oraoop.update.key.extra.columns", "list all the columns in --update-key"),
     UNSUPPORTED("oraoop.oracle.rac.service.name", "name that service in the URL"),
     UNSUPPORTED("pgbulkload.filter", "load a staging table, and transform its rows in SQL"),
-    UNSUPPORTED("pgbulkload.input.* pgbulkload.null.string postgresql.input.* postgresql.null.string",
-                "describe the text with the --input-* options"),
+    UNSUPPORTED(
+        "pgbulkload.input.* pgbulkload.null.string postgresql.input.* postgresql.null.string",
+        "describe the text with the --input-* options"),
     UNSUPPORTED_IF("pgbulkload.parse.errors pgbulkload.duplicate.errors", "!(|0)",
                    "set bad lines aside with --reject-dir; settle duplicates with --update-key"),
 
@@ -69,7 +82,8 @@ static const property_entry entries[] = {
     HARMLESS("org.apache.sqoop.export.text.dump_data_on_error",
              "an error always names its file, line and column"),
     HARMLESS("sqoop.connection.factories sqoop.tool.plugins", "the URL picks the driver"),
-    HARMLESS("sqoop.hbase.* sqoop.accumulo.* hbase.*", "it matters only with options that are refused"),
+    HARMLESS("sqoop.hbase.* sqoop.accumulo.* hbase.*",
+             "it matters only with options that are refused"),
     HARMLESS("oraoop.* oracle.row.fetch.size pgbulkload.*", "it tunes a connector of Sqoop's"),
     HARMLESS("mapreduce.* mapred.* yarn.* tez.* tmpjars tmpfiles tmparchives java.*",
              "no MapReduce job and no JVM runs"),
@@ -135,7 +149,8 @@ bool properties_refuse_unsupported(const run *this_run, error *err)
             (void)error_set(err, "Ladle does not have the property %s", name);
             return error_hint(err, "%s", entry->note);
         }
-        bool names_option = text_starts_with(name, "ladle.") && strrchr(name, '.') == strchr(name, '.');
+        bool names_option =
+            text_starts_with(name, "ladle.") && strrchr(name, '.') == strchr(name, '.');
         if (names_option && !check_own_name(name, err))
             return false;
     }
