@@ -13,13 +13,17 @@ from urllib.parse import urlsplit
 
 def write(batches: Any, kind: str, path: Path) -> None:
     """Writes a pyarrow RecordBatchReader."""
+    import pyarrow
+
+    # ADBC gives a numeric as a string in an opaque type, which the writers do not take.
+    plain = pyarrow.schema((f.name, getattr(f.type, "storage_type", f.type)) for f in batches.schema)
     if kind == "parquet":
         from pyarrow.parquet import ParquetWriter as Writer
     else:
         from pyarrow.csv import CSVWriter as Writer
-    with Writer(path, batches.schema) as writer:
+    with Writer(path, plain) as writer:
         for batch in batches:
-            writer.write(batch)
+            writer.write(batch.cast(plain))
 
 
 def with_connectorx(kind: str, url: str, out: Path, _table: str, queries: list[str]) -> None:
