@@ -23,7 +23,7 @@ MAY_INCLUDE = {
     "jobs": "batch db options",
     "transfer": "batch codec db engine format fs hive net options",
     "tools": "batch codec db engine format fs hive jobs options transfer",
-    "api": "batch options tools transfer",
+    "api": "batch engine format options tools transfer",
     "cli": "options",
 }
 

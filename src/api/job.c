@@ -53,7 +53,8 @@ ladle_job *ladle_job_new(int count, const char *const *arguments)
     *job = (ladle_job){.results = {&results, 0},
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .ended = PTHREAD_COND_INITIALIZER,
-                       .context = {.config = config_new(&err), .log = pass_log, .listener = job}};
+                       .context = {.config = config_new(&err), .log = pass_log, .listener = job},
+ .hooks = {.state = job}, .references = 1};
     job->run = (run){&job->context, &job->options, &job->progress, json_object(), &job->results,
                      .ask_password = pass_prompt, .hooks = &job->hooks};
     bool made = job->context.config != NULL && job->run.report != NULL;
@@ -67,8 +68,9 @@ ladle_job *ladle_job_new(int count, const char *const *arguments)
 
 void ladle_job_free(ladle_job *job)
 {
-    if (job == NULL)
+    if (job == NULL || --job->references > 0)
         return;
+    schema_free(&job->hooks.added);
     config_free(job->context.config);
     options_free(&job->options);
     json_decref(job->run.report);
@@ -140,12 +142,15 @@ static void *report_progress(void *state)
     return NULL;
 }
 
-static bool perform(ladle_job *job, error *err)
+static bool perform(ladle_job *job, bool (*adjust)(ladle_job *, tool *, error *), error *err)
 {
+    tool chosen = *job->tool;
+    if (!job_adjust_for_transform(job, &chosen, err) || (adjust != NULL && !adjust(job, &chosen, err)))
+        return false;
     pthread_t reporter;
     job->running = true;
     bool reports = job->listener.progress != NULL && pthread_create(&reporter, NULL, report_progress, job) == 0;
-    bool done = job->perform != NULL ? job->perform(job, err) : tool_execute(job->tool, &job->run, err);
+    bool done = tool_execute(&chosen, &job->run, err);
     pthread_mutex_lock(&job->lock);
     job->running = false;
     pthread_cond_signal(&job->ended);
@@ -184,19 +189,24 @@ static bool write_summary(ladle_job *job, error *err)
     return path == NULL || write_local_file(path, slice_of(text), err);
 }
 
-bool ladle_job_run(ladle_job *job)
+bool job_run(ladle_job *job, bool (*adjust)(ladle_job *job, tool *chosen, error *err))
 {
     if (job->used) {
         job->error_text = "a job runs only once";
         return false;
     }
-    error err = {0};
+    error err = job->early_error;
     job->used = true;
     job->started = clock_seconds();
-    if (!parse_command(job, &err) || !perform(job, &err))
+    if (job->spoiled || !parse_command(job, &err) || !perform(job, adjust, &err))
         keep_error(job, &err);
     /* A run that has published its rows must not look failed: it would be run again. */
     if (!write_summary(job, &err))
         log_warning(&job->context, "%s", err.message);
     return job->error_text == NULL;
+}
+
+bool ladle_job_run(ladle_job *job)
+{
+    return job_run(job, NULL);
 }

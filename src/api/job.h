@@ -5,6 +5,7 @@
 
 #include "ladle.h"
 #include "tools/tool.h"
+#include "transfer/export.h"
 #include "transfer/hooks.h"
 
 struct ladle_job {
@@ -24,9 +25,23 @@ struct ladle_job {
     const tool *tool;
 
     ladle_hooks hooks;
-    /* In place of the tool's own work. */
-    bool (*perform)(ladle_job *job, error *err);
+    bool (*transform)(void *state, ladle_rows *rows);
+    void *transform_state;
+    struct ArrowArrayStream *incoming; /* of ladle_job_write */
+    struct outgoing_stream *outgoing;  /* of ladle_job_read */
+    atomic_int references;     /* the caller's, and that of a stream that it reads */
 
+    bool spoiled; /* by a call before the run, with `early_error` */
+    error early_error;
     const char *error_text;
     char *summary;
 };
+
+/* Runs the job. `adjust` may replace the tool's check and work once the command line is read. */
+bool job_run(ladle_job *job, bool (*adjust)(ladle_job *job, tool *chosen, error *err));
+
+/* Exports from the source, through the job's transform if it has one. */
+bool job_export(const run *this_run, export_source *source, error *err);
+
+/* Refuses a transform for a tool that would not call it. */
+bool job_adjust_for_transform(ladle_job *job, tool *chosen, error *err);

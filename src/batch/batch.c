@@ -14,14 +14,37 @@ static size_t suitable_capacity(const schema *columns)
     return rows < BATCH_MAX_ROWS ? rows : BATCH_MAX_ROWS;
 }
 
-static bool column_init(column *values, value_type type, size_t capacity)
+bool column_init(column *values, value_type type, size_t capacity, error *err)
 {
-    values->values = calloc(1, (capacity + 1) * type_width(type) + BUFFER_SLACK);
-    values->validity = calloc(1, capacity / 8 + BUFFER_SLACK);
+    *values = (column){.values = calloc(1, (capacity + 1) * type_width(type) + BUFFER_SLACK),
+                       .validity = calloc(1, capacity / 8 + BUFFER_SLACK),
+                       .home = values,
+                       .capacity = capacity};
     if (values->values == NULL || values->validity == NULL ||
         (type_is_bytes(type) && buffer_reserve(&values->bytes, 1) == NULL))
+        return error_memory(err);
+    memset(values->validity, 0xff, (capacity + 7) / 8);
+    return true;
+}
+
+void column_free(column *values)
+{
+    free(values->values);
+    free(values->validity);
+    buffer_free(&values->bytes);
+    buffer_free(&values->misfits);
+    buffer_free(&values->misfit_text);
+}
+
+bool column_take(const column *borrowed, value_type type, column *taken, error *err)
+{
+    column *home = borrowed->home;
+    *taken = *home;
+    taken->home = taken;
+    if (!column_init(home, type, taken->capacity, err))
         return false;
-    memset(values->validity, 0xff, capacity / 8);
+    /* The next rows are likely to be as long as these. */
+    buffer_reserve(&home->bytes, taken->bytes.length < BATCH_BYTES ? taken->bytes.length * 17 / 16 : 0);
     return true;
 }
 
@@ -31,7 +54,7 @@ bool batch_init(batch *rows, const schema *columns, size_t capacity, error *err)
     *rows = (batch){columns, calloc(columns->count + 1, sizeof(column)), 0, capacity};
     bool made = rows->columns != NULL;
     for (size_t i = 0; made && i < columns->count; i++)
-        made = column_init(&rows->columns[i], columns->fields[i].type, capacity);
+        made = column_init(&rows->columns[i], columns->fields[i].type, capacity, err);
     if (!made)
         batch_free(rows);
     return made || error_memory(err);
@@ -40,16 +63,8 @@ bool batch_init(batch *rows, const schema *columns, size_t capacity, error *err)
 void batch_free(batch *rows)
 {
     /* The columns end in a zeroed one, so the schema may be gone already. */
-    for (column *values = rows->columns; values != NULL; values++) {
-        bool last = values->values == NULL;
-        free(values->values);
-        free(values->validity);
-        buffer_free(&values->bytes);
-        buffer_free(&values->misfits);
-        buffer_free(&values->misfit_text);
-        if (last)
-            break;
-    }
+    for (column *values = rows->columns; values != NULL && values->capacity > 0; values++)
+        column_free(values);
     free(rows->columns);
     *rows = (batch){0};
 }

@@ -21,7 +21,7 @@ typedef struct {
     const char *hint;       /* static; if not NULL, even text has no right way to hold the value */
 } misfit;
 
-typedef struct {
+typedef struct column {
     union { /* NULL rows hold zero, or no bytes; BUFFER_SLACK bytes follow the last */
         void *values;
         uint8_t *bools;
@@ -39,6 +39,8 @@ typedef struct {
     size_t zero_dates; /* how many of the NULLs were MySQL's 0000-00-00 */
     buffer misfits;    /* of `misfit`, in row order */
     buffer misfit_text;
+    struct column *home; /* the one in the batch that owns the buffers; others are borrowed copies */
+    size_t capacity;
 } column;
 
 typedef struct {
@@ -70,6 +72,11 @@ bool batch_check(const batch *rows, error *err);
 /* Appends a row of a batch with the same types. */
 void batch_copy_row(batch *to, const batch *from, size_t row);
 
+/* Moves the buffers to `taken`, and gives the batch that owned them new and empty ones. */
+bool column_take(const column *borrowed, value_type type, column *taken, error *err);
+
+bool column_init(column *values, value_type type, size_t capacity, error *err);
+void column_free(column *values);
 void column_clear(column *values, size_t capacity);
 void column_copy_value(column *to, size_t to_row, const column *from, size_t from_row,
                        value_type type);

@@ -78,6 +78,12 @@ static parse_result rescale(const conversion *step, size_t row)
     return rest != 0 ? PARSE_INEXACT : PARSE_OK;
 }
 
+static parse_result widen_decimal(const conversion *step, size_t row)
+{
+    step->out->int128s[row] = step->in->int64s[row];
+    return PARSE_OK;
+}
+
 static int64_t micros_at(const conversion *step, size_t row)
 {
     int64_t micros;
@@ -210,6 +216,9 @@ value_converter converter_for(const field *from, const field *to)
     bool to_plain = to->type == TYPE_NUMERIC && (to->precision == 0 ||
                     (type_is_decimal(from->type) && to->scale == from->scale &&
                      to->precision >= from->precision));
+    if (from->type == TYPE_DECIMAL64 && to->type == TYPE_DECIMAL128 && from->scale == to->scale &&
+        from->precision <= to->precision)
+        return widen_decimal;
     if (is_exact_number(from->type) && is_exact_number(to->type))
         return rescale;
     if (to_text && type_is_bytes(from->type))

@@ -71,9 +71,7 @@ bool field_same_type(const field *a, const field *b)
     return a->type != TYPE_INT32 || a->bits == b->bits;
 }
 
-type_label field_type_label(const field *described)
-{
-    static const char *const names[] = {
+    static const char *const type_names[] = {
         [TYPE_BOOL] = "boolean",       [TYPE_INT32] = "int",
         [TYPE_INT64] = "bigint",       [TYPE_UINT64] = "bigint unsigned",
         [TYPE_FLOAT] = "float",        [TYPE_DOUBLE] = "double",
@@ -83,7 +81,10 @@ type_label field_type_label(const field *described)
         [TYPE_NUMERIC] = "decimal",    [TYPE_STRING] = "string",
         [TYPE_BINARY] = "binary",
     };
-    const char *name = names[described->type];
+
+type_label field_type_label(const field *described)
+{
+    const char *name = type_names[described->type];
     if (described->type == TYPE_INT32 && described->bits != 0)
         name = described->bits == 8 ? "tinyint" : "smallint";
     bool sized = type_is_decimal(described->type) && described->precision > 0;
@@ -91,4 +92,36 @@ type_label field_type_label(const field *described)
     snprintf(label.text, sizeof label.text, sized ? "%s(%d,%d)" : "%s", name, described->precision,
              described->scale);
     return label;
+}
+
+bool field_set_type(field *changed, const char *label, error *err)
+{
+    char *rest = strchrnul(label, '(');
+    slice name = slice_trim(slice_between(label, rest));
+    long precision = *rest == '(' ? strtol(rest + 1, &rest, 10) : 0;
+    long scale = *rest == ',' ? strtol(rest + 1, &rest, 10) : 0;
+    for (value_type type = 0; type < COUNT_OF(type_names); type++) {
+        bool sized = type_is_decimal(type) && scale >= 0 && scale <= precision && precision <= 1000;
+        if (!slice_is_word(name, type_names[type]) || strcmp(rest, sized && precision > 0 ? ")" : "") != 0)
+            continue;
+        changed->type = type;
+        changed->scale = type_is_temporal(type) && type != TYPE_DATE ? 6 : 0;
+        if (type_is_decimal(type))
+            field_set_decimal(changed, (int)precision, (int)scale);
+        changed->jdbc = type_usual_jdbc(type);
+        return true;
+    }
+    return error_set(err, "there is no type called %s", label);
+}
+
+jdbc_type type_usual_jdbc(value_type type)
+{
+    static const jdbc_type usual[] = {
+        [TYPE_BOOL] = JDBC_BIT, [TYPE_INT32] = JDBC_INTEGER, [TYPE_INT64] = JDBC_BIGINT,
+        [TYPE_UINT64] = JDBC_BIGINT, [TYPE_FLOAT] = JDBC_REAL, [TYPE_DOUBLE] = JDBC_DOUBLE,
+        [TYPE_DECIMAL64] = JDBC_DECIMAL, [TYPE_DECIMAL128] = JDBC_DECIMAL, [TYPE_DATE] = JDBC_DATE,
+        [TYPE_TIME] = JDBC_TIME, [TYPE_TIMESTAMP] = JDBC_TIMESTAMP, [TYPE_INSTANT] = JDBC_TIMESTAMP,
+        [TYPE_NUMERIC] = JDBC_DECIMAL, [TYPE_STRING] = JDBC_VARCHAR, [TYPE_BINARY] = JDBC_VARBINARY,
+    };
+    return usual[type];
 }

@@ -99,6 +99,12 @@ typedef struct {
 /* Such as "decimal(12,3)", for messages. */
 type_label field_type_label(const field *described);
 
+/* The reverse. */
+bool field_set_type(field *changed, const char *label, error *err);
+
+/* For a column that comes from no database. */
+jdbc_type type_usual_jdbc(value_type type);
+
 static inline bool type_is_bytes(value_type type)
 {
     return type >= TYPE_NUMERIC;

@@ -1,6 +1,7 @@
 #include "transfer/import.h"
 #include "tools/tool.h"
 #include "transfer/hooks.h"
+#include "transfer/settings.h"
 
 static bool check(const run *this_run, error *err)
 {
@@ -12,7 +13,7 @@ static bool check(const run *this_run, error *err)
     bool has_target = option_given(given, OPTION_HIVE_IMPORT) || option_given(given, OPTION_HCATALOG_TABLE) ||
                       (this_run->hooks != NULL && this_run->hooks->open_destination != NULL);
     return (has_target || options_need(given, OPTION_QUERY, OPTION_TARGET_DIR, err)) &&
-           import_check_options(this_run, err);
+           settings_check_login(this_run, err) && import_check_options(this_run, err);
 }
 
 const tool import_tool = {

@@ -1,5 +1,6 @@
 #include "tools/tool.h"
 #include "transfer/import.h"
+#include "transfer/settings.h"
 
 static bool check(const run *this_run, error *err)
 {
@@ -9,7 +10,7 @@ static bool check(const run *this_run, error *err)
         if (option_given(this_run->options, for_one_table[i]))
             return error_set(err, "--%s is for one table, not for all", option_describe(for_one_table[i])->name);
     }
-    return import_check_options(this_run, err);
+    return settings_check_login(this_run, err) && import_check_options(this_run, err);
 }
 
 const tool import_all_tables_tool = {

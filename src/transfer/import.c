@@ -8,11 +8,6 @@ bool hive_check_options(const run *, error *);
 
 #pragma weak hive_destination_open
 #pragma weak hive_check_options
-#pragma weak merge_destination_open
-#pragma weak incremental_check_options
-#pragma weak incremental_begin
-#pragma weak incremental_commit
-#pragma weak incremental_free
 
 static bool goes_to_hive(const options *given)
 {
@@ -30,7 +25,7 @@ bool import_check_options(const run *this_run, error *err)
     unsigned mappers;
     uint64_t max_bytes;
     int snapshot;
-    return settings_check_login(this_run, err) && plan_read_mappers(given, &mappers, err) &&
+    return plan_read_mappers(given, &mappers, err) &&
            options_exclude(given, OPTION_TARGET_DIR, OPTION_WAREHOUSE_DIR, err) &&
            options_exclude(given, OPTION_APPEND, OPTION_DELETE_TARGET_DIR, err) &&
            option_choice(given, OPTION_SNAPSHOT, (const char *[]){"auto", "require", NULL}, &snapshot, err) &&
@@ -38,7 +33,7 @@ bool import_check_options(const run *this_run, error *err)
            (kind->magic == NULL || !(chosen.text.header || chosen.text.encoding != NULL) ||
             error_set(err, "--header and --encoding are for text, not for %s", kind->name)) &&
            file_set_read_limit(given, &max_bytes, err) && settings_check_validation(this_run, err) &&
-           (!incremental_check_options || incremental_check_options(this_run, err)) &&
+           incremental_check_options(this_run, err) &&
            (!hive_check_options || hive_check_options(this_run, err));
 }
 
@@ -55,34 +50,37 @@ static bool open_destination(table_import *self, error *err)
     return folder_destination_open(this_run, &self->rows, &self->shaped, &self->target, err);
 }
 
-static bool transforms(const table_import *self)
+static bool add_new_column(table_import *self, const field *added, const schema *others, error *err)
 {
-    return self->run->hooks != NULL && self->run->hooks->transform != NULL;
+    if (schema_find(others, added->name) != NO_COLUMN)
+        return error_set(err, "%s has a column called %s already", self->rows.label, added->name);
+    return schema_add(&self->shaped, added, err);
 }
 
-/* Makes `numbered` and `shaped` from these columns. */
+/* Makes `shaped` from these columns. */
 static bool shape(table_import *self, const schema *columns, error *err)
 {
     static const field number = {.name = "row_number", .type = TYPE_INT64, .required = true, .jdbc = JDBC_BIGINT};
     const ladle_hooks *hooks = self->run->hooks;
-    schema_free(&self->numbered);
     schema_free(&self->shaped);
-    if (option_given(self->run->options, OPTION_ROW_NUMBER) &&
-        !(schema_find(columns, number.name) == NO_COLUMN
-              ? schema_add(&self->numbered, &number, err)
-              : error_set(err, "%s has a column called %s already", self->rows.label, number.name)))
-        return false;
-    return schema_copy(&self->numbered, columns, err) &&
-           (transforms(self) ? hooks->transform_columns(hooks->state, &self->numbered, &self->shaped, err)
-                             : schema_copy(&self->shaped, &self->numbered, err));
+    self->is_numbered = option_given(self->run->options, OPTION_ROW_NUMBER);
+    bool done = (!self->is_numbered || add_new_column(self, &number, columns, err)) &&
+                schema_copy(&self->shaped, columns, err);
+    if (hooks == NULL || hooks->open_transformer == NULL)
+        return done;
+    for (size_t i = 0; i < self->shaped.count; i++)
+        self->shaped.fields[i].required = false;
+    for (size_t i = 0; done && i < hooks->added.count; i++)
+        done = add_new_column(self, &hooks->added.fields[i], &self->shaped, err);
+    return done;
 }
 
 /* What the destination stores of an imported column, or NULL if that is not known. */
 static const field *stored_as(const table_import *self, size_t index)
 {
     const destination *target = self->target;
-    index += self->numbered.count - self->rows.columns.count;
-    for (size_t i = 0; !transforms(self) && i < target->columns.count; i++) {
+    index += self->is_numbered;
+    for (size_t i = 0; i < target->columns.count; i++) {
         if ((target->sources != NULL ? target->sources[i] : i) == index)
             return &target->columns.fields[i];
     }
@@ -163,7 +161,8 @@ static bool choose_schemas(table_import *self, db_connection *db, error *err)
     for (size_t i = 0; i < rows->columns.count; i++) {
         field mapped = rows->columns.fields[i];
         field read = rows->available.fields[schema_find(&rows->available, mapped.name)];
-        choose_reading(self, i, &read, &mapped);
+        if (db != NULL)
+            choose_reading(self, i, &read, &mapped);
         self->is_mapped |= !field_same_type(&read, &mapped);
         if (!schema_add(&self->read, &read, err) || !schema_add(&self->mapped, &mapped, err))
             return false;
@@ -171,7 +170,7 @@ static bool choose_schemas(table_import *self, db_connection *db, error *err)
     if (!shape(self, &self->mapped, err))
         return false;
     spare_conversions(self);
-    return choose_expressions(self, db, err);
+    return db == NULL || choose_expressions(self, db, err);
 }
 
 static bool start_counting(table_import *self, error *err)
@@ -194,7 +193,7 @@ bool import_prepare(table_import *self, db_connection *db, error *err)
          !incremental_begin(this_run, db, &self->rows, self->target, &self->increment, &self->nothing_new, err)))
         return false;
     return choose_schemas(self, db, err) && start_counting(self, err) &&
-           (self->nothing_new || plan_import(this_run, db, &self->rows, &self->plan, err));
+           (self->nothing_new || db == NULL || plan_import(this_run, db, &self->rows, &self->plan, err));
 }
 
 void import_chunk_sql(const table_import *self, size_t chunk, buffer *sql)
@@ -257,12 +256,10 @@ bool import_explain_failure(const table_import *self, error *err)
 
 void import_free(table_import *self)
 {
-    if (self->increment != NULL)
-        incremental_free(self->increment);
+    incremental_free(self->increment);
     destination_free(self->target);
     schema_free(&self->read);
     schema_free(&self->mapped);
-    schema_free(&self->numbered);
     schema_free(&self->shaped);
     selection_free(&self->rows);
 }

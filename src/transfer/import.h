@@ -1,6 +1,6 @@
 /* The import of one table or query. Its rows pass through these schemas:
  *
- *   read ─cast─► mapped ─row numbers─► numbered ─transform─► shaped ─cast─► the destination's */
+ *   read ─cast─► mapped ─row numbers, transform─► shaped ─cast─► the destination's */
 #pragma once
 
 #include "transfer/destination.h"
@@ -12,7 +12,8 @@
 typedef struct {
     const run *run;
     selection rows;
-    schema read, mapped, numbered, shaped;
+    schema read, mapped, shaped;
+    bool is_numbered;
     bool is_mapped; /* whether `read` and `mapped` differ */
     const char *expressions; /* what each chunk selects; NULL for a query's own columns */
     destination *target;
@@ -26,10 +27,11 @@ typedef struct {
     bool committing;
 } table_import;
 
-/* Refuses options that do not go together. Opens nothing. */
+/* Refuses options that do not go together, but for those of the login. Opens nothing. */
 bool import_check_options(const run *this_run, error *err);
 
-/* With `rows` open: opens and begins the destination, and plans. */
+/* With `rows` open: opens and begins the destination, and plans. With no `db` the rows come
+ * from elsewhere, and there is no plan. */
 bool import_prepare(table_import *self, db_connection *db, error *err);
 
 /* Appends the SQL of a chunk. */
@@ -55,6 +57,11 @@ void import_free(table_import *self);
 /* The tools `import` and `import-all-tables`. */
 bool import_one(const run *this_run, error *err);
 bool import_all(const run *this_run, error *err);
+
+/* Writes rows that come from no database as an import would. `next` gives NULL at the end. */
+bool import_stream(const run *this_run, const schema *columns,
+                   bool (*next)(void *state, const batch **rows, error *err), void *state,
+                   error *err);
 
 /* Logs the summary's last lines, and adds the totals to the run's report. */
 bool import_report_totals(const connection_pool *pool, uint64_t rows, double seconds, error *err);

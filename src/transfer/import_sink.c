@@ -10,10 +10,10 @@
 struct import_sink {
     table_import *import;
     caster *mapping, *storing;
-    schema number_column;
+    schema number_column, with_number; /* parts of the import's `shaped` */
     batch numbers;
     batch numbered; /* owns only its array of columns */
-    batch changed;
+    transformer *transform;
     part *open_part;
     unsigned part_number;
 };
@@ -29,17 +29,19 @@ bool import_sink_open(table_import *import, import_sink **opened, error *err)
     cast_plan mapping = {&import->read, &import->mapped, NULL, &import->mapping_losses, true, true};
     cast_plan storing = {&import->shaped, &target->columns, target->sources, &import->storing_losses,
                          target->keeps_misfits, false};
-    if (import->numbered.count > import->mapped.count) {
-        self->number_column = (schema){.fields = import->numbered.fields, .count = 1};
-        self->numbered = (batch){&import->numbered, calloc(import->numbered.count, sizeof(column)), 0, 0};
+    if (import->is_numbered) {
+        size_t count = import->mapped.count + 1;
+        self->number_column = (schema){.fields = import->shaped.fields, .count = 1};
+        self->with_number = (schema){.fields = import->shaped.fields, .count = count};
+        self->numbered = (batch){&self->with_number, calloc(count, sizeof(column)), 0, 0};
         if (self->numbered.columns == NULL)
             return error_memory(err);
         if (!batch_init(&self->numbers, &self->number_column, BATCH_MAX_ROWS, err))
             return false;
     }
     return (!import->is_mapped || caster_open(&mapping, &self->mapping, err)) &&
-           (hooks == NULL || hooks->transform == NULL ||
-            batch_init(&self->changed, &import->shaped, BATCH_MAX_ROWS, err)) &&
+           (hooks == NULL || hooks->open_transformer == NULL ||
+            hooks->open_transformer(hooks->state, &import->shaped, &self->transform, err)) &&
            caster_open(&storing, &self->storing, err);
 }
 
@@ -52,7 +54,8 @@ void import_sink_free(import_sink *self)
     caster_free(self->mapping);
     caster_free(self->storing);
     batch_free(&self->numbers);
-    batch_free(&self->changed);
+    if (self->transform != NULL)
+        self->transform->free(self->transform);
     free(self->numbered.columns);
     free(self);
 }
@@ -106,7 +109,6 @@ static const batch *number_rows(import_sink *self, const batch *rows, uint64_t f
 static bool write_rows(import_sink *self, const batch *read, error *err)
 {
     table_import *import = self->import;
-    const ladle_hooks *hooks = import->run->hooks;
     const batch *rows = read, *stored;
     uint64_t first = atomic_fetch_add(&import->rows_read, read->length);
     import->run->progress->rows += read->length;
@@ -118,9 +120,8 @@ static bool write_rows(import_sink *self, const batch *read, error *err)
         return locate_value(import, &import->mapped, read, err);
     if (self->numbered.columns != NULL)
         rows = number_rows(self, rows, first);
-    if (self->changed.columns != NULL) {
-        batch_clear(&self->changed);
-        if (!hooks->transform(hooks->state, rows, &self->changed, &rows, err))
+    if (self->transform != NULL) {
+        if (!self->transform->apply(self->transform, rows, &rows, err))
             return false;
         read = rows;
     }

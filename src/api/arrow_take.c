@@ -1,0 +1,314 @@
+/* A stream's arrays may have any length, so they are read in slices. A slice's values are borrowed
+ * where Arrow's layout is the batch's, and copied otherwise. */
+#include "api/arrow.h"
+
+#include <stdlib.h>
+
+#include "batch/calendar.h"
+#include "batch/decimal.h"
+#include "format/foreign_time.h"
+
+typedef enum { INTEGER, UNSIGNED, BITS, PLAIN, WIDE_DECIMAL, OFFSETS, VIEWS, NOTHING } layout_kind;
+
+typedef struct {
+    const char *format; /* or its start, where that ends in a colon */
+    value_type type;
+    layout_kind kind;
+    int width;
+    int64_t unit; /* of a time, in nanoseconds */
+} layout;
+
+static const layout layouts[] = {
+    {"b", TYPE_BOOL, BITS, 0, 0},          {"c", TYPE_INT32, INTEGER, 1, 0},
+    {"C", TYPE_INT32, UNSIGNED, 1, 0},     {"s", TYPE_INT32, INTEGER, 2, 0},
+    {"S", TYPE_INT32, UNSIGNED, 2, 0},     {"i", TYPE_INT32, PLAIN, 4, 0},
+    {"I", TYPE_INT64, UNSIGNED, 4, 0},     {"l", TYPE_INT64, PLAIN, 8, 0},
+    {"L", TYPE_UINT64, PLAIN, 8, 0},       {"f", TYPE_FLOAT, PLAIN, 4, 0},
+    {"g", TYPE_DOUBLE, PLAIN, 8, 0},       {"d:", TYPE_DECIMAL128, PLAIN, 16, 0},
+    {"u", TYPE_STRING, OFFSETS, 4, 0},     {"U", TYPE_STRING, OFFSETS, 8, 0},
+    {"z", TYPE_BINARY, OFFSETS, 4, 0},     {"Z", TYPE_BINARY, OFFSETS, 8, 0},
+    {"vu", TYPE_STRING, VIEWS, 16, 0},     {"vz", TYPE_BINARY, VIEWS, 16, 0},
+    {"w:", TYPE_BINARY, PLAIN, 0, 0},      {"n", TYPE_STRING, NOTHING, 0, 0},
+    {"tdD", TYPE_DATE, PLAIN, 4, 0},       {"tdm", TYPE_DATE, INTEGER, 8, 1000000},
+    {"tts", TYPE_TIME, INTEGER, 4, 1000000000}, {"ttm", TYPE_TIME, INTEGER, 4, 1000000},
+    {"ttu", TYPE_TIME, PLAIN, 8, 0},       {"ttn", TYPE_TIME, INTEGER, 8, 1},
+    {"tss:", TYPE_TIMESTAMP, INTEGER, 8, 1000000000}, {"tsm:", TYPE_TIMESTAMP, INTEGER, 8, 1000000},
+    {"tsu:", TYPE_TIMESTAMP, PLAIN, 8, 0}, {"tsn:", TYPE_TIMESTAMP, INTEGER, 8, 1},
+};
+
+typedef struct {
+    layout values;
+    layout indexes; /* into a dictionary; with no format if there is none */
+} column_layout;
+
+struct arrow_reader {
+    struct ArrowArrayStream *stream;
+    schema columns;
+    column_layout *layouts;
+    struct ArrowArray array;
+    int64_t position;
+    batch own, result; /* the result owns only its array of columns */
+};
+
+static bool fail_with_stream(const arrow_reader *self, int code, error *err)
+{
+    const char *words = self->stream->get_last_error(self->stream);
+    return words != NULL ? error_set(err, "the stream failed: %s", words)
+                         : error_errno(err, code, "the stream failed");
+}
+
+static bool read_decimal_format(const char *details, layout *found, field *type)
+{
+    char *rest;
+    long precision = strtol(details, &rest, 10), scale = *rest == ',' ? strtol(rest + 1, &rest, 10) : -1;
+    long bits = *rest == ',' ? strtol(rest + 1, NULL, 10) : 128;
+    field_set_decimal(type, (int)precision, (int)scale);
+    found->width = (int)bits / 8;
+    if (bits == 256) {
+        type->type = TYPE_NUMERIC;
+        found->kind = WIDE_DECIMAL;
+    } else {
+        type->type = bits == 128 ? TYPE_DECIMAL128 : TYPE_DECIMAL64;
+        found->kind = bits == 32 ? INTEGER : PLAIN;
+    }
+    return scale >= 0 && scale <= precision && precision > 0 && precision <= bits * 3 / 10 &&
+           (bits == 32 || bits == 64 || bits == 128 || bits == 256);
+}
+
+static bool find_layout(const char *format, layout *found, field *type)
+{
+    for (const layout *each = layouts; each < layouts + COUNT_OF(layouts); each++) {
+        if (!text_starts_with(format, each->format))
+            continue;
+        const char *details = format + strlen(each->format);
+        *found = *each;
+        type->type = each->type == TYPE_TIMESTAMP && *details != '\0' ? TYPE_INSTANT : each->type;
+        type->scale = type->type >= TYPE_TIME && type->type <= TYPE_INSTANT ? 6 : 0;
+        if (format[0] == 'w')
+            found->width = (int)strtol(details, NULL, 10);
+        return format[0] != 'd' || read_decimal_format(details, found, type);
+    }
+    return false;
+}
+
+static bool add_column(arrow_reader *self, const struct ArrowSchema *child, error *err)
+{
+    column_layout *how = &self->layouts[self->columns.count];
+    field type = {.name = child->name != NULL ? child->name : ""}, index_type;
+    const struct ArrowSchema *values = child->dictionary != NULL ? child->dictionary : child;
+    if (!find_layout(values->format, &how->values, &type) ||
+        (values != child && !find_layout(child->format, &how->indexes, &index_type)))
+        return error_set(err, "column %s has the Arrow type '%s', which Ladle does not take", type.name, values->format);
+    type.jdbc = type_usual_jdbc(type.type);
+    size_t twin = schema_find(&self->columns, type.name);
+    if (twin != NO_COLUMN && strcmp(self->columns.fields[twin].name, type.name) == 0)
+        return error_set(err, "the stream has two columns called %s", type.name);
+    return schema_add(&self->columns, &type, err);
+}
+
+bool arrow_reader_open(struct ArrowArrayStream *stream, arrow_reader **opened, error *err)
+{
+    arrow_reader *self = *opened = calloc(1, sizeof *self);
+    if (self == NULL)
+        return error_memory(err);
+    self->stream = stream;
+    struct ArrowSchema offered;
+    int code = stream->get_schema(stream, &offered);
+    if (code != 0)
+        return fail_with_stream(self, code, err);
+    size_t count = (size_t)offered.n_children;
+    arena *memory = &self->columns.memory;
+    bool done = ((strcmp(offered.format, "+s") == 0 && count > 0) || error_set(err, "the stream has no columns")) &&
+                (self->layouts = arena_array(memory, count, sizeof(column_layout), err)) != NULL &&
+                (self->result.columns = arena_array(memory, count, sizeof(column), err)) != NULL;
+    for (size_t i = 0; done && i < count; i++)
+        done = add_column(self, offered.children[i], err);
+    offered.release(&offered);
+    self->result.schema = &self->columns;
+    return done && batch_init(&self->own, &self->columns, 0, err);
+}
+
+const schema *arrow_reader_columns(const arrow_reader *self)
+{
+    return &self->columns;
+}
+
+void arrow_reader_free(arrow_reader *self)
+{
+    if (self == NULL)
+        return;
+    if (self->array.release != NULL)
+        self->array.release(&self->array);
+    batch_free(&self->own);
+    schema_free(&self->columns);
+    free(self);
+}
+
+/* Here and below, `at` counts from the start of the array's buffers. */
+static const uint8_t *slot_at(const struct ArrowArray *array, const layout *how, int64_t at)
+{
+    return (const uint8_t *)array->buffers[1] + at * how->width;
+}
+
+static bool bit_at(const void *bits, int64_t at)
+{
+    return ((const uint8_t *)bits)[at / 8] >> at % 8 & 1;
+}
+
+static bool is_null(const struct ArrowArray *array, int64_t at)
+{
+    return array->n_buffers == 0 || (array->buffers[0] != NULL && !bit_at(array->buffers[0], at));
+}
+
+static int64_t integer_at(const struct ArrowArray *array, const layout *how, int64_t at)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, slot_at(array, how, at), (size_t)how->width);
+    int spare = 64 - 8 * how->width;
+    return how->kind == UNSIGNED ? (int64_t)bits : (int64_t)(bits << spare) >> spare;
+}
+
+static slice bytes_at(const struct ArrowArray *array, const layout *how, int64_t at)
+{
+    if (how->kind == OFFSETS) {
+        int64_t start = integer_at(array, how, at), length = integer_at(array, how, at + 1) - start;
+        return length > 0 ? (slice){(const uint8_t *)array->buffers[2] + start, (size_t)length} : (slice){0};
+    }
+    if (how->kind != VIEWS)
+        return (slice){slot_at(array, how, at), (size_t)how->width};
+    int32_t view[4]; /* a length, then 12 bytes; or a prefix, a buffer's number and an offset */
+    memcpy(view, slot_at(array, how, at), sizeof view);
+    return (slice){view[0] <= 12 ? slot_at(array, how, at) + 4 : (const uint8_t *)array->buffers[2 + view[2]] + view[3],
+                   (size_t)view[0]};
+}
+
+static bool set_integer(column *to, size_t row, const field *type, const layout *how, int64_t value)
+{
+    if (how->unit == 1) {
+        column_set_nanos(to, row, type->type, floor_divide(value, 1000), (uint32_t)floor_modulo(value, 1000));
+        return true;
+    }
+    if (how->unit > 0 && __builtin_mul_overflow(value, how->unit / 1000, &value))
+        return false;
+    if (type_width(type->type) == 8)
+        to->int64s[row] = value;
+    else
+        to->int32s[row] = (int32_t)(type->type == TYPE_DATE ? floor_divide(value, MICROS_PER_DAY) : value);
+    return type->type != TYPE_DATE || value % MICROS_PER_DAY == 0;
+}
+
+static bool copy_value(column *to, size_t row, const field *type, const column_layout *layouts_of,
+                       const struct ArrowArray *array, int64_t at)
+{
+    const layout *how = &layouts_of->values;
+    if (array->dictionary != NULL && !is_null(array, at)) {
+        at = integer_at(array, &layouts_of->indexes, at) + array->dictionary->offset;
+        array = array->dictionary;
+    }
+    if (how->kind == NOTHING || is_null(array, at)) {
+        column_set_null(to, row, type->type);
+    } else if (how->kind == WIDE_DECIMAL) {
+        uint8_t big_endian[32];
+        for (size_t i = 0; i < sizeof big_endian; i++)
+            big_endian[i] = slot_at(array, how, at)[sizeof big_endian - 1 - i];
+        numeric_from_bytes((slice){big_endian, sizeof big_endian}, type->scale, &to->bytes);
+        column_end_bytes(to, row);
+    } else if (type_is_bytes(type->type)) {
+        column_set_bytes(to, row, bytes_at(array, how, at));
+    } else if (how->kind == BITS) {
+        to->bools[row] = bit_at(array->buffers[1], at);
+    } else if (how->kind == PLAIN) {
+        memcpy(to->bools + row * (size_t)how->width, slot_at(array, how, at), (size_t)how->width);
+    } else {
+        return set_integer(to, row, type, how, integer_at(array, how, at));
+    }
+    return true;
+}
+
+/* Borrows the values if there is no NULL, and the array goes on for the slack that a batch has. */
+static bool borrow(column *to, value_type type, const layout *how, const struct ArrowArray *array,
+                   int64_t first, size_t length)
+{
+    int64_t end = first + (int64_t)length, last = array->offset + array->length;
+    if (array->null_count != 0 || array->dictionary != NULL)
+        return false;
+    if (how->kind == PLAIN && !type_is_bytes(type) && (last - end) * how->width >= BUFFER_SLACK &&
+        (uintptr_t)array->buffers[1] % (size_t)how->width == 0) {
+        to->values = (void *)slot_at(array, how, first);
+        return true;
+    }
+    if (how->kind != OFFSETS || integer_at(array, how, last) - integer_at(array, how, end) < BUFFER_SLACK)
+        return false;
+    int64_t start = integer_at(array, how, first);
+    for (size_t row = 1; row <= length; row++)
+        to->offsets[row] = (int32_t)(integer_at(array, how, first + (int64_t)row) - start);
+    size_t bytes = (size_t)(integer_at(array, how, end) - start);
+    to->bytes = (buffer){(uint8_t *)array->buffers[2] + start, bytes, bytes, false};
+    return true;
+}
+
+static int64_t first_of(const arrow_reader *self, const struct ArrowArray *child)
+{
+    return self->array.offset + child->offset + self->position;
+}
+
+/* Fewer rows where their strings are long. */
+static size_t slice_length(const arrow_reader *self)
+{
+    size_t length = (size_t)(self->array.length - self->position);
+    length = length < self->own.capacity ? length : self->own.capacity;
+    for (size_t i = 0; i < self->columns.count; i++) {
+        const struct ArrowArray *child = self->array.children[i];
+        const layout *how = &self->layouts[i].values;
+        int64_t first = first_of(self, child);
+        while (how->kind == OFFSETS && child->dictionary == NULL && length > 1 &&
+               integer_at(child, how, first + (int64_t)length) - integer_at(child, how, first) > (int64_t)BATCH_BYTES)
+            length /= 2;
+    }
+    return length;
+}
+
+static bool take_slice(arrow_reader *self, error *err)
+{
+    size_t length = self->result.length = slice_length(self);
+    self->result.capacity = self->own.capacity;
+    batch_clear(&self->own);
+    for (size_t i = 0; i < self->columns.count; i++) {
+        const field *type = &self->columns.fields[i];
+        const struct ArrowArray *child = self->array.children[i];
+        column *own = &self->own.columns[i];
+        int64_t first = first_of(self, child);
+        self->result.columns[i] = *own;
+        if (borrow(&self->result.columns[i], type->type, &self->layouts[i].values, child, first, length))
+            continue;
+        for (size_t row = 0; row < length; row++) {
+            if (!copy_value(own, row, type, &self->layouts[i], child, first + (int64_t)row))
+                return error_set(err, "column %s of the stream holds a value that is no %s", type->name,
+                                 field_type_label(type).text);
+        }
+        self->result.columns[i] = *own;
+    }
+    self->position += (int64_t)length;
+    return batch_check(&self->result, err);
+}
+
+bool arrow_reader_next(void *state, const batch **rows, error *err)
+{
+    arrow_reader *self = state;
+    *rows = NULL;
+    while (self->array.release == NULL || self->position == self->array.length) {
+        if (self->array.release != NULL)
+            self->array.release(&self->array);
+        self->array.release = NULL;
+        self->position = 0;
+        int code = self->stream->get_next(self->stream, &self->array);
+        if (code != 0)
+            return fail_with_stream(self, code, err);
+        if (self->array.release == NULL)
+            return true;
+        if ((size_t)self->array.n_children != self->columns.count)
+            return error_set(err, "an array of the stream has other columns than its schema");
+    }
+    *rows = &self->result;
+    return take_slice(self, err);
+}
