@@ -185,7 +185,7 @@ static slice bytes_at(const struct ArrowArray *array, const layout *how, int64_t
 static bool set_integer(column *to, size_t row, const field *type, const layout *how, int64_t value)
 {
     if (how->unit == 1) {
-        column_set_nanos(to, row, type->type, floor_divide(value, 1000), (uint32_t)floor_modulo(value, 1000));
+        column_set_nanos(to, row, type, floor_divide(value, 1000), (uint32_t)floor_modulo(value, 1000));
         return true;
     }
     if (how->unit > 0 && __builtin_mul_overflow(value, how->unit / 1000, &value))
