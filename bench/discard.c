@@ -39,7 +39,8 @@ static bool discard_postgres(pg_connection *db, error *err)
             return true;
         if (length == 0 && drained)
             db_gather(db->socket);
-        if (length == 0 && !(drained ? pg_receive(db, err) : PQconsumeInput(db->handle) || pg_fail(db, NULL, err)))
+        if (length == 0 &&
+            !(drained ? pg_receive(db, err) : PQconsumeInput(db->handle) || pg_fail(db, NULL, err)))
             return false;
         drained = length == 0;
     }
@@ -51,11 +52,12 @@ static bool discard(void *shared, size_t index, const task_group *group, error *
     workload *work = shared;
     db_connection *db;
     schema columns = {0};
-    bool done = db_connect(&work->login, DB_READ_ONLY, &work->job, &db, err) &&
-                db->driver->describe(db, work->queries[index], &columns, err) &&
-                db->driver->start(db, work->queries[index], &columns, err) &&
-                (strcmp(db->driver->name, "mysql") == 0 ? discard_mysql((my_connection *)db, err)
-                                                        : discard_postgres((pg_connection *)db, err));
+    bool done =
+        db_connect(&work->login, DB_READ_ONLY, &work->job, &db, err) &&
+        db->driver->describe(db, work->queries[index], &columns, err) &&
+        db->driver->start(db, work->queries[index], &columns, err) &&
+        (strcmp(db->driver->name, "mysql") == 0 ? discard_mysql((my_connection *)db, err)
+                                                : discard_postgres((pg_connection *)db, err));
     db_close(db);
     schema_free(&columns);
     return done;

@@ -16,7 +16,9 @@ def write(batches: Any, kind: str, path: Path) -> None:
     import pyarrow
 
     # ADBC gives a numeric as a string in an opaque type, which the writers do not take.
-    plain = pyarrow.schema((f.name, getattr(f.type, "storage_type", f.type)) for f in batches.schema)
+    plain = pyarrow.schema(
+        (f.name, getattr(f.type, "storage_type", f.type)) for f in batches.schema
+    )
     if kind == "parquet":
         from pyarrow.parquet import ParquetWriter as Writer
     else:

@@ -32,7 +32,16 @@ def python_peer(bench: Bench, server: Server, table: str, kind: str, name: str) 
 
 def own_tool(bench: Bench, server: Server, table: str, rows: int) -> Contender:
     if server.scheme == "mysql":
-        login = ["-h", server.host, "-P", str(server.port), "-u", server.user, "-p", server.password]
+        login = [
+            "-h",
+            server.host,
+            "-P",
+            str(server.port),
+            "-u",
+            server.user,
+            "-p",
+            server.password,
+        ]
         what = ["-B", server.database, "-T", table, "-t", "2", "-r", str(rows // 8), "--no-locks"]
         return Contender("mydumper to SQL text", ["mydumper", *login, *what, "-o", bench.out])
     copies = [

@@ -26,27 +26,38 @@ static void release_schema(struct ArrowSchema *self)
 
 static bool give_field(const field *type, struct ArrowSchema *given)
 {
-    static const char *const formats[] = {
-        [TYPE_BOOL] = "b",  [TYPE_INT32] = "i",  [TYPE_INT64] = "l",          [TYPE_UINT64] = "L",
-        [TYPE_FLOAT] = "f", [TYPE_DOUBLE] = "g", [TYPE_DECIMAL128] = "d:%d,%d", [TYPE_DATE] = "tdD",
-        [TYPE_TIME] = "ttu", [TYPE_TIMESTAMP] = "tsu:", [TYPE_INSTANT] = "tsu:UTC",
-        [TYPE_STRING] = "u", [TYPE_BINARY] = "z"};
+    static const char *const formats[] = {[TYPE_BOOL] = "b",
+                                          [TYPE_INT32] = "i",
+                                          [TYPE_INT64] = "l",
+                                          [TYPE_UINT64] = "L",
+                                          [TYPE_FLOAT] = "f",
+                                          [TYPE_DOUBLE] = "g",
+                                          [TYPE_DECIMAL128] = "d:%d,%d",
+                                          [TYPE_DATE] = "tdD",
+                                          [TYPE_TIME] = "ttu",
+                                          [TYPE_TIMESTAMP] = "tsu:",
+                                          [TYPE_INSTANT] = "tsu:UTC",
+                                          [TYPE_STRING] = "u",
+                                          [TYPE_BINARY] = "z"};
     enum { FORMAT_ROOM = 32 };
     char *strings = malloc(FORMAT_ROOM + strlen(type->name) + 1);
     if (strings == NULL)
         return false;
     snprintf(strings, FORMAT_ROOM, formats[type->type], type->precision, type->scale);
-    *given = (struct ArrowSchema){strings, strcpy(strings + FORMAT_ROOM, type->name), .flags = ARROW_FLAG_NULLABLE,
-                                  .release = release_schema, .private_data = strings};
+    *given = (struct ArrowSchema){strings, strcpy(strings + FORMAT_ROOM, type->name),
+                                  .flags = ARROW_FLAG_NULLABLE, .release = release_schema,
+                                  .private_data = strings};
     return true;
 }
 
 bool arrow_give_schema(const schema *columns, struct ArrowSchema *given, error *err)
 {
-    struct ArrowSchema **children = calloc(columns->count + 1, sizeof *children + sizeof **children);
+    struct ArrowSchema **children =
+        calloc(columns->count + 1, sizeof *children + sizeof **children);
     if (children == NULL)
         return error_memory(err);
-    *given = (struct ArrowSchema){"+s", "", .children = children, .release = release_schema, .private_data = children};
+    *given = (struct ArrowSchema){"+s", "", .children = children, .release = release_schema,
+                                  .private_data = children};
     for (size_t i = 0; i < columns->count; i++, given->n_children++) {
         children[i] = (struct ArrowSchema *)(children + columns->count) + i;
         if (!give_field(&columns->fields[i], children[i])) {
@@ -99,14 +110,18 @@ static void pack_bools(uint8_t *values, size_t length)
     }
 }
 
-static bool give_column(const batch *rows, size_t index, bool take, struct ArrowArray *given, error *err)
+static bool give_column(const batch *rows, size_t index, bool take, struct ArrowArray *given,
+                        error *err)
 {
     value_type type = rows->schema->fields[index].type;
     given_column *own = calloc(1, sizeof *own);
     if (own == NULL)
         return error_memory(err);
-    *given = (struct ArrowArray){.length = (int64_t)rows->length, .n_buffers = 2 + type_is_bytes(type),
-                                 .buffers = own->buffers, .release = release_column, .private_data = own};
+    *given = (struct ArrowArray){.length = (int64_t)rows->length,
+                                 .n_buffers = 2 + type_is_bytes(type),
+                                 .buffers = own->buffers,
+                                 .release = release_column,
+                                 .private_data = own};
     if (!(take ? column_take(&rows->columns[index], type, &own->values, err)
                : copy_column(&rows->columns[index], type, rows->length, &own->values, err)))
         return false;
@@ -126,9 +141,12 @@ bool arrow_give_rows(const batch *rows, bool take, struct ArrowArray *given, err
     struct ArrowArray **children = calloc(count + 1, sizeof *children + sizeof **children);
     if (children == NULL)
         return error_memory(err);
-    *given = (struct ArrowArray){.length = (int64_t)rows->length, .n_buffers = 1,
-                                 .buffers = (const void **)(children + count), .children = children,
-                                 .release = release_rows, .private_data = children};
+    *given = (struct ArrowArray){.length = (int64_t)rows->length,
+                                 .n_buffers = 1,
+                                 .buffers = (const void **)(children + count),
+                                 .children = children,
+                                 .release = release_rows,
+                                 .private_data = children};
     for (size_t i = 0; i < count; i++) {
         children[given->n_children++] = (struct ArrowArray *)(children + count + 1) + i;
         if (!give_column(rows, i, take, children[i], err)) {

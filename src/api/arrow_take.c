@@ -19,21 +19,36 @@ typedef struct {
 } layout;
 
 static const layout layouts[] = {
-    {"b", TYPE_BOOL, BITS, 0, 0},          {"c", TYPE_INT32, INTEGER, 1, 0},
-    {"C", TYPE_INT32, UNSIGNED, 1, 0},     {"s", TYPE_INT32, INTEGER, 2, 0},
-    {"S", TYPE_INT32, UNSIGNED, 2, 0},     {"i", TYPE_INT32, PLAIN, 4, 0},
-    {"I", TYPE_INT64, UNSIGNED, 4, 0},     {"l", TYPE_INT64, PLAIN, 8, 0},
-    {"L", TYPE_UINT64, PLAIN, 8, 0},       {"f", TYPE_FLOAT, PLAIN, 4, 0},
-    {"g", TYPE_DOUBLE, PLAIN, 8, 0},       {"d:", TYPE_DECIMAL128, PLAIN, 16, 0},
-    {"u", TYPE_STRING, OFFSETS, 4, 0},     {"U", TYPE_STRING, OFFSETS, 8, 0},
-    {"z", TYPE_BINARY, OFFSETS, 4, 0},     {"Z", TYPE_BINARY, OFFSETS, 8, 0},
-    {"vu", TYPE_STRING, VIEWS, 16, 0},     {"vz", TYPE_BINARY, VIEWS, 16, 0},
-    {"w:", TYPE_BINARY, PLAIN, 0, 0},      {"n", TYPE_STRING, NOTHING, 0, 0},
-    {"tdD", TYPE_DATE, PLAIN, 4, 0},       {"tdm", TYPE_DATE, INTEGER, 8, 1000000},
-    {"tts", TYPE_TIME, INTEGER, 4, 1000000000}, {"ttm", TYPE_TIME, INTEGER, 4, 1000000},
-    {"ttu", TYPE_TIME, PLAIN, 8, 0},       {"ttn", TYPE_TIME, INTEGER, 8, 1},
-    {"tss:", TYPE_TIMESTAMP, INTEGER, 8, 1000000000}, {"tsm:", TYPE_TIMESTAMP, INTEGER, 8, 1000000},
-    {"tsu:", TYPE_TIMESTAMP, PLAIN, 8, 0}, {"tsn:", TYPE_TIMESTAMP, INTEGER, 8, 1},
+    {"b", TYPE_BOOL, BITS, 0, 0},
+    {"c", TYPE_INT32, INTEGER, 1, 0},
+    {"C", TYPE_INT32, UNSIGNED, 1, 0},
+    {"s", TYPE_INT32, INTEGER, 2, 0},
+    {"S", TYPE_INT32, UNSIGNED, 2, 0},
+    {"i", TYPE_INT32, PLAIN, 4, 0},
+    {"I", TYPE_INT64, UNSIGNED, 4, 0},
+    {"l", TYPE_INT64, PLAIN, 8, 0},
+    {"L", TYPE_UINT64, PLAIN, 8, 0},
+    {"f", TYPE_FLOAT, PLAIN, 4, 0},
+    {"g", TYPE_DOUBLE, PLAIN, 8, 0},
+    {"d:", TYPE_DECIMAL128, PLAIN, 16, 0},
+    {"u", TYPE_STRING, OFFSETS, 4, 0},
+    {"U", TYPE_STRING, OFFSETS, 8, 0},
+    {"z", TYPE_BINARY, OFFSETS, 4, 0},
+    {"Z", TYPE_BINARY, OFFSETS, 8, 0},
+    {"vu", TYPE_STRING, VIEWS, 16, 0},
+    {"vz", TYPE_BINARY, VIEWS, 16, 0},
+    {"w:", TYPE_BINARY, PLAIN, 0, 0},
+    {"n", TYPE_STRING, NOTHING, 0, 0},
+    {"tdD", TYPE_DATE, PLAIN, 4, 0},
+    {"tdm", TYPE_DATE, INTEGER, 8, 1000000},
+    {"tts", TYPE_TIME, INTEGER, 4, 1000000000},
+    {"ttm", TYPE_TIME, INTEGER, 4, 1000000},
+    {"ttu", TYPE_TIME, PLAIN, 8, 0},
+    {"ttn", TYPE_TIME, INTEGER, 8, 1},
+    {"tss:", TYPE_TIMESTAMP, INTEGER, 8, 1000000000},
+    {"tsm:", TYPE_TIMESTAMP, INTEGER, 8, 1000000},
+    {"tsu:", TYPE_TIMESTAMP, PLAIN, 8, 0},
+    {"tsn:", TYPE_TIMESTAMP, INTEGER, 8, 1},
 };
 
 typedef struct {
@@ -60,7 +75,8 @@ static bool fail_with_stream(const arrow_reader *self, int code, error *err)
 static bool read_decimal_format(const char *details, layout *found, field *type)
 {
     char *rest;
-    long precision = strtol(details, &rest, 10), scale = *rest == ',' ? strtol(rest + 1, &rest, 10) : -1;
+    long precision = strtol(details, &rest, 10),
+         scale = *rest == ',' ? strtol(rest + 1, &rest, 10) : -1;
     long bits = *rest == ',' ? strtol(rest + 1, NULL, 10) : 128;
     field_set_decimal(type, (int)precision, (int)scale);
     found->width = (int)bits / 8;
@@ -98,7 +114,8 @@ static bool add_column(arrow_reader *self, const struct ArrowSchema *child, erro
     const struct ArrowSchema *values = child->dictionary != NULL ? child->dictionary : child;
     if (!find_layout(values->format, &how->values, &type) ||
         (values != child && !find_layout(child->format, &how->indexes, &index_type)))
-        return error_set(err, "column %s has the Arrow type '%s', which Ladle does not take", type.name, values->format);
+        return error_set(err, "column %s has the Arrow type '%s', which Ladle does not take",
+                         type.name, values->format);
     type.jdbc = type_usual_jdbc(type.type);
     size_t twin = schema_find(&self->columns, type.name);
     if (twin != NO_COLUMN && strcmp(self->columns.fields[twin].name, type.name) == 0)
@@ -118,7 +135,8 @@ bool arrow_reader_open(struct ArrowArrayStream *stream, arrow_reader **opened, e
         return fail_with_stream(self, code, err);
     size_t count = (size_t)offered.n_children;
     arena *memory = &self->columns.memory;
-    bool done = ((strcmp(offered.format, "+s") == 0 && count > 0) || error_set(err, "the stream has no columns")) &&
+    bool done = ((strcmp(offered.format, "+s") == 0 && count > 0) ||
+                 error_set(err, "the stream has no columns")) &&
                 (self->layouts = arena_array(memory, count, sizeof(column_layout), err)) != NULL &&
                 (self->result.columns = arena_array(memory, count, sizeof(column), err)) != NULL;
     for (size_t i = 0; done && i < count; i++)
@@ -172,20 +190,23 @@ static slice bytes_at(const struct ArrowArray *array, const layout *how, int64_t
 {
     if (how->kind == OFFSETS) {
         int64_t start = integer_at(array, how, at), length = integer_at(array, how, at + 1) - start;
-        return length > 0 ? (slice){(const uint8_t *)array->buffers[2] + start, (size_t)length} : (slice){0};
+        return length > 0 ? (slice){(const uint8_t *)array->buffers[2] + start, (size_t)length}
+                          : (slice){0};
     }
     if (how->kind != VIEWS)
         return (slice){slot_at(array, how, at), (size_t)how->width};
     int32_t view[4]; /* a length, then 12 bytes; or a prefix, a buffer's number and an offset */
     memcpy(view, slot_at(array, how, at), sizeof view);
-    return (slice){view[0] <= 12 ? slot_at(array, how, at) + 4 : (const uint8_t *)array->buffers[2 + view[2]] + view[3],
+    return (slice){view[0] <= 12 ? slot_at(array, how, at) + 4
+                                 : (const uint8_t *)array->buffers[2 + view[2]] + view[3],
                    (size_t)view[0]};
 }
 
 static bool set_integer(column *to, size_t row, const field *type, const layout *how, int64_t value)
 {
     if (how->unit == 1) {
-        column_set_nanos(to, row, type, floor_divide(value, 1000), (uint32_t)floor_modulo(value, 1000));
+        column_set_nanos(to, row, type, floor_divide(value, 1000),
+                         (uint32_t)floor_modulo(value, 1000));
         return true;
     }
     if (how->unit > 0 && __builtin_mul_overflow(value, how->unit / 1000, &value))
@@ -193,7 +214,8 @@ static bool set_integer(column *to, size_t row, const field *type, const layout 
     if (type_width(type->type) == 8)
         to->int64s[row] = value;
     else
-        to->int32s[row] = (int32_t)(type->type == TYPE_DATE ? floor_divide(value, MICROS_PER_DAY) : value);
+        to->int32s[row] =
+            (int32_t)(type->type == TYPE_DATE ? floor_divide(value, MICROS_PER_DAY) : value);
     return type->type != TYPE_DATE || value % MICROS_PER_DAY == 0;
 }
 
@@ -237,7 +259,8 @@ static bool borrow(column *to, value_type type, const layout *how, const struct 
         to->values = (void *)slot_at(array, how, first);
         return true;
     }
-    if (how->kind != OFFSETS || integer_at(array, how, last) - integer_at(array, how, end) < BUFFER_SLACK)
+    if (how->kind != OFFSETS ||
+        integer_at(array, how, last) - integer_at(array, how, end) < BUFFER_SLACK)
         return false;
     int64_t start = integer_at(array, how, first);
     for (size_t row = 1; row <= length; row++)
@@ -262,7 +285,8 @@ static size_t slice_length(const arrow_reader *self)
         const layout *how = &self->layouts[i].values;
         int64_t first = first_of(self, child);
         while (how->kind == OFFSETS && child->dictionary == NULL && length > 1 &&
-               integer_at(child, how, first + (int64_t)length) - integer_at(child, how, first) > (int64_t)BATCH_BYTES)
+               integer_at(child, how, first + (int64_t)length) - integer_at(child, how, first) >
+                   (int64_t)BATCH_BYTES)
             length /= 2;
     }
     return length;
@@ -279,12 +303,13 @@ static bool take_slice(arrow_reader *self, error *err)
         column *own = &self->own.columns[i];
         int64_t first = first_of(self, child);
         self->result.columns[i] = *own;
-        if (borrow(&self->result.columns[i], type->type, &self->layouts[i].values, child, first, length))
+        if (borrow(&self->result.columns[i], type->type, &self->layouts[i].values, child, first,
+                   length))
             continue;
         for (size_t row = 0; row < length; row++) {
             if (!copy_value(own, row, type, &self->layouts[i], child, first + (int64_t)row))
-                return error_set(err, "column %s of the stream holds a value that is no %s", type->name,
-                                 field_type_label(type).text);
+                return error_set(err, "column %s of the stream holds a value that is no %s",
+                                 type->name, field_type_label(type).text);
         }
         self->result.columns[i] = *own;
     }

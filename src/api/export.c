@@ -17,10 +17,10 @@ static bool transform_rows(void *state, const batch *rows, const batch **changed
 {
     transforming *self = state;
     *changed = rows;
-    return rows->length == 0 ||
-           ((self->transform != NULL ||
-             self->hooks->open_transformer(self->hooks->state, rows->schema, &self->transform, err)) &&
-            self->transform->apply(self->transform, rows, changed, err));
+    return rows->length == 0 || ((self->transform != NULL ||
+                                  self->hooks->open_transformer(self->hooks->state, rows->schema,
+                                                                &self->transform, err)) &&
+                                 self->transform->apply(self->transform, rows, changed, err));
 }
 
 bool job_export(const run *this_run, export_source *source, error *err)
@@ -29,7 +29,7 @@ bool job_export(const run *this_run, export_source *source, error *err)
     if (self.hooks->open_transformer != NULL) {
         source->next = source->next != NULL ? next_rows : NULL;
         source->transform = transform_rows;
-        source->supplied = &self.hooks->added;
+        //        source->supplied = &self.hooks->added;
         source->state = &self;
     }
     bool done = export_rows(this_run, source, err);
@@ -43,7 +43,8 @@ static bool export_files(const run *this_run, error *err)
 {
     dataset files;
     export_source source = {0};
-    bool done = export_find_files(this_run, &files, &source, err) && job_export(this_run, &source, err);
+    bool done =
+        export_find_files(this_run, &files, &source, err) && job_export(this_run, &source, err);
     dataset_free(&files);
     return done;
 }

@@ -54,12 +54,15 @@ ladle_job *ladle_job_new(int count, const char *const *arguments)
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .ended = PTHREAD_COND_INITIALIZER,
                        .context = {.config = config_new(&err), .log = pass_log, .listener = job},
- .hooks = {.state = job}, .references = 1};
-    job->run = (run){&job->context, &job->options, &job->progress, json_object(), &job->results,
-                     .ask_password = pass_prompt, .hooks = &job->hooks};
+                       .hooks = {.state = job},
+                       .references = 1};
+    job->run = (run){&job->context,       &job->options, &job->progress,
+                     json_object(),       &job->results, .ask_password = pass_prompt,
+                     .hooks = &job->hooks};
     bool made = job->context.config != NULL && job->run.report != NULL;
     for (int i = 0; made && (i == 0 || i < count); i++)
-        made = text_list_add(&job->arguments, &job->memory, slice_of(count > 0 ? arguments[i] : ""), &err);
+        made = text_list_add(&job->arguments, &job->memory, slice_of(count > 0 ? arguments[i] : ""),
+                             &err);
     if (made)
         return job;
     ladle_job_free(job);
@@ -108,7 +111,8 @@ static bool parse_command(ladle_job *job, error *err)
     bool names_tool = (job->run.called_sqoop || text_starts_with(program, "ladle-")) &&
                       program[strlen("sqoop")] == '-' &&
                       tool_find(program + strlen("sqoop-"), &job->tool, err);
-    if (!options_expand_files(job->arguments.items + 1, job->arguments.count - 1, &words, &job->memory, err))
+    if (!options_expand_files(job->arguments.items + 1, job->arguments.count - 1, &words,
+                              &job->memory, err))
         return false;
     if (names_tool)
         return tool_parse(job->tool, words.items, words.count, &job->options, err);
@@ -145,11 +149,13 @@ static void *report_progress(void *state)
 static bool perform(ladle_job *job, bool (*adjust)(ladle_job *, tool *, error *), error *err)
 {
     tool chosen = *job->tool;
-    if (!job_adjust_for_transform(job, &chosen, err) || (adjust != NULL && !adjust(job, &chosen, err)))
+    if (!job_adjust_for_transform(job, &chosen, err) ||
+        (adjust != NULL && !adjust(job, &chosen, err)))
         return false;
     pthread_t reporter;
     job->running = true;
-    bool reports = job->listener.progress != NULL && pthread_create(&reporter, NULL, report_progress, job) == 0;
+    bool reports = job->listener.progress != NULL &&
+                   pthread_create(&reporter, NULL, report_progress, job) == 0;
     bool done = tool_execute(&chosen, &job->run, err);
     pthread_mutex_lock(&job->lock);
     job->running = false;
@@ -176,14 +182,16 @@ static void keep_error(ladle_job *job, const error *err)
 static bool write_summary(ladle_job *job, error *err)
 {
     const char *path = option_text(&job->options, OPTION_REPORT);
-    json_t *facts = json_pack("{s:i, s:s?, s:s, s:o?, s:f}", "version", 1, "tool",
-                              job->tool != NULL ? job->tool->name : NULL, "status",
-                              job->error_text == NULL ? "succeeded" : "failed", "error",
-                              json_string(job->error_text), "seconds", clock_seconds() - job->started);
+    json_t *facts =
+        json_pack("{s:i, s:s?, s:s, s:o?, s:f}", "version", 1, "tool",
+                  job->tool != NULL ? job->tool->name : NULL, "status",
+                  job->error_text == NULL ? "succeeded" : "failed", "error",
+                  json_string(job->error_text), "seconds", clock_seconds() - job->started);
     if (json_object_update_missing(facts, job->run.report) == 0)
         job->summary = json_dumps(facts, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     json_decref(facts);
-    const char *text = job->summary != NULL ? arena_format(&job->memory, err, "%s\n", job->summary) : NULL;
+    const char *text =
+        job->summary != NULL ? arena_format(&job->memory, err, "%s\n", job->summary) : NULL;
     if (text == NULL)
         return error_memory(err);
     return path == NULL || write_local_file(path, slice_of(text), err);

@@ -29,7 +29,7 @@ struct ladle_job {
     void *transform_state;
     struct ArrowArrayStream *incoming; /* of ladle_job_write */
     struct outgoing_stream *outgoing;  /* of ladle_job_read */
-    atomic_int references;     /* the caller's, and that of a stream that it reads */
+    atomic_int references;             /* the caller's, and that of a stream that it reads */
 
     bool spoiled; /* by a call before the run, with `early_error` */
     error early_error;

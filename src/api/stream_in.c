@@ -5,7 +5,8 @@
 
 static bool check_export(const run *this_run, error *err)
 {
-    if (option_given(this_run->options, OPTION_EXPORT_DIR) || option_given(this_run->options, OPTION_HCATALOG_TABLE))
+    if (option_given(this_run->options, OPTION_EXPORT_DIR) ||
+        option_given(this_run->options, OPTION_HCATALOG_TABLE))
         return error_set(err, "the rows come from the stream, so there can be no files to export");
     return export_check(this_run, err);
 }
@@ -16,7 +17,11 @@ static bool write_stream(const run *this_run, error *err)
     arrow_reader *rows = NULL;
     bool done = arrow_reader_open(job->incoming, &rows, err);
     if (done && job->tool->audience == FOR_EXPORT)
-        done = job_export(this_run, &(export_source){.columns = arrow_reader_columns(rows), .next = arrow_reader_next, .state = rows}, err);
+        done = job_export(this_run,
+                          &(export_source){.columns = arrow_reader_columns(rows),
+                                           .next = arrow_reader_next,
+                                           .state = rows},
+                          err);
     else if (done)
         done = import_stream(this_run, arrow_reader_columns(rows), arrow_reader_next, rows, err);
     arrow_reader_free(rows);

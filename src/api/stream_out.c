@@ -5,8 +5,8 @@
 #include "api/arrow.h"
 #include "api/job.h"
 #include "engine/channel.h"
-#include "transfer/import.h"
 #include "transfer/files_columns.h"
+#include "transfer/import.h"
 
 #define ARRAYS_IN_FLIGHT 16
 
@@ -15,7 +15,8 @@ typedef struct outgoing_stream {
     ladle_job *job;
     pthread_t thread;
     bool joined, begun;
-    bool takes_buffers; /* an import's batches are filled anew each time; a file reader's may not be */
+    bool takes_buffers; /* an import's batches are filled anew each time; a file reader's may not be
+                         */
     /* The stream itself comes first, once its columns are known; then arrays. */
     channel *arrays;
 } outgoing_stream;
@@ -112,10 +113,11 @@ static bool read_files(const run *this_run, error *err)
     options none = {0};
     run plain = *this_run;
     plain.options = &none; /* those of an export mean nothing to the second half of an import */
-    bool done = export_find_files(this_run, &files, &(export_source){0}, err) &&
-                files_choose_columns(this_run, &files, &columns, err) &&
-                dataset_reader_open(&files, &(dataset_request){.wanted = &columns}, &reading, err) &&
-                import_stream(&plain, &columns, next_from_files, reading, err);
+    bool done =
+        export_find_files(this_run, &files, &(export_source){0}, err) &&
+        files_choose_columns(this_run, &files, &columns, err) &&
+        dataset_reader_open(&files, &(dataset_request){.wanted = &columns}, &reading, err) &&
+        import_stream(&plain, &columns, next_from_files, reading, err);
     dataset_reader_free(reading);
     schema_free(&columns);
     dataset_free(&files);
@@ -125,11 +127,13 @@ static bool read_files(const run *this_run, error *err)
 
 static bool adjust(ladle_job *job, tool *chosen, error *err)
 {
-    static const option_id elsewhere[] = {OPTION_TARGET_DIR, OPTION_WAREHOUSE_DIR, OPTION_HIVE_IMPORT,
-                                          OPTION_MERGE_KEY, OPTION_DRY_RUN, OPTION_HELP};
+    static const option_id elsewhere[] = {OPTION_TARGET_DIR,  OPTION_WAREHOUSE_DIR,
+                                          OPTION_HIVE_IMPORT, OPTION_MERGE_KEY,
+                                          OPTION_DRY_RUN,     OPTION_HELP};
     for (size_t i = 0; i < COUNT_OF(elsewhere); i++) {
         if (option_given(&job->options, elsewhere[i]))
-            return error_set(err, "--%s does not apply to a stream", option_describe(elsewhere[i])->name);
+            return error_set(err, "--%s does not apply to a stream",
+                             option_describe(elsewhere[i])->name);
     }
     job->hooks.open_destination = open_destination;
     job->outgoing->takes_buffers = chosen->audience == FOR_IMPORT;
@@ -140,7 +144,8 @@ static bool adjust(ladle_job *job, tool *chosen, error *err)
     chosen->perform = read_files;
     if (chosen->audience != FOR_EXPORT)
         return error_set(err, "a stream is for import and export, not for %s", chosen->name);
-    return !option_given(&job->options, OPTION_CONNECT) || error_set(err, "--connect does not apply to a stream of files");
+    return !option_given(&job->options, OPTION_CONNECT) ||
+           error_set(err, "--connect does not apply to a stream of files");
 }
 
 static void *run_job(void *state)
@@ -161,7 +166,10 @@ static void join(outgoing_stream *self)
 static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *given)
 {
     error ignored;
-    return arrow_give_schema(&((outgoing_stream *)stream->private_data)->base.columns, given, &ignored) ? 0 : ENOMEM;
+    return arrow_give_schema(&((outgoing_stream *)stream->private_data)->base.columns, given,
+                             &ignored)
+               ? 0
+               : ENOMEM;
 }
 
 static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *given)

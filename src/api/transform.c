@@ -42,7 +42,8 @@ size_t ladle_column_count(const ladle_rows *rows)
     return rows->columns->count;
 }
 
-#define fail(rows, ...) ((rows)->failed = (rows)->failed || !error_set(&(rows)->failure, __VA_ARGS__))
+#define fail(rows, ...) \
+    ((rows)->failed = (rows)->failed || !error_set(&(rows)->failure, __VA_ARGS__))
 
 bool ladle_fail(ladle_rows *rows, const char *message)
 {
@@ -87,7 +88,8 @@ const char *ladle_get_text(ladle_rows *rows, size_t row, size_t index, size_t *l
     if (rows->columns->fields[index].type == TYPE_BINARY)
         buffer_append_slice(text, column_bytes(&rows->in->columns[index], row));
     else
-        spell_value(text, &rows->columns->fields[index], &rows->in->columns[index], row, &rows->zone);
+        spell_value(text, &rows->columns->fields[index], &rows->in->columns[index], row,
+                    &rows->zone);
     if (buffer_text(text, &rows->failure) == NULL) {
         rows->failed = true;
         return "";
@@ -118,7 +120,8 @@ int64_t ladle_get_integer(ladle_rows *rows, size_t row, size_t index)
         return values->bools[row];
     slice text = slice_of(ladle_get_text(rows, row, index, NULL));
     if (parse_int64(text, &value) != PARSE_OK)
-        fail(rows, "column %s holds '%.*s', which is no 64-bit integer", ladle_column_name(rows, index), SLICE_EXCERPT(text));
+        fail(rows, "column %s holds '%.*s', which is no 64-bit integer",
+             ladle_column_name(rows, index), SLICE_EXCERPT(text));
     return value;
 }
 
@@ -132,7 +135,8 @@ double ladle_get_double(ladle_rows *rows, size_t row, size_t index)
         return values->doubles[row];
     slice text = slice_of(ladle_get_text(rows, row, index, NULL));
     if (parse_double(text, &value) != PARSE_OK)
-        fail(rows, "column %s holds '%.*s', which is no number", ladle_column_name(rows, index), SLICE_EXCERPT(text));
+        fail(rows, "column %s holds '%.*s', which is no number", ladle_column_name(rows, index),
+             SLICE_EXCERPT(text));
     return value;
 }
 
@@ -152,7 +156,9 @@ static void *per_row(ladle_rows *rows, buffer *items, size_t size)
 
 void ladle_set_text(ladle_rows *rows, size_t row, size_t index, const char *text, size_t length)
 {
-    change *changes = is_there(rows, row, index) ? per_row(rows, &rows->notes[index].changes, sizeof(change)) : NULL;
+    change *changes = is_there(rows, row, index)
+                          ? per_row(rows, &rows->notes[index].changes, sizeof(change))
+                          : NULL;
     if (changes == NULL)
         return;
     changes[row] = (change){rows->texts.length, length, text != NULL ? SET_TEXT : SET_NULL};
@@ -214,7 +220,8 @@ static bool rebuild_column(ladle_rows *self, size_t index, error *err)
     for (size_t row = 0; row < self->in->length; row++) {
         if (self->dropped.length > 0 && self->dropped.data[row])
             continue;
-        const change *noted = changes->length > 0 ? (const change *)changes->data + row : &(change){0};
+        const change *noted =
+            changes->length > 0 ? (const change *)changes->data + row : &(change){0};
         if (noted->kind == UNCHANGED && index < self->in->schema->count)
             column_copy_value(to, kept, &self->in->columns[index], row, type);
         else if (noted->kind != SET_TEXT)
@@ -242,7 +249,8 @@ static bool apply(transformer *base, const batch *rows, const batch **changed, e
     self->result.length = rows->length;
     self->result.capacity = rows->capacity;
     for (size_t i = 0; i < self->columns->count; i++) {
-        if (i < rows->schema->count && self->notes[i].changes.length == 0 && self->dropped.length == 0)
+        if (i < rows->schema->count && self->notes[i].changes.length == 0 &&
+            self->dropped.length == 0)
             self->result.columns[i] = rows->columns[i];
         else if (!buffer_check(&self->texts, err) || !rebuild_column(self, i, err))
             return false;
@@ -277,10 +285,12 @@ static bool open_transformer(void *job, const schema *columns, transformer **ope
     self->count = columns->count;
     self->result = (batch){columns, calloc(columns->count + 1, sizeof(column)), 0, 0};
     *opened = &self->base;
-    return (self->result.columns != NULL && buffer_reserve(&self->texts, 1) != NULL) || error_memory(err);
+    return (self->result.columns != NULL && buffer_reserve(&self->texts, 1) != NULL) ||
+           error_memory(err);
 }
 
-void ladle_job_transform(ladle_job *job, bool (*transform)(void *state, ladle_rows *rows), void *state)
+void ladle_job_transform(ladle_job *job, bool (*transform)(void *state, ladle_rows *rows),
+                         void *state)
 {
     job->transform = transform;
     job->transform_state = state;

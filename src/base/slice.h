@@ -14,7 +14,8 @@ typedef struct {
 
 /* The arguments for "%.*s"; the second form is for values quoted in messages. */
 #define SLICE_FORMAT(text) (int)(text).length, (const char *)(text).data
-#define SLICE_EXCERPT(text) (int)((text).length < 80 ? (text).length : 80), (const char *)(text).data
+#define SLICE_EXCERPT(text) \
+    (int)((text).length < 80 ? (text).length : 80), (const char *)(text).data
 
 static inline slice slice_of(const char *text)
 {

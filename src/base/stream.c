@@ -108,13 +108,15 @@ bool write_local_file(const char *path, slice bytes, error *err)
     char *folder = strdup(path);
     if (folder == NULL)
         return error_memory(err);
-    for (char *slash = folder; *slash != '\0' && (slash = strchr(slash + 1, '/')) != NULL; *slash = '/') {
+    for (char *slash = folder; *slash != '\0' && (slash = strchr(slash + 1, '/')) != NULL;
+         *slash = '/') {
         *slash = '\0';
         mkdir(folder, 0777); /* if that mattered, opening the file says so */
     }
     free(folder);
     FILE *file = fopen(path, "wbe");
-    bool written = file != NULL && (bytes.length == 0 || fwrite(bytes.data, bytes.length, 1, file) == 1);
+    bool written =
+        file != NULL && (bytes.length == 0 || fwrite(bytes.data, bytes.length, 1, file) == 1);
     written = (file != NULL && fclose(file) == 0) && written;
     return written || error_errno(err, errno, "cannot write %s", path);
 }

@@ -44,7 +44,8 @@ bool column_take(const column *borrowed, value_type type, column *taken, error *
     if (!column_init(home, type, taken->capacity, err))
         return false;
     /* The next rows are likely to be as long as these. */
-    buffer_reserve(&home->bytes, taken->bytes.length < BATCH_BYTES ? taken->bytes.length * 17 / 16 : 0);
+    buffer_reserve(&home->bytes,
+                   taken->bytes.length < BATCH_BYTES ? taken->bytes.length * 17 / 16 : 0);
     return true;
 }
 

@@ -39,7 +39,8 @@ typedef struct column {
     size_t zero_dates; /* how many of the NULLs were MySQL's 0000-00-00 */
     buffer misfits;    /* of `misfit`, in row order */
     buffer misfit_text;
-    struct column *home; /* the one in the batch that owns the buffers; others are borrowed copies */
+    struct column
+        *home; /* the one in the batch that owns the buffers; others are borrowed copies */
     size_t capacity;
 } column;
 

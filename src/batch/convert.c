@@ -213,9 +213,10 @@ static parse_result to_floating(const conversion *step, size_t row)
 value_converter converter_for(const field *from, const field *to)
 {
     bool to_text = to->type == TYPE_STRING || to->type == TYPE_BINARY;
-    bool to_plain = to->type == TYPE_NUMERIC && (to->precision == 0 ||
-                    (type_is_decimal(from->type) && to->scale == from->scale &&
-                     to->precision >= from->precision));
+    bool to_plain =
+        to->type == TYPE_NUMERIC &&
+        (to->precision == 0 || (type_is_decimal(from->type) && to->scale == from->scale &&
+                                to->precision >= from->precision));
     if (from->type == TYPE_DECIMAL64 && to->type == TYPE_DECIMAL128 && from->scale == to->scale &&
         from->precision <= to->precision)
         return widen_decimal;

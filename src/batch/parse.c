@@ -4,7 +4,7 @@
 
 parse_result parse_bool(slice text, bool *value)
 {
-    static const char *const words[] = {"false", "true", "0", "1",   "f",   "t",
+    static const char *const words[] = {"false", "true", "0",  "1",   "f",   "t",
                                         "n",     "y",    "no", "yes", "off", "on"};
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         if (slice_is_word(text, words[i])) {

@@ -65,7 +65,8 @@ static unsigned digit_at(const number *found, int64_t index)
         return 0;
     size_t at = (size_t)index;
     return (at < found->whole.length ? found->whole.data[at]
-                                     : found->fraction.data[at - found->whole.length]) - '0';
+                                     : found->fraction.data[at - found->whole.length]) -
+           '0';
 }
 
 static int64_t first_nonzero(const number *found, int64_t from)

@@ -44,8 +44,9 @@ static inline uint32_t take_number(cursor *from, size_t least, size_t most)
 /* From 1 to 12 for a month's English name or its first three letters, else 0. */
 static uint32_t take_month_name(cursor *from)
 {
-    static const char *const names[] = {"january", "february", "march", "april", "may", "june",
-        "july", "august", "september", "october", "november", "december"};
+    static const char *const names[] = {"january",   "february", "march",    "april",
+                                        "may",       "june",     "july",     "august",
+                                        "september", "october",  "november", "december"};
     const uint8_t *start = from->at;
     while (from->at < from->end && isalpha(*from->at))
         from->at++;

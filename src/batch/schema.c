@@ -71,16 +71,16 @@ bool field_same_type(const field *a, const field *b)
     return a->type != TYPE_INT32 || a->bits == b->bits;
 }
 
-    static const char *const type_names[] = {
-        [TYPE_BOOL] = "boolean",       [TYPE_INT32] = "int",
-        [TYPE_INT64] = "bigint",       [TYPE_UINT64] = "bigint unsigned",
-        [TYPE_FLOAT] = "float",        [TYPE_DOUBLE] = "double",
-        [TYPE_DECIMAL64] = "decimal",  [TYPE_DECIMAL128] = "decimal",
-        [TYPE_DATE] = "date",          [TYPE_TIME] = "time",
-        [TYPE_TIMESTAMP] = "timestamp", [TYPE_INSTANT] = "timestamp with time zone",
-        [TYPE_NUMERIC] = "decimal",    [TYPE_STRING] = "string",
-        [TYPE_BINARY] = "binary",
-    };
+static const char *const type_names[] = {
+    [TYPE_BOOL] = "boolean",        [TYPE_INT32] = "int",
+    [TYPE_INT64] = "bigint",        [TYPE_UINT64] = "bigint unsigned",
+    [TYPE_FLOAT] = "float",         [TYPE_DOUBLE] = "double",
+    [TYPE_DECIMAL64] = "decimal",   [TYPE_DECIMAL128] = "decimal",
+    [TYPE_DATE] = "date",           [TYPE_TIME] = "time",
+    [TYPE_TIMESTAMP] = "timestamp", [TYPE_INSTANT] = "timestamp with time zone",
+    [TYPE_NUMERIC] = "decimal",     [TYPE_STRING] = "string",
+    [TYPE_BINARY] = "binary",
+};
 
 type_label field_type_label(const field *described)
 {
@@ -102,7 +102,8 @@ bool field_set_type(field *changed, const char *label, error *err)
     long scale = *rest == ',' ? strtol(rest + 1, &rest, 10) : 0;
     for (value_type type = 0; type < COUNT_OF(type_names); type++) {
         bool sized = type_is_decimal(type) && scale >= 0 && scale <= precision && precision <= 1000;
-        if (!slice_is_word(name, type_names[type]) || strcmp(rest, sized && precision > 0 ? ")" : "") != 0)
+        if (!slice_is_word(name, type_names[type]) ||
+            strcmp(rest, sized && precision > 0 ? ")" : "") != 0)
             continue;
         changed->type = type;
         changed->scale = type_is_temporal(type) && type != TYPE_DATE ? 6 : 0;
@@ -117,11 +118,21 @@ bool field_set_type(field *changed, const char *label, error *err)
 jdbc_type type_usual_jdbc(value_type type)
 {
     static const jdbc_type usual[] = {
-        [TYPE_BOOL] = JDBC_BIT, [TYPE_INT32] = JDBC_INTEGER, [TYPE_INT64] = JDBC_BIGINT,
-        [TYPE_UINT64] = JDBC_BIGINT, [TYPE_FLOAT] = JDBC_REAL, [TYPE_DOUBLE] = JDBC_DOUBLE,
-        [TYPE_DECIMAL64] = JDBC_DECIMAL, [TYPE_DECIMAL128] = JDBC_DECIMAL, [TYPE_DATE] = JDBC_DATE,
-        [TYPE_TIME] = JDBC_TIME, [TYPE_TIMESTAMP] = JDBC_TIMESTAMP, [TYPE_INSTANT] = JDBC_TIMESTAMP,
-        [TYPE_NUMERIC] = JDBC_DECIMAL, [TYPE_STRING] = JDBC_VARCHAR, [TYPE_BINARY] = JDBC_VARBINARY,
+        [TYPE_BOOL] = JDBC_BIT,
+        [TYPE_INT32] = JDBC_INTEGER,
+        [TYPE_INT64] = JDBC_BIGINT,
+        [TYPE_UINT64] = JDBC_BIGINT,
+        [TYPE_FLOAT] = JDBC_REAL,
+        [TYPE_DOUBLE] = JDBC_DOUBLE,
+        [TYPE_DECIMAL64] = JDBC_DECIMAL,
+        [TYPE_DECIMAL128] = JDBC_DECIMAL,
+        [TYPE_DATE] = JDBC_DATE,
+        [TYPE_TIME] = JDBC_TIME,
+        [TYPE_TIMESTAMP] = JDBC_TIMESTAMP,
+        [TYPE_INSTANT] = JDBC_TIMESTAMP,
+        [TYPE_NUMERIC] = JDBC_DECIMAL,
+        [TYPE_STRING] = JDBC_VARCHAR,
+        [TYPE_BINARY] = JDBC_VARBINARY,
     };
     return usual[type];
 }

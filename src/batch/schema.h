@@ -53,15 +53,15 @@ typedef enum {
 typedef struct field {
     const char *name;
     value_type type;
-    int precision; /* digits of a decimal; 0 where a NUMERIC has no fixed precision and scale */
-    int scale;     /* digits after the point, of a decimal or of a time's seconds */
-    int bits;      /* 8 or 16 for an INT32 whose values all fit that many, signed; else 0 */
-    bool required; /* known to hold no NULL */
-    bool in_key;   /* known to be part of its table's primary key */
+    int precision;  /* digits of a decimal; 0 where a NUMERIC has no fixed precision and scale */
+    int scale;      /* digits after the point, of a decimal or of a time's seconds */
+    int bits;       /* 8 or 16 for an INT32 whose values all fit that many, signed; else 0 */
+    bool required;  /* known to hold no NULL */
+    bool in_key;    /* known to be part of its table's primary key */
     bool unordered; /* the database has no order for it that ranges could follow */
     jdbc_type jdbc;
-    uint32_t origin;     /* the type's code in the database or file that described it */
-    const char *comment; /* or NULL */
+    uint32_t origin;         /* the type's code in the database or file that described it */
+    const char *comment;     /* or NULL */
     const char *source_name; /* before a format's `adapt` renamed it, or NULL */
 } field;
 

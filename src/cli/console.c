@@ -48,13 +48,15 @@ static void describe_progress(const ladle_progress *now, char *text, size_t size
     if (share <= 0)
         return;
     long left = (long)(now->seconds * (1 - share) / share + 1);
-    snprintf(text + used, size - (size_t)used, ", %.0f%%, %ld:%02ld left", 100 * share, left / 60, left % 60);
+    snprintf(text + used, size - (size_t)used, ", %.0f%%, %ld:%02ld left", 100 * share, left / 60,
+             left % 60);
 }
 
 static void draw_bar(console *self, const char *text, double share)
 {
     struct winsize window = {0};
-    int columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 ? window.ws_col : 80;
+    int columns =
+        ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 ? window.ws_col : 80;
     int width = columns - (int)strlen(text) - 4;
     width = share < 0 || width < 5 ? 0 : width < WIDEST_BAR ? width : WIDEST_BAR;
     char bar[WIDEST_BAR + 4] = "";

@@ -43,10 +43,10 @@ typedef struct {
 
 /* What the catalog says of a table or view. A zeroed one is empty. */
 typedef struct {
-    const char *sql_name; /* quoted, and qualified where needed */
-    const char *comment;  /* or NULL */
-    text_list key;        /* the primary key's columns, in order */
-    text_list indexed;    /* the columns that lead an ordered index */
+    const char *sql_name;          /* quoted, and qualified where needed */
+    const char *comment;           /* or NULL */
+    text_list key;                 /* the primary key's columns, in order */
+    text_list indexed;             /* the columns that lead an ordered index */
     text_list commented, comments; /* columns and their comments, in step */
     bool is_view;
     bool transactional;

@@ -68,9 +68,11 @@ bool db_url_parameters(db_login *login, const char *query, error *err)
     while (*query != '\0') {
         const char *end = strchrnul(query, '&'), *equals = strchrnul(query, '=');
         equals = equals < end ? equals : end;
-        const char *value = percent_decode(&login->memory, slice_between(equals + (equals < end), end), err);
-        if (value == NULL || (equals > query && !db_login_add_parameter(
-            login, slice_between(query, equals), slice_of(value), err)))
+        const char *value =
+            percent_decode(&login->memory, slice_between(equals + (equals < end), end), err);
+        if (value == NULL ||
+            (equals > query &&
+             !db_login_add_parameter(login, slice_between(query, equals), slice_of(value), err)))
             return false;
         /* Workflow definitions are XML, and their escaping often survives. */
         query = end + (text_starts_with(end, "&amp;") ? strlen("&amp;") : *end != '\0');
@@ -84,8 +86,8 @@ static bool add_host(db_login *login, const char *address, error *err)
     const char *end = strchrnul(address, bracketed ? ']' : ':'), *port = strchrnul(end, ':');
     port += *port == ':';
     int64_t number = 1;
-    if (*port != '\0' && (parse_int64(slice_of(port), &number) != PARSE_OK || number < 1 ||
-                          number > 65535))
+    if (*port != '\0' &&
+        (parse_int64(slice_of(port), &number) != PARSE_OK || number < 1 || number > 65535))
         return error_set(err, "the URL's port is not a number from 1 to 65535");
     slice host = slice_between(address + bracketed, end);
     return text_list_add(&login->ports, &login->memory, slice_of(port), err) &&
@@ -96,7 +98,8 @@ static bool add_host(db_login *login, const char *address, error *err)
 static bool add_credentials(db_login *login, slice text, error *err)
 {
     const uint8_t *end = text.data + text.length, *colon = memchr(text.data, ':', text.length);
-    login->user = percent_decode(&login->memory, slice_between(text.data, colon != NULL ? colon : end), err);
+    login->user =
+        percent_decode(&login->memory, slice_between(text.data, colon != NULL ? colon : end), err);
     if (colon != NULL)
         login->password = percent_decode(&login->memory, slice_between(colon + 1, end), err);
     return login->user != NULL && (colon == NULL || login->password != NULL);
@@ -145,7 +148,8 @@ bool db_check_parameters(const db_login *login, const context *job, const char *
         const char *name = login->names.items[i];
         if (is_listed(name, refused))
             return error_set(err, "Ladle cannot honour the URL parameter %s", name);
-        if (!is_listed(name, acted_on) && !is_listed(name, (const char *[]){"user", "password", NULL}))
+        if (!is_listed(name, acted_on) &&
+            !is_listed(name, (const char *[]){"user", "password", NULL}))
             log_detail(job, "the URL parameter %s has no effect", name);
     }
     return true;

@@ -14,12 +14,13 @@ typedef struct {
     slice enclose;  /* empty for none */
     slice escape;   /* empty for none; the same as `enclose` means CSV's doubling */
     bool enclose_always;
-    slice null_string, null_other; /* for columns of strings, and for all others */
+    slice null_string, null_other;            /* for columns of strings, and for all others */
     bool null_string_given, null_other_given; /* by the user, who then accepts what they hide */
     const char *hive_replacement; /* for \n, \r and \001 in strings; NULL to keep them */
-    bool hive_escapes;   /* as Hive reads: \n and \r by letter, null markers as they are, base64 */
-    bool postgres_csv;   /* as COPY writes: TRUE and FALSE, and quotes around a marker's double */
-    bool scientific;     /* decimals as BigDecimal.toString spells them */
+    bool hive_escapes;  /* as Hive reads: \n and \r by letter, null markers as they are, base64 */
+    bool mysql_escapes; /* as LOAD DATA reads: \0 \b \n \r \t \Z by letter, and a bare NULL */
+    bool postgres_csv;  /* as COPY writes: TRUE and FALSE, and quotes around a marker's double */
+    bool scientific;    /* decimals as BigDecimal.toString spells them */
     bool header;
     const char *encoding; /* iconv's name; NULL for UTF-8 */
 } text_layout;
@@ -28,11 +29,11 @@ typedef struct {
 typedef struct {
     const context *job;
     codec codec;
-    bool sqoop_types;        /* --types sqoop */
-    const char *table_name;  /* NULL for a query */
-    const char *record_name; /* --class-name, or NULL */
+    bool sqoop_types;         /* --types sqoop */
+    const char *table_name;   /* NULL for a query */
+    const char *record_name;  /* --class-name, or NULL */
     const char *package_name; /* --package-name, or NULL */
-    bool for_hive;           /* store what every Hive reads, as it stores it */
+    bool for_hive;            /* store what every Hive reads, as it stores it */
     text_layout text;
 } format_options;
 

@@ -11,9 +11,14 @@ typedef struct {
 static const struct {
     const char *name, *property;
 } generic_options[] = {
-    {"D", ""},        {"fs", "fs.defaultFS="},     {"jt", "yarn.resourcemanager.address="},
-    {"conf", NULL},   {"files", "tmpfiles="},      {"libjars", "tmpjars="},
-    {"archives", "tmparchives="}, {"tokenCacheFile", "mapreduce.job.credentials.binary="},
+    {"D", ""},
+    {"fs", "fs.defaultFS="},
+    {"jt", "yarn.resourcemanager.address="},
+    {"conf", NULL},
+    {"files", "tmpfiles="},
+    {"libjars", "tmpjars="},
+    {"archives", "tmparchives="},
+    {"tokenCacheFile", "mapreduce.job.credentials.binary="},
 };
 
 /* What stands between an argument's dashes and its equals sign. */

@@ -62,7 +62,8 @@ static bool evaluate(connection_pool *pool, void *state, error *err)
     const run *this_run = pool->run;
     db_connection *db = pool->all[0];
     table_printer table = {{print_heading, print_row}, .run = this_run};
-    bool done = db->driver->execute(db, option_text(this_run->options, OPTION_QUERY), &table.base, err);
+    bool done =
+        db->driver->execute(db, option_text(this_run->options, OPTION_QUERY), &table.base, err);
     buffer_append_slice(&table.text, buffer_slice(&table.rule));
     done = done && output_drain(this_run->results, &table.text, err);
     if (done && table.rule.length == 0)
@@ -75,7 +76,8 @@ static bool evaluate(connection_pool *pool, void *state, error *err)
 
 static bool check(const run *this_run, error *err)
 {
-    return settings_check_login(this_run, err) && options_require(this_run->options, OPTION_QUERY, err);
+    return settings_check_login(this_run, err) &&
+           options_require(this_run->options, OPTION_QUERY, err);
 }
 
 static bool eval(const run *this_run, error *err)

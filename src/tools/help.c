@@ -22,7 +22,8 @@ static void append_options(const tool *chosen, buffer *text)
     for (option_id id = 0; id < OPTION_COUNT; id++) {
         const option_entry *entry = option_describe(id);
         heading = option_section(id) != NULL ? option_section(id) : heading;
-        if (!(entry->audience & chosen->audience) || entry->traits & (OPTION_HARMLESS | OPTION_REFUSED))
+        if (!(entry->audience & chosen->audience) ||
+            entry->traits & (OPTION_HARMLESS | OPTION_REFUSED))
             continue;
         if (heading != NULL)
             buffer_format(text, "\n%s:\n", heading);
@@ -40,8 +41,8 @@ bool tool_print_help(const tool *chosen, const run *this_run, error *err)
     };
     buffer text = {0};
     buffer_format(&text, "usage: ladle %s %s\n\n%s.\n\nExample:\n  ladle %s %s\n", chosen->name,
-                  chosen->words != NULL ? chosen->words : "[OPTIONS]", chosen->summary, chosen->name,
-                  chosen->example != NULL ? chosen->example : "");
+                  chosen->words != NULL ? chosen->words : "[OPTIONS]", chosen->summary,
+                  chosen->name, chosen->example != NULL ? chosen->example : "");
     append_options(chosen, &text);
     for (size_t i = 0; i < COUNT_OF(generic); i++)
         append_option(&generic[i], &text);

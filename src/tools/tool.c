@@ -21,8 +21,9 @@ bool tool_find(const char *name, const tool **found, error *err)
     }
     const char *nearest = nearest_word(name, names, COUNT_OF(tools) - 1);
     error_set(err, "there is no tool called %.*s", (int)strcspn(name, "="), name);
-    return nearest != NULL ? error_hint(err, "did you mean %s?", nearest)
-                           : error_hint(err, "the tool's name comes first; 'ladle help' lists them");
+    return nearest != NULL
+               ? error_hint(err, "did you mean %s?", nearest)
+               : error_hint(err, "the tool's name comes first; 'ladle help' lists them");
 }
 
 bool tool_parse(const tool *chosen, const char *const *arguments, size_t count, options *given,
@@ -44,7 +45,8 @@ static bool refuse_words(const tool *chosen, const options *given, error *err)
         return true;
     /* It might be the rest of a password with a blank in it. */
     if (option_given(given, OPTION_PASSWORD))
-        error_set(err, "an argument of %zu characters belongs to no option", strlen(given->words.items[0]));
+        error_set(err, "an argument of %zu characters belongs to no option",
+                  strlen(given->words.items[0]));
     else
         error_set(err, "the argument '%.40s' belongs to no option", given->words.items[0]);
     return error_hint(err, "a value with blanks in it needs quotes");

@@ -2,7 +2,8 @@
 
 static bool version(const run *this_run, error *err)
 {
-    return run_print(this_run, err, "Ladle %s\nTakes the command line of Sqoop 1.4.7\n", LADLE_VERSION);
+    return run_print(this_run, err, "Ladle %s\nTakes the command line of Sqoop 1.4.7\n",
+                     LADLE_VERSION);
 }
 
 const tool version_tool = {

@@ -13,7 +13,8 @@ bool destination_adopt_columns(destination *self, const schema *old, const char 
     names_match(old, columns, sources);
     for (size_t i = 0; i < old->count; i++) {
         if (sources[i] == NO_COLUMN || old->fields[i].origin == ORIGIN_UNREADABLE)
-            return error_set(err, "%s has a column %s, which this import lacks", name, old->fields[i].name);
+            return error_set(err, "%s has a column %s, which this import lacks", name,
+                             old->fields[i].name);
     }
     for (size_t source = 0; source < columns->count; source++) {
         size_t i = 0;

@@ -32,12 +32,12 @@ typedef struct {
 
 struct destination {
     const destination_functions *functions;
-    const char *label; /* for messages */
-    schema columns;    /* what parts take; the import casts to it */
-    size_t *sources;   /* as in cast_plan */
+    const char *label;  /* for messages */
+    schema columns;     /* what parts take; the import casts to it */
+    size_t *sources;    /* as in cast_plan */
     publication *files; /* set by `begin`: the one whose commit makes the rows count, or NULL */
     bool keeps_misfits;
-    bool is_text; /* delimited text, in which Sqoop's spelling of values shows */
+    bool is_text;        /* delimited text, in which Sqoop's spelling of values shows */
     bool takes_any_type; /* text whose `columns` the import may retype before it opens a part */
 };
 

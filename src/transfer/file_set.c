@@ -30,7 +30,8 @@ static bool open_file(file_part *self, unsigned number, error *err)
                   extension != NULL ? extension : codec_extension(set->options->codec));
     const char *text = buffer_text(&name, err);
     bool done = text != NULL && publication_create(set->files, text, &self->out, err) &&
-                set->format->open_writer(set->options, set->columns, self->policy, self->out, &self->rows, err);
+                set->format->open_writer(set->options, set->columns, self->policy, self->out,
+                                         &self->rows, err);
     buffer_free(&name);
     return done;
 }
@@ -61,7 +62,8 @@ static bool append_rows(part *base, const batch *rows, error *err)
         return false;
     report_bytes(self);
     uint64_t limit = self->set->max_bytes;
-    bool full = limit > 0 && self->out->written + self->rows->functions->pending(self->rows) >= limit;
+    bool full =
+        limit > 0 && self->out->written + self->rows->functions->pending(self->rows) >= limit;
     return !full || finish_file(base, err);
 }
 

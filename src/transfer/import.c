@@ -2,12 +2,10 @@
 
 #include <inttypes.h>
 
-bool hive_check_options(const run *, error *);
+#include "transfer/hive_request.h"
 #include "transfer/hooks.h"
+#include "transfer/merge_record.h"
 #include "transfer/settings.h"
-
-#pragma weak hive_destination_open
-#pragma weak hive_check_options
 
 static bool goes_to_hive(const options *given)
 {
@@ -25,16 +23,20 @@ bool import_check_options(const run *this_run, error *err)
     unsigned mappers;
     uint64_t max_bytes;
     int snapshot;
+    if (option_given(given, OPTION_MERGE_KEY) && option_given(given, OPTION_APPEND))
+        log_warning(this_run->job, "with --append, as in Sqoop, --merge-key does nothing: changed "
+                                   "rows are added beside their old versions");
     return plan_read_mappers(given, &mappers, err) &&
            options_exclude(given, OPTION_TARGET_DIR, OPTION_WAREHOUSE_DIR, err) &&
            options_exclude(given, OPTION_APPEND, OPTION_DELETE_TARGET_DIR, err) &&
-           option_choice(given, OPTION_SNAPSHOT, (const char *[]){"auto", "require", NULL}, &snapshot, err) &&
+           option_choice(given, OPTION_SNAPSHOT, (const char *[]){"auto", "require", NULL},
+                         &snapshot, err) &&
            settings_format(&silent, &kind, &chosen, err) &&
            (kind->magic == NULL || !(chosen.text.header || chosen.text.encoding != NULL) ||
             error_set(err, "--header and --encoding are for text, not for %s", kind->name)) &&
-           file_set_read_limit(given, &max_bytes, err) && settings_check_validation(this_run, err) &&
-           incremental_check_options(this_run, err) &&
-           (!hive_check_options || hive_check_options(this_run, err));
+           file_set_read_limit(given, &max_bytes, err) &&
+           settings_check_validation(this_run, err) && incremental_check_options(this_run, err) &&
+           hive_check_options(this_run, err);
 }
 
 static bool open_destination(table_import *self, error *err)
@@ -45,7 +47,8 @@ static bool open_destination(table_import *self, error *err)
         return hooks->open_destination(hooks->state, &self->shaped, &self->target, err);
     if (goes_to_hive(this_run->options))
         return hive_destination_open(this_run, &self->rows, &self->shaped, &self->target, err);
-    if (option_given(this_run->options, OPTION_MERGE_KEY) && !option_given(this_run->options, OPTION_APPEND))
+    if (option_given(this_run->options, OPTION_MERGE_KEY) &&
+        !option_given(this_run->options, OPTION_APPEND))
         return merge_destination_open(this_run, &self->rows, &self->shaped, &self->target, err);
     return folder_destination_open(this_run, &self->rows, &self->shaped, &self->target, err);
 }
@@ -60,7 +63,8 @@ static bool add_new_column(table_import *self, const field *added, const schema 
 /* Makes `shaped` from these columns. */
 static bool shape(table_import *self, const schema *columns, error *err)
 {
-    static const field number = {.name = "row_number", .type = TYPE_INT64, .required = true, .jdbc = JDBC_BIGINT};
+    static const field number = {
+        .name = "row_number", .type = TYPE_INT64, .required = true, .jdbc = JDBC_BIGINT};
     const ladle_hooks *hooks = self->run->hooks;
     schema_free(&self->shaped);
     self->is_numbered = option_given(self->run->options, OPTION_ROW_NUMBER);
@@ -87,7 +91,8 @@ static const field *stored_as(const table_import *self, size_t index)
     return NULL;
 }
 
-/* Sqoop's --direct gets these from the server's own spelling. A FLOAT of MySQL's would lose digits. */
+/* Sqoop's --direct gets these from the server's own spelling. A FLOAT of MySQL's would lose digits.
+ */
 static bool is_spelled_directly(const table_import *self, value_type type)
 {
     bool mysql = self->rows.dialect->session_clock;
@@ -95,7 +100,8 @@ static bool is_spelled_directly(const table_import *self, value_type type)
         return false;
     if (type == TYPE_FLOAT || type == TYPE_BINARY)
         return !mysql;
-    return type == TYPE_DOUBLE || (type >= TYPE_TIME && type <= TYPE_INSTANT) || (type == TYPE_BOOL && mysql);
+    return type == TYPE_DOUBLE || (type >= TYPE_TIME && type <= TYPE_INSTANT) ||
+           (type == TYPE_BOOL && mysql);
 }
 
 /* Asks the database for the form that is cheapest to bring to the destination, or that Sqoop
@@ -111,7 +117,8 @@ static void choose_reading(const table_import *self, size_t index, field *read, 
                   : mapped->type == TYPE_STRING && read->type != TYPE_FLOAT &&
                         read->type != TYPE_BINARY && !(is_moment && session_clock))
         read->type = TYPE_STRING;
-    else if (read->type == TYPE_INSTANT && session_clock && stored != NULL && stored->type != TYPE_INSTANT)
+    else if (read->type == TYPE_INSTANT && session_clock && stored != NULL &&
+             stored->type != TYPE_INSTANT)
         read->type = TYPE_TIMESTAMP;
     else if (type_is_decimal(read->type) && unchanged && stored != NULL &&
              (stored->type == TYPE_STRING || self->target->takes_any_type))
@@ -145,7 +152,8 @@ static bool choose_expressions(table_import *self, db_connection *db, error *err
     buffer list = {0};
     for (size_t i = 0; i < self->read.count; i++) {
         const field *each = &self->read.fields[i];
-        const char *pattern = db->driver->select_as != NULL ? db->driver->select_as(db, each) : NULL;
+        const char *pattern =
+            db->driver->select_as != NULL ? db->driver->select_as(db, each) : NULL;
         as_it_is &= pattern == NULL;
         buffer_append_text(&list, i > 0 ? ", " : "");
         append_expression(db, pattern != NULL ? pattern : "%s", each->name, &list);
@@ -177,10 +185,13 @@ static bool start_counting(table_import *self, error *err)
 {
     arena *memory = &self->rows.memory;
     bool allowed = option_given(self->run->options, OPTION_ALLOW_LOSSY);
-    self->mapping_losses = (losses){allowed, arena_array(memory, self->mapped.count, sizeof(atomic_size_t), err)};
-    self->storing_losses = (losses){allowed, arena_array(memory, self->target->columns.count, sizeof(atomic_size_t), err)};
+    self->mapping_losses =
+        (losses){allowed, arena_array(memory, self->mapped.count, sizeof(atomic_size_t), err)};
+    self->storing_losses = (losses){
+        allowed, arena_array(memory, self->target->columns.count, sizeof(atomic_size_t), err)};
     self->zero_dates = arena_array(memory, self->read.count, sizeof(atomic_size_t), err);
-    return self->mapping_losses.counts != NULL && self->storing_losses.counts != NULL && self->zero_dates != NULL;
+    return self->mapping_losses.counts != NULL && self->storing_losses.counts != NULL &&
+           self->zero_dates != NULL;
 }
 
 bool import_prepare(table_import *self, db_connection *db, error *err)
@@ -188,12 +199,19 @@ bool import_prepare(table_import *self, db_connection *db, error *err)
     const run *this_run = self->run;
     const options *given = this_run->options;
     if (!shape(self, &self->rows.columns, err) || !open_destination(self, err) ||
-        (!option_given(given, OPTION_DRY_RUN) && !self->target->functions->begin(self->target, err)) ||
+        (!option_given(given, OPTION_DRY_RUN) &&
+         !self->target->functions->begin(self->target, err)) ||
         (option_given(given, OPTION_INCREMENTAL) &&
-         !incremental_begin(this_run, db, &self->rows, self->target, &self->increment, &self->nothing_new, err)))
+         !incremental_begin(this_run, db, &self->rows, self->target, &self->increment,
+                            &self->nothing_new, err)))
+        return false;
+    /* Scripts hand the jar that an import leaves to `merge`. */
+    if (option_given(given, OPTION_BINDIR) && !option_given(given, OPTION_DRY_RUN) &&
+        !record_save(this_run, &self->rows, err))
         return false;
     return choose_schemas(self, db, err) && start_counting(self, err) &&
-           (self->nothing_new || db == NULL || plan_import(this_run, db, &self->rows, &self->plan, err));
+           (self->nothing_new || db == NULL ||
+            plan_import(this_run, db, &self->rows, &self->plan, err));
 }
 
 void import_chunk_sql(const table_import *self, size_t chunk, buffer *sql)
@@ -218,7 +236,8 @@ bool import_count(table_import *self, db_connection *db, error *err)
     if (query != NULL && !count_rows(db, query, &self->counted, err))
         return error_context(err, "running --count-query");
     if (query != NULL || self->plan.rows > 0)
-        self->run->progress->total_rows += query != NULL ? self->counted : (uint64_t)self->plan.rows;
+        self->run->progress->total_rows +=
+            query != NULL ? self->counted : (uint64_t)self->plan.rows;
     return true;
 }
 
@@ -233,7 +252,8 @@ static bool validate(table_import *self, db_connection *db, error *err)
     buffer sql = {0};
     uint64_t expected;
     selection_sql(&self->rows, "COUNT(*)", NULL, &sql);
-    bool done = buffer_text(&sql, err) != NULL && count_rows(db, (const char *)sql.data, &expected, err) &&
+    bool done = buffer_text(&sql, err) != NULL &&
+                count_rows(db, (const char *)sql.data, &expected, err) &&
                 settings_validate(self->run, expected, self->rows_read, err);
     buffer_free(&sql);
     return done;

@@ -14,7 +14,7 @@ typedef struct {
     selection rows;
     schema read, mapped, shaped;
     bool is_numbered;
-    bool is_mapped; /* whether `read` and `mapped` differ */
+    bool is_mapped;          /* whether `read` and `mapped` differ */
     const char *expressions; /* what each chunk selects; NULL for a query's own columns */
     destination *target;
     incremental *increment;

@@ -33,7 +33,8 @@ static bool import_table(database_import *all, entry *table, db_connection *cons
     this_run.report = json_object();
     table_import self = {.run = &this_run};
     bool done = (this_run.report != NULL || error_memory(err)) &&
-                selection_open_known(&this_run, connections[0], table->name, &table->table, &self.rows, err) &&
+                selection_open_known(&this_run, connections[0], table->name, &table->table,
+                                     &self.rows, err) &&
                 import_prepare(&self, connections[0], err);
     if (self.plan.ranges_can_shift && all->pool->snapshot != SNAPSHOT_SHARED)
         count = 1;
@@ -81,7 +82,8 @@ static bool find_tables(database_import *all, error *err)
         return false;
     for (size_t i = 0; i < excluded.count; i++) {
         if (!text_list_has(&names, excluded.items[i]))
-            log_warning(this_run->job, "--exclude-tables names %s, which is no table", excluded.items[i]);
+            log_warning(this_run->job, "--exclude-tables names %s, which is no table",
+                        excluded.items[i]);
     }
     for (size_t i = 0; i < names.count; i++) {
         if (text_list_has(&excluded, names.items[i]))
@@ -108,7 +110,8 @@ static bool import_tables(database_import *all, error *err)
                 pool_begin_read(pool, mappers, tables, all->count, false, err);
     for (; done && all->next < all->count && all->entries[all->next].large; all->next++)
         done = import_table(all, &all->entries[all->next], pool->all, pool->count, err);
-    return done && engine_run(pool->run->job, &(task_plan){pool->count, import_small_tables, NULL, all}, err);
+    return done && engine_run(pool->run->job,
+                              &(task_plan){pool->count, import_small_tables, NULL, all}, err);
 }
 
 /* Lists what was published, whether or not the run got further. */
@@ -117,7 +120,8 @@ static bool summarize(database_import *all, uint64_t *total, size_t *published, 
     const run *this_run = all->pool->run;
     int width = 5;
     for (size_t i = 0; i < all->count; i++)
-        width = (int)strlen(all->entries[i].name) > width ? (int)strlen(all->entries[i].name) : width;
+        width =
+            (int)strlen(all->entries[i].name) > width ? (int)strlen(all->entries[i].name) : width;
     json_t *tables = json_array();
     bool done = tables != NULL;
     log_info(this_run->job, "%-*s %14s  %s", width, "Table", "Rows", "Target");
@@ -128,7 +132,8 @@ static bool summarize(database_import *all, uint64_t *total, size_t *published, 
             log_info(this_run->job, "%-*s %14s  not imported", width, each->name, "-");
             continue;
         }
-        log_info(this_run->job, "%-*s %14" PRIu64 "  %s", width, each->name, rows, target != NULL ? target : "");
+        log_info(this_run->job, "%-*s %14" PRIu64 "  %s", width, each->name, rows,
+                 target != NULL ? target : "");
         *total += rows;
         ++*published;
         done &= json_array_append_new(tables, each->report) == 0;
@@ -145,7 +150,10 @@ static bool import_over(connection_pool *pool, void *started, error *err)
     bool found = find_tables(&all, err), done = found && import_tables(&all, err);
     if (found && !done) {
         summarize(&all, &rows, &published, &later);
-        error_state(err, "%zu of %zu tables were imported, each whole; the others' targets are as they were", published, all.count);
+        error_state(
+            err,
+            "%zu of %zu tables were imported, each whole; the others' targets are as they were",
+            published, all.count);
     }
     done = done && summarize(&all, &rows, &published, err) &&
            import_report_totals(pool, rows, clock_seconds() - *(double *)started, err);

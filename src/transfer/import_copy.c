@@ -69,7 +69,8 @@ static bool read_batches(const copying *all, worker *self, unsigned part_number,
     return true;
 }
 
-static bool read_chunk(const copying *all, worker *self, size_t chunk, const task_group *group, error *err)
+static bool read_chunk(const copying *all, worker *self, size_t chunk, const task_group *group,
+                       error *err)
 {
     const table_import *import = all->import;
     buffer sql = {0};
@@ -78,10 +79,13 @@ static bool read_chunk(const copying *all, worker *self, size_t chunk, const tas
     if (text != NULL)
         log_detail(import->run->job, "Executing query: %s", text);
     self->reading = true;
-    bool done = text != NULL && task_continues(group, err) &&
-                (self->db->driver->start(self->db, text, &import->read, err) ||
-                 error_context(err, "reading %s", import->rows.label)) &&
-                read_batches(all, self, (unsigned)(import->plan.pinned ? chunk : (size_t)(self - all->workers)), group, err);
+    bool done =
+        text != NULL && task_continues(group, err) &&
+        (self->db->driver->start(self->db, text, &import->read, err) ||
+         error_context(err, "reading %s", import->rows.label)) &&
+        read_batches(all, self,
+                     (unsigned)(import->plan.pinned ? chunk : (size_t)(self - all->workers)), group,
+                     err);
     self->reading = !done;
     buffer_free(&sql);
     return done;
@@ -103,7 +107,8 @@ static bool read_chunks(copying *all, worker *self, const task_group *group, err
 static bool write_parcels(worker *self, const task_group *group, error *err)
 {
     for (parcel *next; (next = channel_take(self->full)) != NULL; channel_put(self->empty, next)) {
-        if (!task_continues(group, err) || !import_sink_take(self->sink, next->part_number, &next->rows, err))
+        if (!task_continues(group, err) ||
+            !import_sink_take(self->sink, next->part_number, &next->rows, err))
             return false;
     }
     return task_continues(group, err) && import_sink_finish(self->sink, err);
@@ -167,12 +172,14 @@ static bool columns_still_hold(table_import *self, db_connection *db, error *err
     schema now = {0};
     buffer sql = {0};
     import_chunk_sql(self, 0, &sql);
-    bool done = buffer_text(&sql, err) != NULL && db->driver->describe(db, (const char *)sql.data, &now, err);
+    bool done = buffer_text(&sql, err) != NULL &&
+                db->driver->describe(db, (const char *)sql.data, &now, err);
     for (size_t i = 0; done && i < self->read.count; i++) {
         const field *before = &self->read.fields[i];
         if (now.count != self->read.count ||
             (db->driver->select_as(db, before) == NULL && now.fields[i].origin != before->origin))
-            done = error_set(err, "column %s of %s changed as the import began", before->name, self->rows.label);
+            done = error_set(err, "column %s of %s changed as the import began", before->name,
+                             self->rows.label);
     }
     schema_free(&now);
     buffer_free(&sql);
@@ -198,7 +205,8 @@ bool import_copy(table_import *self, db_connection *const *all, size_t count, er
     task_plan tasks = {with_writers ? 2 * count : count, perform, interrupt, &shared};
     done = done && engine_run(self->run->job, &tasks, err);
     import_sink *sink = shared.workers[0].sink;
-    for (size_t empty = plan->pinned ? plan->ranges.count : count; done && empty < plan->parts; empty++)
+    for (size_t empty = plan->pinned ? plan->ranges.count : count; done && empty < plan->parts;
+         empty++)
         done = import_sink_take(sink, (unsigned)empty, NULL, err) && import_sink_finish(sink, err);
     for (size_t i = 0; i < count; i++)
         close_worker(&shared.workers[i]);

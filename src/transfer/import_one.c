@@ -7,8 +7,10 @@ static bool print_plan(const table_import *self, error *err)
     buffer text = {0};
     buffer_format(&text, "Target: %s\nColumns:\n", self->target->label);
     for (size_t i = 0; i < columns->count; i++)
-        buffer_format(&text, "  %s %s\n", columns->fields[i].name, field_type_label(&columns->fields[i]).text);
-    buffer_format(&text, "Connections: %u\nPart files: %u\nChunks:\n", plan->connections, plan->parts);
+        buffer_format(&text, "  %s %s\n", columns->fields[i].name,
+                      field_type_label(&columns->fields[i]).text);
+    buffer_format(&text, "Connections: %u\nPart files: %u\nChunks:\n", plan->connections,
+                  plan->parts);
     for (size_t i = 0; i < plan->ranges.count; i++) {
         buffer_append_text(&text, "  ");
         import_chunk_sql(self, i, &text);
@@ -30,7 +32,8 @@ static bool transfer(table_import *self, connection_pool *pool, error *err)
     return (self->nothing_new ||
             (pool_begin_read(pool, plan->connections, &rows->table, rows->query == NULL,
                              plan->ranges_can_shift || counted, err) &&
-             import_count(self, pool->all[0], err) && import_copy(self, pool->all, pool->count, err))) &&
+             import_count(self, pool->all[0], err) &&
+             import_copy(self, pool->all, pool->count, err))) &&
            import_commit(self, pool->all[0], err);
 }
 
@@ -38,13 +41,15 @@ static bool import_over(connection_pool *pool, void *started, error *err)
 {
     const run *this_run = pool->run;
     table_import self = {.run = this_run};
-    bool done = selection_open(this_run, pool->all[0], option_text(this_run->options, OPTION_TABLE), &self.rows, err) &&
+    bool done = selection_open(this_run, pool->all[0], option_text(this_run->options, OPTION_TABLE),
+                               &self.rows, err) &&
                 import_prepare(&self, pool->all[0], err);
     if (done && option_given(this_run->options, OPTION_DRY_RUN))
         done = print_plan(&self, err);
     else if (done)
         done = transfer(&self, pool, err) && import_report(&self, this_run->report, err) &&
-               import_report_totals(pool, self.rows_written, clock_seconds() - *(double *)started, err);
+               import_report_totals(pool, self.rows_written, clock_seconds() - *(double *)started,
+                                    err);
     if (!done)
         import_explain_failure(&self, err);
     import_free(&self);

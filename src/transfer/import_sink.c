@@ -27,8 +27,8 @@ bool import_sink_open(table_import *import, import_sink **opened, error *err)
     const destination *target = import->target;
     const ladle_hooks *hooks = import->run->hooks;
     cast_plan mapping = {&import->read, &import->mapped, NULL, &import->mapping_losses, true, true};
-    cast_plan storing = {&import->shaped, &target->columns, target->sources, &import->storing_losses,
-                         target->keeps_misfits, false};
+    cast_plan storing = {&import->shaped,         &target->columns,      target->sources,
+                         &import->storing_losses, target->keeps_misfits, false};
     if (import->is_numbered) {
         size_t count = import->mapped.count + 1;
         self->number_column = (schema){.fields = import->shaped.fields, .count = 1};
@@ -71,7 +71,8 @@ static void append_key_column(const batch *rows, size_t index, size_t row, buffe
 }
 
 /* Names the row by the table's key, or else by its first column. */
-static bool locate_value(const table_import *import, const schema *blamed, const batch *rows, error *err)
+static bool locate_value(const table_import *import, const schema *blamed, const batch *rows,
+                         error *err)
 {
     if (err->kind != ERROR_VALUE || err->column >= blamed->count || err->row >= rows->length)
         return false;

@@ -74,7 +74,8 @@ static void take_entry(cursor *lines, buffer *entry)
     }
 }
 
-bool java_read_properties(slice text, bool (*take)(void *state, slice name, slice value, error *err),
+bool java_read_properties(slice text,
+                          bool (*take)(void *state, slice name, slice value, error *err),
                           void *state, error *err)
 {
     buffer entry = {0}, name = {0}, value = {0};

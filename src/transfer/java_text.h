@@ -8,5 +8,6 @@
 void java_unescape(slice text, buffer *plain);
 
 /* Calls `take` for each entry of a .properties file. */
-bool java_read_properties(slice text, bool (*take)(void *state, slice name, slice value, error *err),
+bool java_read_properties(slice text,
+                          bool (*take)(void *state, slice name, slice value, error *err),
                           void *state, error *err);

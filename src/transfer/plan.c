@@ -110,12 +110,14 @@ static bool estimate(planner *self, error *err)
 {
     selection *rows = self->rows;
     self->plan->rows = rows->table.rows;
-    if (self->db->driver->estimate == NULL || (rows->condition == NULL && plan_table_is_large(&rows->table)))
+    if (self->db->driver->estimate == NULL ||
+        (rows->condition == NULL && plan_table_is_large(&rows->table)))
         return true;
     buffer sql = {0};
     selection_sql(rows, rows->query != NULL ? NULL : "1", NULL, &sql);
     const char *text = arena_take(&rows->memory, &sql, err);
-    return text != NULL && self->db->driver->estimate(self->db, &(text_list){&text, 1}, &self->plan->rows, err);
+    return text != NULL &&
+           self->db->driver->estimate(self->db, &(text_list){&text, 1}, &self->plan->rows, err);
 }
 
 /* How many times over the rows are worth a connection; -1 if nobody knows. */
@@ -124,7 +126,8 @@ static int64_t bulk(const planner *self)
     const db_table *table = &self->rows->table;
     int64_t rows = self->plan->rows;
     double share = rows >= 0 && table->rows > rows ? (double)rows / (double)table->rows : 1;
-    int64_t by_bytes = table->bytes < 0 ? -1 : (int64_t)((double)table->bytes * share) / LARGE_BYTES;
+    int64_t by_bytes =
+        table->bytes < 0 ? -1 : (int64_t)((double)table->bytes * share) / LARGE_BYTES;
     return rows >= 0 && rows / LARGE_ROWS > by_bytes ? rows / LARGE_ROWS : by_bytes;
 }
 
@@ -135,8 +138,10 @@ static bool plan_like_sqoop(planner *self, error *err)
     import_plan *plan = self->plan;
     if (!self->bounded && !split_find_ends(split, false, err))
         return false;
-    size_t count = split->low == NULL || split->high == NULL
-            ? 1 : split_count(&split->type, split->low, split->high, self->mappers, self->split_limit);
+    size_t count =
+        split->low == NULL || split->high == NULL
+            ? 1
+            : split_count(&split->type, split->low, split->high, self->mappers, self->split_limit);
     if (count > MOST_PARTS)
         return error_set(err, "--split-limit would make more than %d part files", MOST_PARTS);
     plan->parts = (unsigned)count;
@@ -145,19 +150,23 @@ static bool plan_like_sqoop(planner *self, error *err)
     if (!split_evenly(split, count, &plan->ranges, err))
         return false;
     if (!plan->small)
-        plan->connections = plan->ranges.count < self->mappers ? (unsigned)plan->ranges.count : self->mappers;
+        plan->connections =
+            plan->ranges.count < self->mappers ? (unsigned)plan->ranges.count : self->mappers;
     return true;
 }
 
 static bool add_page_ranges(planner *self, size_t count, error *err)
 {
-    int64_t pages = self->rows->table.pages, pieces = (int64_t)count < pages ? (int64_t)count : pages;
+    int64_t pages = self->rows->table.pages,
+            pieces = (int64_t)count < pages ? (int64_t)count : pages;
     buffer sql = {0};
     bool done = true;
     for (int64_t i = 0; done && i < pieces; i++) {
         sql.length = 0;
-        self->db->driver->page_range(pages * i / pieces, i + 1 < pieces ? pages * (i + 1) / pieces : 0, &sql);
-        done = buffer_check(&sql, err) && text_list_add(&self->plan->ranges, &self->rows->memory, buffer_slice(&sql), err);
+        self->db->driver->page_range(pages * i / pieces,
+                                     i + 1 < pieces ? pages * (i + 1) / pieces : 0, &sql);
+        done = buffer_check(&sql, err) &&
+               text_list_add(&self->plan->ranges, &self->rows->memory, buffer_slice(&sql), err);
     }
     buffer_free(&sql);
     return done;
@@ -192,9 +201,12 @@ static bool plan_balanced(planner *self, error *err)
 {
     import_plan *plan = self->plan;
     const db_table *table = &self->rows->table;
-    size_t most = (size_t)self->mappers * CHUNKS_PER_CONNECTION, count = self->mappers * (size_t)bulk(self);
+    size_t most = (size_t)self->mappers * CHUNKS_PER_CONNECTION,
+           count = self->mappers * (size_t)bulk(self);
     count = count < most ? count : most;
-    count = count <= MOST_CHUNKS ? count : self->mappers > MOST_CHUNKS ? self->mappers : MOST_CHUNKS;
+    count = count <= MOST_CHUNKS          ? count
+            : self->mappers > MOST_CHUNKS ? self->mappers
+                                          : MOST_CHUNKS;
     /* A condition that picks few rows has an index, which each range of pages would walk again. */
     bool selective = self->rows->condition != NULL && plan->rows < table->rows / 10;
     if (table->pages > 0 && !(selective && is_indexed(self))) {
@@ -207,14 +219,16 @@ static bool plan_balanced(planner *self, error *err)
         if (table->rowid == NULL && !is_indexed(self))
             return self->split.sql != NULL && !self->split.type.unordered
                        ? plan_like_sqoop(self, err)
-                       : plan_whole(self, "it has no key or index, and there is no --split-by", err);
+                       : plan_whole(self, "it has no key or index, and there is no --split-by",
+                                    err);
         if (!split_find_ends(&self->split, true, err) ||
             !split_by_weight(&self->split, count, &plan->ranges, err))
             return false;
         plan->ranges_can_shift = !self->split.type.in_key;
     }
     plan->parts = self->mappers;
-    plan->connections = plan->ranges.count < self->mappers ? (unsigned)plan->ranges.count : self->mappers;
+    plan->connections =
+        plan->ranges.count < self->mappers ? (unsigned)plan->ranges.count : self->mappers;
     return true;
 }
 
@@ -237,7 +251,8 @@ static bool find_why_whole(planner *self, const char **why, error *err)
     buffer sql = {0};
     db_rows found = {0};
     selection_sql(&alone, "COUNT(*)", "1 = 0", &sql);
-    bool done = buffer_text(&sql, err) != NULL && db_query(self->db, &found, err, "%s", (const char *)sql.data);
+    bool done = buffer_text(&sql, err) != NULL &&
+                db_query(self->db, &found, err, "%s", (const char *)sql.data);
     if (db_cell_integer(&found, 0, 0, 0) > 0)
         *why = "it aggregates rows";
     db_rows_free(&found);
@@ -251,8 +266,10 @@ static bool apply_bounds(planner *self, error *err)
     selection *rows = self->rows;
     self->bounded = query != NULL;
     if (query != NULL && self->split.sql == NULL)
-        return error_set(err, "--boundary-query needs --split-by, since %s has no key", rows->label);
-    if (query != NULL && rows->query != NULL && !query_examine(rows->query, rows->dialect).has_placeholder)
+        return error_set(err, "--boundary-query needs --split-by, since %s has no key",
+                         rows->label);
+    if (query != NULL && rows->query != NULL &&
+        !query_examine(rows->query, rows->dialect).has_placeholder)
         return error_set(err, "--boundary-query needs $CONDITIONS in the query");
     return query == NULL || split_take_bounds(&self->split, query, err);
 }
@@ -279,7 +296,8 @@ bool plan_import(const run *this_run, db_connection *db, selection *rows, import
     if (rows->query == NULL && bulk(&self) > 0 && (self.split_limit <= 0 || !has_column))
         return plan_balanced(&self, err);
     if (!has_column)
-        return plan_whole(&self, plan->small ? NULL : "it has no key, and there is no --split-by", err);
+        return plan_whole(&self, plan->small ? NULL : "it has no key, and there is no --split-by",
+                          err);
 
     if (self.split.type.unordered || self.split.type.type == TYPE_BOOL) {
         plan->parts = self.mappers;

@@ -25,15 +25,16 @@ static void interrupt_work(void *shared)
         self->first->driver->cancel(self->first);
 }
 
-bool pool_run(const run *this_run, db_access access, bool (*work)(connection_pool *pool, void *state, error *err),
-              void *state, error *err)
+bool pool_run(const run *this_run, db_access access,
+              bool (*work)(connection_pool *pool, void *state, error *err), void *state, error *err)
 {
     guarded_work self = {.pool = {.run = this_run}, .work = work, .state = state};
     connection_pool *pool = &self.pool;
     unsigned most = 1;
-    bool done = plan_read_mappers(this_run->options, &most, err) &&
-                (pool->all = arena_array(&pool->login.memory, most, sizeof *pool->all, err)) != NULL &&
-                settings_connect(this_run, access, &pool->login, &self.first, err);
+    bool done =
+        plan_read_mappers(this_run->options, &most, err) &&
+        (pool->all = arena_array(&pool->login.memory, most, sizeof *pool->all, err)) != NULL &&
+        settings_connect(this_run, access, &pool->login, &self.first, err);
     if (done) {
         pool->all[pool->count++] = self.first;
         done = engine_run(this_run->job, &(task_plan){1, perform_work, interrupt_work, &self}, err);
@@ -61,7 +62,8 @@ static bool connect_more(connection_pool *pool, size_t wanted, error *err)
             pool->all[pool->count++] = pool->all[i];
     }
     if (done && pool->count < wanted)
-        log_warning(pool->run->job, "the server allows only %zu of %zu connections", pool->count, wanted);
+        log_warning(pool->run->job, "the server allows only %zu of %zu connections", pool->count,
+                    wanted);
     return done;
 }
 
@@ -70,7 +72,8 @@ bool pool_begin_read(connection_pool *pool, size_t wanted, const db_table *table
 {
     const options *given = pool->run->options;
     int required = 0;
-    if (!option_choice(given, OPTION_SNAPSHOT, (const char *[]){"auto", "require", NULL}, &required, err) ||
+    if (!option_choice(given, OPTION_SNAPSHOT, (const char *[]){"auto", "require", NULL}, &required,
+                       err) ||
         !connect_more(pool, wanted, err))
         return false;
     db_read_request request = {tables, table_count, option_given(given, OPTION_RELAXED_ISOLATION),
@@ -79,9 +82,11 @@ bool pool_begin_read(connection_pool *pool, size_t wanted, const db_table *table
         return error_context(err, "taking a snapshot");
     if (required && pool->snapshot == SNAPSHOT_NONE) {
         error_set(err, "--snapshot require cannot be met");
-        return error_hint(err, "it needs tables with transactions, and excludes --relaxed-isolation");
+        return error_hint(err,
+                          "it needs tables with transactions, and excludes --relaxed-isolation");
     }
-    if (request.insist_shared && !request.relaxed && pool->snapshot != SNAPSHOT_SHARED && pool->count > 1) {
+    if (request.insist_shared && !request.relaxed && pool->snapshot != SNAPSHOT_SHARED &&
+        pool->count > 1) {
         log_info(pool->run->job, "Reading on one connection: several could not share a snapshot%s.",
                  required ? "" : ", and an update could move a row from one's range to another's");
         while (pool->count > 1)

@@ -14,8 +14,9 @@ typedef struct {
 
 /* Opens the first connection and calls `work`, whose queries a cancellation of the job ends.
  * Closes all connections afterwards. */
-bool pool_run(const run *this_run, db_access access, bool (*work)(connection_pool *pool, void *state, error *err),
-              void *state, error *err);
+bool pool_run(const run *this_run, db_access access,
+              bool (*work)(connection_pool *pool, void *state, error *err), void *state,
+              error *err);
 
 /* Connects up to `wanted` in all, and starts to read. There may be fewer if the server has no
  * room; and only one if they cannot share a snapshot that `needs_one` or --snapshot asks for. */

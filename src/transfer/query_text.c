@@ -23,7 +23,8 @@ static const char *skip_blanks(const char *at, const db_dialect *dialect)
     for (;;) {
         if (isspace((uint8_t)*at))
             at++;
-        else if ((text_starts_with(at, "--") && (!mysql || (uint8_t)at[2] <= ' ')) || (mysql && *at == '#'))
+        else if ((text_starts_with(at, "--") && (!mysql || (uint8_t)at[2] <= ' ')) ||
+                 (mysql && *at == '#'))
             at = strchrnul(at, '\n');
         else if (text_starts_with(at, "/*") && !(mysql && at[2] == '!'))
             at = skip_block_comment(at + 2, !mysql);
@@ -99,7 +100,8 @@ static const char *judge_placeholder(const position *at, slice following)
 {
     if (at->placeholders > 1)
         return "it has $CONDITIONS more than once";
-    bool stands_alone = following.length == 0 || is_among(following, ") and order for group limit or");
+    bool stands_alone =
+        following.length == 0 || is_among(following, ") and order for group limit or");
     if (!at->in_where || !at->after_and || at->depth != at->opened || !stands_alone ||
         (at->depth > 0 && !is_among(following, ")")))
         return "its $CONDITIONS is not simply one of the conditions of its outermost WHERE";
@@ -111,7 +113,8 @@ static const char *judge_word(const position *at, slice token, slice following, 
     if (is_among(token, "limit offset fetch top rownum tablesample sample") &&
         !is_among(at->previous, ". as"))
         return "it limits its rows";
-    if (is_among(token, "rand random uuid newid gen_random_uuid nextval") && is_among(following, "("))
+    if (is_among(token, "rand random uuid newid gen_random_uuid nextval") &&
+        is_among(following, "("))
         return "its rows may differ from one run to the next";
     if (is_among(token, "over") || (mysql && is_among(token, "@")))
         return "its rows depend on each other";
@@ -162,7 +165,8 @@ void query_fill(const char *query, const db_dialect *dialect, const char *condit
     const char *copied = query;
     for (slice token; (token = next_token(&query, dialect)).length > 0;) {
         if (is_placeholder(token)) {
-            buffer_format(sql, "%.*s(%s)", SLICE_FORMAT(slice_between(copied, token.data)), condition);
+            buffer_format(sql, "%.*s(%s)", SLICE_FORMAT(slice_between(copied, token.data)),
+                          condition);
             copied = query;
         }
     }

@@ -15,7 +15,8 @@ typedef struct {
 
 query_traits query_examine(const char *query, const db_dialect *dialect);
 
-/* Appends the query with the condition in place of each $CONDITIONS outside strings and comments. */
+/* Appends the query with the condition in place of each $CONDITIONS outside strings and comments.
+ */
 void query_fill(const char *query, const db_dialect *dialect, const char *condition, buffer *sql);
 
 /* The query without the semicolons, comments and blanks at its end. */

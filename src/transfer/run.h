@@ -17,8 +17,8 @@ typedef struct run {
     context *job;
     options *options;
     progress *progress;
-    json_t *report;  /* the object for --report; only the run's first thread adds to it */
-    output *results; /* standard output */
+    json_t *report;    /* the object for --report; only the run's first thread adds to it */
+    output *results;   /* standard output */
     bool called_sqoop; /* makes --types sqoop the default */
     /* Asks the user; NULL where there is none. */
     bool (*ask_password)(void *listener, const char *prompt, buffer *password, error *err);

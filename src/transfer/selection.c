@@ -12,7 +12,9 @@ static void append_query(const selection *rows, const char *range, buffer *sql)
     if (rows->bounds != NULL && range != NULL)
         buffer_format(&condition, "(%s) AND (%s)", rows->bounds, range);
     else
-        buffer_append_text(&condition, range != NULL ? range : rows->bounds != NULL ? rows->bounds : ALL_ROWS);
+        buffer_append_text(&condition, range != NULL          ? range
+                                       : rows->bounds != NULL ? rows->bounds
+                                                              : ALL_ROWS);
     const char *text = buffer_text(&condition, &ignored);
     sql->failed |= text == NULL;
     if (text != NULL)
@@ -70,7 +72,8 @@ static bool describe(db_connection *db, selection *rows, const char *expressions
 static const char *bare_name(arena *memory, const char *name, error *err)
 {
     slice text = slice_of(name);
-    if (text.length > 2 && strchr("`\"[", name[0]) != NULL && strchr("`\"]", name[text.length - 1]) != NULL)
+    if (text.length > 2 && strchr("`\"[", name[0]) != NULL &&
+        strchr("`\"]", name[text.length - 1]) != NULL)
         text = (slice){text.data + 1, text.length - 2};
     return arena_copy(memory, text, err);
 }
@@ -142,7 +145,8 @@ static bool open_columns(const run *this_run, db_connection *db, selection *rows
         (where != NULL && !selection_restrict(rows, where, err)))
         return false;
     error first;
-    if (!describe(db, rows, NULL, &first) && (names.count == 0 || !describe_named(db, rows, &names, err))) {
+    if (!describe(db, rows, NULL, &first) &&
+        (names.count == 0 || !describe_named(db, rows, &names, err))) {
         *err = first;
         return error_context(err, "reading the columns of %s", rows->label);
     }
@@ -152,7 +156,8 @@ static bool open_columns(const run *this_run, db_connection *db, selection *rows
 bool selection_open_known(const run *this_run, db_connection *db, const char *table_name,
                           db_table *table, selection *opened, error *err)
 {
-    *opened = (selection){.table_name = table_name, .label = table_name, .table = *table, .dialect = db->dialect};
+    *opened = (selection){
+        .table_name = table_name, .label = table_name, .table = *table, .dialect = db->dialect};
     *table = (db_table){0};
     return open_columns(this_run, db, opened, err);
 }
@@ -161,7 +166,8 @@ bool selection_open(const run *this_run, db_connection *db, const char *table_na
                     selection *opened, error *err)
 {
     const char *query = option_text(this_run->options, OPTION_QUERY);
-    *opened = (selection){.label = "the query", .table = {.rows = -1, .bytes = -1}, .dialect = db->dialect};
+    *opened = (selection){
+        .label = "the query", .table = {.rows = -1, .bytes = -1}, .dialect = db->dialect};
     if (query != NULL) {
         opened->query = arena_copy(&opened->memory, query_trim(query, db->dialect), err);
         return opened->query != NULL && open_columns(this_run, db, opened, err);

@@ -8,10 +8,17 @@ static bool map_type(const char *java, field *mapped, error *err)
         const char *name;
         value_type type;
     } classes[] = {
-        {"String", TYPE_STRING},       {"Integer", TYPE_INT32},     {"Long", TYPE_INT64},
-        {"Float", TYPE_FLOAT},         {"Double", TYPE_DOUBLE},     {"Boolean", TYPE_BOOL},
-        {"BigDecimal", TYPE_NUMERIC},  {"Date", TYPE_DATE},         {"Time", TYPE_TIME},
-        {"Timestamp", TYPE_TIMESTAMP}, {"BytesWritable", TYPE_BINARY},
+        {"String", TYPE_STRING},
+        {"Integer", TYPE_INT32},
+        {"Long", TYPE_INT64},
+        {"Float", TYPE_FLOAT},
+        {"Double", TYPE_DOUBLE},
+        {"Boolean", TYPE_BOOL},
+        {"BigDecimal", TYPE_NUMERIC},
+        {"Date", TYPE_DATE},
+        {"Time", TYPE_TIME},
+        {"Timestamp", TYPE_TIMESTAMP},
+        {"BytesWritable", TYPE_BINARY},
     };
     const char *dot = strrchr(java, '.'), *name = dot != NULL ? dot + 1 : java;
     for (size_t i = 0; i < COUNT_OF(classes); i++) {
@@ -28,8 +35,9 @@ static bool map_type(const char *java, field *mapped, error *err)
         return true;
     }
     error_set(err, "--map-column-java cannot make a column a %s", java);
-    return error_hint(err, "it takes String, Integer, Long, Float, Double, Boolean, "
-                           "java.math.BigDecimal, java.sql.Date, java.sql.Time and java.sql.Timestamp");
+    return error_hint(err,
+                      "it takes String, Integer, Long, Float, Double, Boolean, "
+                      "java.math.BigDecimal, java.sql.Date, java.sql.Time and java.sql.Timestamp");
 }
 
 static bool map_column(const char *pair, schema *columns, arena *memory, error *err)

@@ -57,7 +57,8 @@ static bool read_character(const run *this_run, option_id id, slice *character, 
         return error_hint(err, "write it as it is, or as \\t, \\001 or \\0x7c in single quotes");
     }
     if (character->length > first)
-        log_warning(this_run->job, "--%s '%s' has several characters; only the first is used", name, text);
+        log_warning(this_run->job, "--%s '%s' has several characters; only the first is used", name,
+                    text);
     character->length = first;
     return true;
 }
@@ -141,11 +142,15 @@ static bool read_layout(const run *this_run, text_layout *layout, error *err)
     } else if (!read_delimiters(this_run, OPTION_FIELDS_TERMINATED_BY, layout, err)) {
         return false;
     }
-    bool done = options_exclude(given, OPTION_HIVE_DROP_IMPORT_DELIMS, OPTION_HIVE_DELIMS_REPLACEMENT, err) &&
-        read_marker(given, OPTION_HIVE_DELIMS_REPLACEMENT, &replacement, &replaces, err) &&
-        read_marker(given, OPTION_NULL_STRING, &layout->null_string, &layout->null_string_given, err) &&
-        read_marker(given, OPTION_NULL_NON_STRING, &layout->null_other, &layout->null_other_given, err) &&
-        config_get_bool(this_run->job->config, "sqoop.bigdecimal.format.string", &plain_decimals, err);
+    bool done = options_exclude(given, OPTION_HIVE_DROP_IMPORT_DELIMS,
+                                OPTION_HIVE_DELIMS_REPLACEMENT, err) &&
+                read_marker(given, OPTION_HIVE_DELIMS_REPLACEMENT, &replacement, &replaces, err) &&
+                read_marker(given, OPTION_NULL_STRING, &layout->null_string,
+                            &layout->null_string_given, err) &&
+                read_marker(given, OPTION_NULL_NON_STRING, &layout->null_other,
+                            &layout->null_other_given, err) &&
+                config_get_bool(this_run->job->config, "sqoop.bigdecimal.format.string",
+                                &plain_decimals, err);
     layout->hive_replacement = replaces ? (const char *)replacement.data : NULL;
     layout->scientific = !plain_decimals;
     apply_direct(given, layout);
@@ -167,8 +172,10 @@ static bool choose_format(const options *given, const format **kind, error *err)
     static const struct {
         option_id option;
         const char *name;
-    } formats[] = {{OPTION_AS_TEXTFILE, "text"},     {OPTION_AS_PARQUETFILE, "parquet"},
-                   {OPTION_AS_AVRODATAFILE, "avro"}, {OPTION_AS_ORCFILE, "orc"},
+    } formats[] = {{OPTION_AS_TEXTFILE, "text"},
+                   {OPTION_AS_PARQUETFILE, "parquet"},
+                   {OPTION_AS_AVRODATAFILE, "avro"},
+                   {OPTION_AS_ORCFILE, "orc"},
                    {OPTION_AS_SEQUENCEFILE, "sequence"}};
     size_t chosen = 0;
     for (size_t i = 1; i < COUNT_OF(formats); i++) {
@@ -187,7 +194,8 @@ static bool choose_codec(const run *this_run, const format *kind, codec *chosen,
     if (!config_get_bool(properties, "mapreduce.output.fileoutputformat.compress", &by_site, err))
         return false;
     if (name == NULL && by_site && !compress && !kind->has_schema)
-        name = config_get(properties, "mapreduce.output.fileoutputformat.compress.codec", "deflate");
+        name =
+            config_get(properties, "mapreduce.output.fileoutputformat.compress.codec", "deflate");
     *chosen = compress ? kind->compress_codec : kind->default_codec;
     return name == NULL || codec_find(name, chosen, err);
 }
@@ -199,8 +207,10 @@ bool settings_format(const run *this_run, const format **kind, format_options *c
     *chosen = (format_options){.job = this_run->job,
                                .record_name = option_text(given, OPTION_CLASS_NAME),
                                .package_name = option_text(given, OPTION_PACKAGE_NAME)};
-    bool done = option_choice(given, OPTION_TYPES, (const char *[]){"native", "sqoop", NULL}, &types, err) &&
-                choose_format(given, kind, err) && choose_codec(this_run, *kind, &chosen->codec, err) &&
+    bool done = option_choice(given, OPTION_TYPES, (const char *[]){"native", "sqoop", NULL},
+                              &types, err) &&
+                choose_format(given, kind, err) &&
+                choose_codec(this_run, *kind, &chosen->codec, err) &&
                 read_layout(this_run, &chosen->text, err);
     chosen->sqoop_types = types == 1;
     return done;

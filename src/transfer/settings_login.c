@@ -58,8 +58,9 @@ static bool take_parameter(void *login, slice name, slice value, error *err)
 static bool read_parameter_file(const char *path, db_login *login, error *err)
 {
     buffer text = {0};
-    bool done = path == NULL || (read_local_file(path, SMALL_FILE_LIMIT, &text, err) &&
-                                 java_read_properties(buffer_slice(&text), take_parameter, login, err));
+    bool done =
+        path == NULL || (read_local_file(path, SMALL_FILE_LIMIT, &text, err) &&
+                         java_read_properties(buffer_slice(&text), take_parameter, login, err));
     buffer_free(&text);
     return done;
 }
@@ -74,7 +75,8 @@ static bool fetch_password(const run *this_run, buffer *password, error *err)
                error_context(err, "reading the password file");
     if (alias == NULL)
         return this_run->ask_password != NULL
-                   ? this_run->ask_password(this_run->job->listener, "Enter password: ", password, err)
+                   ? this_run->ask_password(this_run->job->listener, "Enter password: ", password,
+                                            err)
                    : error_set(err, "there is nobody to ask for the password of -P");
     if (!credential_find(this_run->job, alias, password, &found, err) || found)
         return found;
@@ -121,5 +123,6 @@ bool settings_connect(const run *this_run, db_access access, db_login *login, db
                       error *err)
 {
     *db = NULL;
-    return settings_login(this_run, login, err) && db_connect(login, access, this_run->job, db, err);
+    return settings_login(this_run, login, err) &&
+           db_connect(login, access, this_run->job, db, err);
 }

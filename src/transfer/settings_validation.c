@@ -17,9 +17,11 @@ bool settings_check_validation(const run *this_run, error *err)
                    {OPTION_VALIDATION_FAILUREHANDLER, "OnFailureHandler"}};
     for (size_t i = 0; i < COUNT_OF(classes); i++) {
         option_id id = classes[i].option;
-        if (option_given(this_run->options, id) && !names_class(this_run->options, id, classes[i].usual)) {
+        if (option_given(this_run->options, id) &&
+            !names_class(this_run->options, id, classes[i].usual)) {
             error_set(err, "Ladle cannot run the class %s", option_text(this_run->options, id));
-            return error_hint(err, "--%s takes %s", option_describe(id)->name, option_describe(id)->help);
+            return error_hint(err, "--%s takes %s", option_describe(id)->name,
+                              option_describe(id)->help);
         }
     }
     return true;
@@ -33,7 +35,8 @@ bool settings_validate(const run *this_run, uint64_t expected, uint64_t moved, e
     }
     error_set(err, "validation failed: %" PRIu64 " rows were expected, and %" PRIu64 " moved",
               expected, moved);
-    bool tolerated = names_class(this_run->options, OPTION_VALIDATION_FAILUREHANDLER, ".LogOnFailureHandler");
+    bool tolerated =
+        names_class(this_run->options, OPTION_VALIDATION_FAILUREHANDLER, ".LogOnFailureHandler");
     if (tolerated)
         log_warning(this_run->job, "%s", err->message);
     return tolerated;

@@ -7,7 +7,8 @@
 #define LEAST_CUT 16
 #define ROUNDS 12
 
-static bool keep_cell(splitter *self, const db_rows *found, size_t index, const char **kept, error *err)
+static bool keep_cell(splitter *self, const db_rows *found, size_t index, const char **kept,
+                      error *err)
 {
     const char *text = db_cell(found, 0, index);
     *kept = text != NULL ? arena_copy(&self->rows->memory, slice_of(text), err) : NULL;
@@ -28,7 +29,8 @@ static bool is_rowid(const splitter *self)
 }
 
 /* SQLite finds one end at once, but scans for both. */
-static void append_rowid_ends(const splitter *self, const char *between, const char *range, buffer *sql)
+static void append_rowid_ends(const splitter *self, const char *between, const char *range,
+                              buffer *sql)
 {
     const char *table = self->rows->table.sql_name;
     buffer_format(sql, "(SELECT MAX(%s) FROM %s WHERE %s) %s (SELECT MIN(%s) FROM %s WHERE %s)",
@@ -59,7 +61,8 @@ bool split_find_ends(splitter *self, bool whole_table, error *err)
     return done || error_context(err, "finding the range of %s", self->sql);
 }
 
-static void append_comparison(const splitter *self, const char *relation, const char *value, buffer *sql)
+static void append_comparison(const splitter *self, const char *relation, const char *value,
+                              buffer *sql)
 {
     buffer_format(sql, "%s %s ", self->sql, relation);
     if (self->type.type == TYPE_BINARY)
@@ -124,7 +127,8 @@ static bool add_ranges(splitter *self, const text_list *points, text_list *range
     for (size_t i = 0; done && i <= points->count; i++) {
         sql.length = 0;
         append_range(self, points, i, &sql);
-        done = buffer_check(&sql, err) && text_list_add(ranges, &self->rows->memory, buffer_slice(&sql), err);
+        done = buffer_check(&sql, err) &&
+               text_list_add(ranges, &self->rows->memory, buffer_slice(&sql), err);
     }
     buffer_free(&sql);
     return done;
@@ -134,7 +138,8 @@ bool split_evenly(splitter *self, size_t pieces, text_list *ranges, error *err)
 {
     text_list points = {0};
     return (self->low == NULL || self->high == NULL ||
-            split_points(&self->type, self->low, self->high, pieces, &points, &self->rows->memory, err)) &&
+            split_points(&self->type, self->low, self->high, pieces, &points, &self->rows->memory,
+                         err)) &&
            add_ranges(self, &points, ranges, err);
 }
 
@@ -166,14 +171,16 @@ static bool weigh(splitter *self, const text_list *points, int64_t *weights, err
     for (size_t i = 0; done && i < ranges.count; i++) {
         sql.length = 0;
         selection_sql(self->rows, self->sql, ranges.items[i], &sql);
-        done = buffer_check(&sql, err) && text_list_add(&queries, &self->rows->memory, buffer_slice(&sql), err);
+        done = buffer_check(&sql, err) &&
+               text_list_add(&queries, &self->rows->memory, buffer_slice(&sql), err);
     }
     buffer_free(&sql);
     return done && self->db->driver->estimate(self->db, &queries, weights, err);
 }
 
 /* Text that letters and digits cannot divide, such as Chinese, is cut at a row in its middle. */
-static bool add_middle_row(splitter *self, const char *low, int64_t weight, text_list *points, error *err)
+static bool add_middle_row(splitter *self, const char *low, int64_t weight, text_list *points,
+                           error *err)
 {
     buffer sql = {0};
     db_rows found = {0};
@@ -208,7 +215,8 @@ static bool rebalance(splitter *self, text_list *points, const int64_t *weights,
         if (!done || !may_cut || weights[i] <= 2 * share)
             continue;
         size_t before = kept.count, cuts = (size_t)(weights[i] / share);
-        done = split_points(&self->type, low, high, cuts > LEAST_CUT ? cuts : LEAST_CUT, &kept, memory, err);
+        done = split_points(&self->type, low, high, cuts > LEAST_CUT ? cuts : LEAST_CUT, &kept,
+                            memory, err);
         if (done && kept.count == before && self->type.type == TYPE_STRING)
             done = add_middle_row(self, low, weights[i], &kept, err);
         *cutting |= kept.count > before;
@@ -219,13 +227,15 @@ static bool rebalance(splitter *self, text_list *points, const int64_t *weights,
 
 bool split_by_weight(splitter *self, size_t pieces, text_list *ranges, error *err)
 {
-    if (self->low == NULL || self->high == NULL || (self->db->driver->estimate == NULL && !is_rowid(self)))
+    if (self->low == NULL || self->high == NULL ||
+        (self->db->driver->estimate == NULL && !is_rowid(self)))
         return split_evenly(self, pieces, ranges, err);
     text_list points = {0};
     arena *memory = &self->rows->memory;
     bool done = split_points(&self->type, self->low, self->high, pieces, &points, memory, err);
     if (done && points.count == 0 && self->type.type == TYPE_STRING)
-        done = add_middle_row(self, self->low, self->rows->table.rows > 0 ? self->rows->table.rows : 0, &points, err);
+        done = add_middle_row(
+            self, self->low, self->rows->table.rows > 0 ? self->rows->table.rows : 0, &points, err);
     bool cutting = points.count > 0;
     for (int round = 1; done && cutting; round++) {
         int64_t *weights = arena_array(memory, points.count + 1, sizeof *weights, err);

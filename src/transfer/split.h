@@ -8,8 +8,8 @@ typedef struct {
     db_connection *db;
     selection *rows; /* whose memory holds all that is made */
     field type;
-    const char *sql;      /* the column or expression, in a range */
-    const char *outer;    /* and among the selection's `available` columns, or NULL */
+    const char *sql;        /* the column or expression, in a range */
+    const char *outer;      /* and among the selection's `available` columns, or NULL */
     const char *low, *high; /* NULL if there are no rows */
 } splitter;
 

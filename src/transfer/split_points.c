@@ -28,7 +28,8 @@ static bool place_of(const field *type, const char *text, int128 *place)
         parse_time(slice_of(text), &time.micros);
     else if (parse_moment(slice_of(text), &time) > PARSE_INEXACT)
         time.micros = 0; /* a zero date, or infinity: any place will do, as the ends stay open */
-    *place = floor_divide(time.micros, type->type == TYPE_DATE ? MICROS_PER_DAY : MICROS_PER_SECOND);
+    *place =
+        floor_divide(time.micros, type->type == TYPE_DATE ? MICROS_PER_DAY : MICROS_PER_SECOND);
     return type_is_temporal(type->type);
 }
 
@@ -38,7 +39,8 @@ static char *spell_place(char *at, const field *type, int128 place)
         return spell_decimal128(at, place, 0);
     if (type->type == TYPE_DATE)
         return spell_date(at, (int32_t)place);
-    return (type->type == TYPE_TIME ? spell_time : spell_timestamp)(at, (int64_t)place * MICROS_PER_SECOND);
+    return (type->type == TYPE_TIME ? spell_time
+                                    : spell_timestamp)(at, (int64_t)place * MICROS_PER_SECOND);
 }
 
 /* As in Sqoop, the first pieces are one wider than the rest, and the last includes `high`. */
@@ -67,7 +69,8 @@ static bool add_fractions(const char *low, const char *high, size_t pieces, text
                           arena *memory, error *err)
 {
     double first, last;
-    if (parse_double(slice_of(low), &first) != PARSE_OK || parse_double(slice_of(high), &last) != PARSE_OK)
+    if (parse_double(slice_of(low), &first) != PARSE_OK ||
+        parse_double(slice_of(high), &last) != PARSE_OK)
         return true;
     double step = last / (double)pieces - first / (double)pieces, previous = first;
     for (size_t i = 1; i < pieces; i++) {

@@ -27,7 +27,11 @@ class Program:
         self.env = clean_environment(home)
 
     def start(self, *arguments, env=None, **options):
-        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        streams = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+        }
         return subprocess.Popen(
             [self.path, *map(str, arguments)],
             cwd=self.folder,

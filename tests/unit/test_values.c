@@ -9,8 +9,14 @@
 #include "batch/parse.h"
 #include "batch/spell.h"
 
-#define DECIMAL(kind, digits, after) {.type = (kind), .precision = (digits), .scale = (after)}
-#define OF(kind) {.type = (kind)}
+#define DECIMAL(kind, digits, after)                            \
+    {                                                           \
+        .type = (kind), .precision = (digits), .scale = (after) \
+    }
+#define OF(kind)       \
+    {                  \
+        .type = (kind) \
+    }
 
 typedef struct {
     field from;
@@ -75,7 +81,8 @@ static void numbers_convert_exactly_or_not_at_all(void **state)
         {DECIMAL(TYPE_DECIMAL128, 30, 25), "1e-25", OF(TYPE_STRING), "0.0000000000000000000000001"},
         {OF(TYPE_NUMERIC), "-0.0", OF(TYPE_NUMERIC), "0.0"},
         {OF(TYPE_NUMERIC), "00.0100e1", OF(TYPE_NUMERIC), "0.100"},
-        {OF(TYPE_NUMERIC), "99.5", DECIMAL(TYPE_NUMERIC, 42, 40), "99.5000000000000000000000000000000000000000"},
+        {OF(TYPE_NUMERIC), "99.5", DECIMAL(TYPE_NUMERIC, 42, 40),
+         "99.5000000000000000000000000000000000000000"},
         {OF(TYPE_NUMERIC), "100", DECIMAL(TYPE_NUMERIC, 42, 40), NULL},
         {OF(TYPE_NUMERIC), "0.1", OF(TYPE_DOUBLE), "0.1"},
         {OF(TYPE_NUMERIC), "0.12345678901234567891", OF(TYPE_DOUBLE), NULL},
@@ -164,7 +171,8 @@ static void random_numbers_read_back(void **state)
         uint8_t shortest[16];
         buffer bytes = {0}, again = {0};
         assert_true(numeric_to_bytes(plain, &bytes, &found) && found == scale);
-        assert_true(slice_equal(buffer_slice(&bytes), (slice){shortest, decimal_to_bytes(wide, shortest)}));
+        assert_true(
+            slice_equal(buffer_slice(&bytes), (slice){shortest, decimal_to_bytes(wide, shortest)}));
         assert_true(decimal_from_bytes(buffer_slice(&bytes), &back) && back == wide);
         assert_true(numeric_from_bytes(buffer_slice(&bytes), scale, &again));
         assert_true(slice_equal(buffer_slice(&again), plain));

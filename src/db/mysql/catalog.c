@@ -5,8 +5,8 @@
 bool my_list_tables(db_connection *db, text_list *names, arena *memory, error *err)
 {
     db_rows found = {0};
-    bool done = db_query(db, &found, err, "SHOW TABLES") &&
-                db_rows_to_list(&found, names, memory, err);
+    bool done =
+        db_query(db, &found, err, "SHOW TABLES") && db_rows_to_list(&found, names, memory, err);
     db_rows_free(&found);
     return done;
 }
@@ -36,15 +36,16 @@ static bool look_up(db_connection *db, const char *place, const char *name, db_t
         (table->comment = arena_copy(&table->memory, slice_of(comment), err)) == NULL)
         return false;
     return table->sql_name != NULL &&
-           db_query(db, found, err,
-                    "SELECT 'key', COLUMN_NAME, NULL, SEQ_IN_INDEX FROM INFORMATION_SCHEMA.STATISTICS "
-                    "WHERE TABLE_SCHEMA = %s AND TABLE_NAME = %T AND INDEX_NAME = 'PRIMARY' UNION ALL "
-                    "SELECT 'index', COLUMN_NAME, NULL, 0 FROM INFORMATION_SCHEMA.STATISTICS "
-                    "WHERE TABLE_SCHEMA = %s AND TABLE_NAME = %T AND SEQ_IN_INDEX = 1 "
-                    "AND INDEX_TYPE = 'BTREE' AND SUB_PART IS NULL UNION ALL "
-                    "SELECT 'comment', COLUMN_NAME, COLUMN_COMMENT, 0 FROM INFORMATION_SCHEMA.COLUMNS "
-                    "WHERE TABLE_SCHEMA = %s AND TABLE_NAME = %T AND COLUMN_COMMENT <> '' ORDER BY 4",
-                    place, name, place, name, place, name) &&
+           db_query(
+               db, found, err,
+               "SELECT 'key', COLUMN_NAME, NULL, SEQ_IN_INDEX FROM INFORMATION_SCHEMA.STATISTICS "
+               "WHERE TABLE_SCHEMA = %s AND TABLE_NAME = %T AND INDEX_NAME = 'PRIMARY' UNION ALL "
+               "SELECT 'index', COLUMN_NAME, NULL, 0 FROM INFORMATION_SCHEMA.STATISTICS "
+               "WHERE TABLE_SCHEMA = %s AND TABLE_NAME = %T AND SEQ_IN_INDEX = 1 "
+               "AND INDEX_TYPE = 'BTREE' AND SUB_PART IS NULL UNION ALL "
+               "SELECT 'comment', COLUMN_NAME, COLUMN_COMMENT, 0 FROM INFORMATION_SCHEMA.COLUMNS "
+               "WHERE TABLE_SCHEMA = %s AND TABLE_NAME = %T AND COLUMN_COMMENT <> '' ORDER BY 4",
+               place, name, place, name, place, name) &&
            db_table_add_facts(table, found, err);
 }
 
@@ -91,7 +92,8 @@ static bool read_plan_row(db_listener *listener, const slice *values, size_t cou
     (void)err;
     plan_reader *self = (plan_reader *)listener;
     int64_t select = 1, rows = 0;
-    if (self->rows_column >= count || (self->count > 1 && parse_int64(values[0], &select) != PARSE_OK))
+    if (self->rows_column >= count ||
+        (self->count > 1 && parse_int64(values[0], &select) != PARSE_OK))
         return true;
     if (parse_int64(values[self->rows_column], &rows) != PARSE_OK)
         rows = 0; /* the optimizer saw that there are none */

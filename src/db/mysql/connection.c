@@ -36,10 +36,12 @@ bool my_fail_with(unsigned code, const char *message, error *err)
     case CR_CONNECTION_ERROR:
     case CR_CONN_HOST_ERROR:
     case CR_UNKNOWN_HOST:
-        return error_hint(err, "check the host and the port in --connect, and that the server runs");
+        return error_hint(err,
+                          "check the host and the port in --connect, and that the server runs");
     case CR_SSL_CONNECTION_ERROR:
-        return error_hint(err, "serverSslCert=FILE in the URL names the authority to trust; it must "
-                               "be a PEM file, which keytool -exportcert -rfc makes of a key store");
+        return error_hint(err,
+                          "serverSslCert=FILE in the URL names the authority to trust; it must "
+                          "be a PEM file, which keytool -exportcert -rfc makes of a key store");
     default:
         return false;
     }
@@ -100,7 +102,8 @@ static bool set_options(my_connection *self, db_access access)
     unsigned read_seconds = (unsigned)(self->settings.read_milliseconds + 999) / 1000;
     unsigned loads = access == DB_READ_WRITE;
     unsigned protocol = db_parameter(self->base.login, "localSocket") != NULL
-                            ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
+                            ? MYSQL_PROTOCOL_SOCKET
+                            : MYSQL_PROTOCOL_TCP;
     size_t largest_packet = VALUE_MAX_BYTES;
     mysql_set_local_infile_handler(handle, refuse_file, read_nothing, end_nothing, explain_refusal,
                                    NULL);
@@ -145,13 +148,17 @@ static bool set_up_session(my_connection *self, db_access access, error *err)
     zone = zone != NULL ? zone : db_parameter(db->login, "serverTimezone");
     bool force_zone = false;
     /* A slow target must not make the server give up, nor a site's default cut the rows short. */
-    return db_query(db, NULL, err, "SET NAMES utf8mb4, autocommit = 1, net_write_timeout = 86400, "
-                                   "net_read_timeout = 86400, sql_select_limit = 18446744073709551615") &&
-           (access == DB_READ_WRITE || db_query(db, NULL, err, "SET SESSION TRANSACTION READ ONLY")) &&
-           (collation == NULL || db_query(db, NULL, err, "SET collation_connection = %T", collation)) &&
+    return db_query(db, NULL, err,
+                    "SET NAMES utf8mb4, autocommit = 1, net_write_timeout = 86400, "
+                    "net_read_timeout = 86400, sql_select_limit = 18446744073709551615") &&
+           (access == DB_READ_WRITE ||
+            db_query(db, NULL, err, "SET SESSION TRANSACTION READ ONLY")) &&
+           (collation == NULL ||
+            db_query(db, NULL, err, "SET collation_connection = %T", collation)) &&
            db_parameter_bool(db->login, "forceConnectionTimeZoneToSession", &force_zone, err) &&
            (!force_zone || zone == NULL ||
-            db_query(db, NULL, err, "SET time_zone = %T", strcmp(zone, "UTC") == 0 ? "+00:00" : zone)) &&
+            db_query(db, NULL, err, "SET time_zone = %T",
+                     strcmp(zone, "UTC") == 0 ? "+00:00" : zone)) &&
            (variables == NULL || db_query(db, NULL, err, "SET SESSION %s", variables));
 }
 
@@ -212,7 +219,8 @@ static bool announce_columns(MYSQL_RES *result, db_listener *listener, arena *me
         names[i] = each->name;
         widths[i] = each->charsetnr == MY_BINARY_CHARSET ? each->length : each->length / 4;
     }
-    return names != NULL && widths != NULL && listener->columns(listener, names, widths, count, err);
+    return names != NULL && widths != NULL &&
+           listener->columns(listener, names, widths, count, err);
 }
 
 static bool deliver(my_connection *self, MYSQL_RES *result, db_listener *listener, error *err)

@@ -1,4 +1,5 @@
-/* MySQL and MariaDB, through MariaDB Connector/C. The prefix is `my`, as `mysql` is the library's. */
+/* MySQL and MariaDB, through MariaDB Connector/C. The prefix is `my`, as `mysql` is the library's.
+ */
 #pragma once
 
 #include <mysql.h>

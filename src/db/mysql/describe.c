@@ -46,7 +46,8 @@ bool my_learn_zone(my_connection *self, error *err)
 static bool converts_fully(unsigned collation)
 {
     const MARIADB_CHARSET_INFO *known = mariadb_get_charset_by_nr(collation);
-    return known == NULL || text_starts_with(known->csname, "u") != (strcmp(known->csname, "ujis") == 0) ||
+    return known == NULL ||
+           text_starts_with(known->csname, "u") != (strcmp(known->csname, "ujis") == 0) ||
            strcmp(known->csname, "latin1") == 0;
 }
 
@@ -59,11 +60,16 @@ static field describe_bytes(const MYSQL_FIELD *from)
     bool fixed = from->type == MYSQL_TYPE_STRING || from->type == MYSQL_TYPE_GEOMETRY;
     if (binary)
         return (field){.type = TYPE_BINARY,
-                       .jdbc = fixed ? JDBC_BINARY : large ? JDBC_LONGVARBINARY : JDBC_VARBINARY};
+                       .jdbc = fixed   ? JDBC_BINARY
+                               : large ? JDBC_LONGVARBINARY
+                                       : JDBC_VARBINARY};
     return (field){.type = TYPE_STRING,
-                   .jdbc = fixed ? JDBC_CHAR : large ? JDBC_LONGVARCHAR : JDBC_VARCHAR,
+                   .jdbc = fixed   ? JDBC_CHAR
+                           : large ? JDBC_LONGVARCHAR
+                                   : JDBC_VARCHAR,
                    .origin = from->charsetnr == MY_BINARY_CHARSET || converts_fully(from->charsetnr)
-                                 ? 0 : MY_LEGACY_CHARSET};
+                                 ? 0
+                                 : MY_LEGACY_CHARSET};
 }
 
 static field describe_decimal(const MYSQL_FIELD *from)
@@ -166,6 +172,7 @@ const char *my_select_as(db_connection *db, const field *wanted)
         return "UNIX_TIMESTAMP(%s)";
     if (wanted->type == TYPE_STRING && type == MYSQL_TYPE_BIT)
         return "CONCAT(%s + 0)";
-    bool binary_on_wire = type >= MYSQL_TYPE_TINY && type <= MYSQL_TYPE_YEAR && type != MYSQL_TYPE_NULL;
+    bool binary_on_wire =
+        type >= MYSQL_TYPE_TINY && type <= MYSQL_TYPE_YEAR && type != MYSQL_TYPE_NULL;
     return wanted->type == TYPE_STRING && binary_on_wire ? "CONCAT(%s)" : NULL;
 }

@@ -62,7 +62,8 @@ static reading choose_for_integer(const decoder *chosen)
     if (type == TYPE_INSTANT)
         return READ_EPOCH;
     if (chosen->width == 8)
-        return type == (chosen->is_unsigned ? TYPE_UINT64 : TYPE_INT64) ? READ_64_BITS : READ_NOTHING;
+        return type == (chosen->is_unsigned ? TYPE_UINT64 : TYPE_INT64) ? READ_64_BITS
+                                                                        : READ_NOTHING;
     if (chosen->width == 4 && type == TYPE_INT32)
         return chosen->is_unsigned ? READ_NOTHING : READ_32_BITS;
     return type <= TYPE_INT64 ? READ_SMALL_INTEGER : READ_NOTHING;
@@ -99,7 +100,8 @@ static reading choose_reading(const MYSQL_FIELD *wire, const decoder *chosen)
                                         : READ_NOTHING;
     default:
         return type == TYPE_STRING || type == TYPE_BINARY || wire->type == MYSQL_TYPE_NULL
-                   ? READ_BYTES : READ_NOTHING;
+                   ? READ_BYTES
+                   : READ_NOTHING;
     }
 }
 
@@ -122,8 +124,12 @@ bool my_start(db_connection *db, const char *sql, const schema *columns, error *
     for (size_t i = 0; i < columns->count; i++) {
         const MYSQL_FIELD *wire = &mariadb_stmt_fetch_fields(statement)[i];
         decoder *each = &self->decoders[i];
-        *each = (decoder){READ_NOTHING, columns->fields[i].type, integer_width(wire->type),
-                          wire->flags & UNSIGNED_FLAG, (uint8_t)wire->decimals, &columns->fields[i]};
+        *each = (decoder){READ_NOTHING,
+                          columns->fields[i].type,
+                          integer_width(wire->type),
+                          wire->flags & UNSIGNED_FLAG,
+                          (uint8_t)wire->decimals,
+                          &columns->fields[i]};
         if ((each->how = choose_reading(wire, each)) == READ_NOTHING)
             return error_set(err, "the type of column %s changed during the import",
                              each->wanted->name);
@@ -200,7 +206,8 @@ static void set_zero_date(const my_connection *self, column *to, size_t row, con
 static void set_odd_date(column *to, size_t row, value_type type, civil_date date, int64_t clock)
 {
     char text[2 * SPELL_ROOM];
-    char *end = text + snprintf(text, SPELL_ROOM, "%04d-%02u-%02u ", date.year, date.month, date.day);
+    char *end =
+        text + snprintf(text, SPELL_ROOM, "%04d-%02u-%02u ", date.year, date.month, date.day);
     end = type == TYPE_DATE ? end - 1 : spell_time(end, clock);
     column_set_null(to, row, type);
     column_add_misfit(to, row, slice_between(text, end), NULL);
@@ -359,8 +366,9 @@ static bool refuse_cut_values(db_connection *db, error *err)
         int64_t code = db_cell_integer(&warnings, row, 1, 0);
         if (code == ER_CUT_VALUE_GROUP_CONCAT || code == ER_WARN_ALLOWED_PACKET_OVERFLOWED) {
             error_set(err, "the server cut a value short: %s", db_cell(&warnings, row, 2));
-            done = error_hint(err, "raise the limit, as with sessionVariables=group_concat_max_len=N "
-                                   "in the URL");
+            done =
+                error_hint(err, "raise the limit, as with sessionVariables=group_concat_max_len=N "
+                                "in the URL");
         }
     }
     db_rows_free(&warnings);

@@ -2,23 +2,54 @@
 #include "db/login.h"
 #include "db/mysql/connection.h"
 
-static const char *const acted_on[] = {
-    "tinyInt1isBit", "zeroDateTimeBehavior", "connectTimeout", "socketTimeout", "useCompression",
-    "sessionVariables", "useSSL", "requireSSL", "verifyServerCertificate", "sslMode",
-    "trustServerCertificate", "disableSslHostnameVerification", "serverSslCert",
-    "trustCertificateKeyStoreUrl", "sslCert", "sslKey", "enabledTLSProtocols", "tlsVersions",
-    "localSocket", "forceConnectionTimeZoneToSession", "connectionCollation", NULL};
+static const char *const acted_on[] = {"tinyInt1isBit",
+                                       "zeroDateTimeBehavior",
+                                       "connectTimeout",
+                                       "socketTimeout",
+                                       "useCompression",
+                                       "sessionVariables",
+                                       "useSSL",
+                                       "requireSSL",
+                                       "verifyServerCertificate",
+                                       "sslMode",
+                                       "trustServerCertificate",
+                                       "disableSslHostnameVerification",
+                                       "serverSslCert",
+                                       "trustCertificateKeyStoreUrl",
+                                       "sslCert",
+                                       "sslKey",
+                                       "enabledTLSProtocols",
+                                       "tlsVersions",
+                                       "localSocket",
+                                       "forceConnectionTimeZoneToSession",
+                                       "connectionCollation",
+                                       NULL};
 
-static const char *const refused[] = {
-    "clientCertificateKeyStoreUrl", "keyStore", "trustStore", "socksProxyHost", "padCharsWithSpace",
-    "maxRows", "blobsAreStrings", "useBlobToStoreUTF8OutsideBMP", "statementInterceptors",
-    "queryInterceptors", "initSql", NULL};
+static const char *const refused[] = {"clientCertificateKeyStoreUrl",
+                                      "keyStore",
+                                      "trustStore",
+                                      "socksProxyHost",
+                                      "padCharsWithSpace",
+                                      "maxRows",
+                                      "blobsAreStrings",
+                                      "useBlobToStoreUTF8OutsideBMP",
+                                      "statementInterceptors",
+                                      "queryInterceptors",
+                                      "initSql",
+                                      NULL};
 
 /* What scripts pass on to mysqldump and mysqlimport. */
-static const char *const dump_arguments[] = {
-    "--default-character-set", "--lock-tables", "--skip-lock-tables", "--single-transaction",
-    "--quick", "--compress", "--max_allowed_packet", "--max-allowed-packet", "--set-gtid-purged",
-    "--column-statistics", NULL};
+static const char *const dump_arguments[] = {"--default-character-set",
+                                             "--lock-tables",
+                                             "--skip-lock-tables",
+                                             "--single-transaction",
+                                             "--quick",
+                                             "--compress",
+                                             "--max_allowed_packet",
+                                             "--max-allowed-packet",
+                                             "--set-gtid-purged",
+                                             "--column-statistics",
+                                             NULL};
 
 bool my_parse_url(db_login *login, const char *url, size_t prefix_length, error *err)
 {
@@ -55,12 +86,16 @@ static const char *without_file_scheme(const char *path)
 
 static bool read_tls(const db_login *login, my_settings *settings, error *err)
 {
-    static const choice modes[] = {
-        {"disabled", TLS_OFF},          {"disable", TLS_OFF},
-        {"preferred", TLS_PREFERRED},   {"required", TLS_REQUIRED},
-        {"trust", TLS_REQUIRED},        {"verify_ca", TLS_VERIFY_CA},
-        {"verify-ca", TLS_VERIFY_CA},   {"verify_identity", TLS_VERIFY_HOST},
-        {"verify-full", TLS_VERIFY_HOST}, {NULL, 0}};
+    static const choice modes[] = {{"disabled", TLS_OFF},
+                                   {"disable", TLS_OFF},
+                                   {"preferred", TLS_PREFERRED},
+                                   {"required", TLS_REQUIRED},
+                                   {"trust", TLS_REQUIRED},
+                                   {"verify_ca", TLS_VERIFY_CA},
+                                   {"verify-ca", TLS_VERIFY_CA},
+                                   {"verify_identity", TLS_VERIFY_HOST},
+                                   {"verify-full", TLS_VERIFY_HOST},
+                                   {NULL, 0}};
     /* MariaDB's driver uses TLS only when asked, and then verifies; MySQL's is the reverse. */
     bool mariadb = strncasecmp(login->label, "jdbc:mariadb:", strlen("jdbc:mariadb:")) == 0;
     bool use = !mariadb, require = false, verify = false, trust = !mariadb, any_host = !mariadb;

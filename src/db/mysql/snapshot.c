@@ -76,14 +76,15 @@ static bool snapshot_under_lock(db_connection *const *all, size_t count,
     for (size_t i = 0; i < request->table_count; i++)
         buffer_format(&tables, "%s%s READ", i > 0 ? ", " : "", request->tables[i].sql_name);
     db_connection *guard = NULL;
-    bool locked = buffer_text(&tables, err) != NULL &&
-                  db_connect(all[0]->login, DB_READ_ONLY, all[0]->job, &guard, err) &&
-                  db_query(guard, NULL, err, "SET lock_wait_timeout = %d", (int64_t)LOCK_WAIT_SECONDS) &&
-                  db_query(guard, NULL, err, "LOCK TABLES %s", (const char *)tables.data);
+    bool locked =
+        buffer_text(&tables, err) != NULL &&
+        db_connect(all[0]->login, DB_READ_ONLY, all[0]->job, &guard, err) &&
+        db_query(guard, NULL, err, "SET lock_wait_timeout = %d", (int64_t)LOCK_WAIT_SECONDS) &&
+        db_query(guard, NULL, err, "LOCK TABLES %s", (const char *)tables.data);
     if (!locked)
         log_info(all[0]->job, "Could not lock the table for a moment: %s", err->message);
-    bool done = !locked ||
-                (take_snapshots(all, count, err) && db_query(guard, NULL, err, "UNLOCK TABLES"));
+    bool done =
+        !locked || (take_snapshots(all, count, err) && db_query(guard, NULL, err, "UNLOCK TABLES"));
     *result = locked ? PROOF_FOUND : *result;
     db_close(guard);
     buffer_free(&tables);
@@ -95,7 +96,8 @@ bool my_begin_read(db_connection *const *all, size_t count, const db_read_reques
 {
     *obtained = SNAPSHOT_NONE;
     if (request->relaxed)
-        return send_to_all(all, count, "SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED", err);
+        return send_to_all(all, count, "SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED",
+                           err);
     if (!send_to_all(all, count, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ", err))
         return false;
     bool transactional = true;

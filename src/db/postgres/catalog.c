@@ -11,37 +11,43 @@ bool pg_list_tables(db_connection *db, text_list *names, arena *memory, error *e
     const char *place = db->login->schema;
     db_rows found = {0};
     /* A partition's rows are its parent's too. */
-    bool done = db_query(db, &found, err,
-                         "SELECT relname FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n "
-                         "ON n.oid = relnamespace WHERE relkind IN ('r', 'p') AND NOT relispartition "
-                         "AND nspname = COALESCE(NULLIF(%T, ''), current_schema()) ORDER BY 1",
-                         place != NULL ? place : "") &&
-                db_rows_to_list(&found, names, memory, err);
+    bool done =
+        db_query(db, &found, err,
+                 "SELECT relname FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n "
+                 "ON n.oid = relnamespace WHERE relkind IN ('r', 'p') AND NOT relispartition "
+                 "AND nspname = COALESCE(NULLIF(%T, ''), current_schema()) ORDER BY 1",
+                 place != NULL ? place : "") &&
+        db_rows_to_list(&found, names, memory, err);
     db_rows_free(&found);
     return done;
 }
 
 /* `dot`, unless NULL, divides the name into a schema's and a table's. */
-static bool look_up(db_connection *db, const char *name, const char *dot, db_rows *found, error *err)
+static bool look_up(db_connection *db, const char *name, const char *dot, db_rows *found,
+                    error *err)
 {
     buffer quoted = {0};
     const char *place = db->login->schema;
     if (dot != NULL || place != NULL) {
-        db_enclose(dot != NULL ? slice_between(name, dot) : slice_of(place), '"', '"', '\0', &quoted);
+        db_enclose(dot != NULL ? slice_between(name, dot) : slice_of(place), '"', '"', '\0',
+                   &quoted);
         buffer_append_byte(&quoted, '.');
     }
     db_quote_name(db, dot != NULL ? dot + 1 : name, &quoted);
     const char *text = buffer_text(&quoted, err);
-    bool done = text != NULL &&
-        db_query(db, found, err,
-                 "SELECT c.oid, quote_ident(nspname) || '.' || quote_ident(relname), relkind, "
-                 "reltuples::int8, pg_relation_size(c.oid) / current_setting('block_size')::int, "
-                 "pg_relation_size(c.oid) + COALESCE(pg_relation_size(NULLIF(reltoastrelid, 0)), 0), "
-                 "relhassubclass::int, has_table_privilege(c.oid, 'SELECT')::int, "
-                 "(SELECT description FROM pg_catalog.pg_description WHERE objoid = c.oid "
-                 "AND classoid = c.tableoid AND objsubid = 0) "
-                 "FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace "
-                 "WHERE c.oid = to_regclass(%T) AND relkind IN ('r', 'p', 'v', 'm', 'f')", text);
+    bool done =
+        text != NULL &&
+        db_query(
+            db, found, err,
+            "SELECT c.oid, quote_ident(nspname) || '.' || quote_ident(relname), relkind, "
+            "reltuples::int8, pg_relation_size(c.oid) / current_setting('block_size')::int, "
+            "pg_relation_size(c.oid) + COALESCE(pg_relation_size(NULLIF(reltoastrelid, 0)), 0), "
+            "relhassubclass::int, has_table_privilege(c.oid, 'SELECT')::int, "
+            "(SELECT description FROM pg_catalog.pg_description WHERE objoid = c.oid "
+            "AND classoid = c.tableoid AND objsubid = 0) "
+            "FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace "
+            "WHERE c.oid = to_regclass(%T) AND relkind IN ('r', 'p', 'v', 'm', 'f')",
+            text);
     buffer_free(&quoted);
     return done;
 }
@@ -79,17 +85,19 @@ bool pg_find_table(db_connection *db, const char *name, db_table *table, error *
     }
     int64_t oid = db_cell_integer(&found, 0, 0, 0);
     done = done && fill_table(db, &found, table, err) &&
-           db_query(db, &found, err,
-                    "SELECT 'key', attname, NULL, array_position(indkey::int2[], attnum) "
-                    "FROM pg_catalog.pg_index, pg_catalog.pg_attribute WHERE indrelid = %d "
-                    "AND attrelid = indrelid AND indisprimary AND attnum = ANY (indkey) UNION ALL "
-                    "SELECT 'index', attname, NULL, 0 FROM pg_catalog.pg_index, pg_catalog.pg_attribute "
-                    "WHERE indrelid = %d AND attrelid = indrelid AND attnum = indkey[0] "
-                    "AND indpred IS NULL AND pg_index_column_has_property(indexrelid, 1, 'orderable') "
-                    "UNION ALL SELECT 'comment', attname, description, 0 "
-                    "FROM pg_catalog.pg_description, pg_catalog.pg_attribute WHERE objoid = %d "
-                    "AND classoid = 'pg_catalog.pg_class'::regclass AND attrelid = objoid "
-                    "AND attnum = objsubid ORDER BY 4", oid, oid, oid) &&
+           db_query(
+               db, &found, err,
+               "SELECT 'key', attname, NULL, array_position(indkey::int2[], attnum) "
+               "FROM pg_catalog.pg_index, pg_catalog.pg_attribute WHERE indrelid = %d "
+               "AND attrelid = indrelid AND indisprimary AND attnum = ANY (indkey) UNION ALL "
+               "SELECT 'index', attname, NULL, 0 FROM pg_catalog.pg_index, pg_catalog.pg_attribute "
+               "WHERE indrelid = %d AND attrelid = indrelid AND attnum = indkey[0] "
+               "AND indpred IS NULL AND pg_index_column_has_property(indexrelid, 1, 'orderable') "
+               "UNION ALL SELECT 'comment', attname, description, 0 "
+               "FROM pg_catalog.pg_description, pg_catalog.pg_attribute WHERE objoid = %d "
+               "AND classoid = 'pg_catalog.pg_class'::regclass AND attrelid = objoid "
+               "AND attnum = objsubid ORDER BY 4",
+               oid, oid, oid) &&
            db_table_add_facts(table, &found, err);
     db_rows_free(&found);
     return done;

@@ -129,7 +129,8 @@ static bool deliver(const PGresult *result, bool first, db_listener *listener, e
     }
     for (int row = 0; done && row < PQntuples(result); row++) {
         for (int i = 0; i < (int)count; i++)
-            values[i] = PQgetisnull(result, row, i) ? (slice){0} : slice_of(PQgetvalue(result, row, i));
+            values[i] =
+                PQgetisnull(result, row, i) ? (slice){0} : slice_of(PQgetvalue(result, row, i));
         done = listener->row(listener, values, count, err);
     }
     arena_free(&memory);
@@ -177,7 +178,8 @@ static bool begin_first(db_connection *db, const db_read_request *request, error
     buffer_append_text(&sql, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
     for (size_t i = 0; i < request->table_count; i++) {
         if (request->tables[i].lockable)
-            buffer_format(&sql, "; LOCK TABLE %s IN ACCESS SHARE MODE", request->tables[i].sql_name);
+            buffer_format(&sql, "; LOCK TABLE %s IN ACCESS SHARE MODE",
+                          request->tables[i].sql_name);
     }
     const char *text = buffer_text(&sql, err);
     bool done = text != NULL && pg_execute(db, text, NULL, err);
@@ -194,9 +196,10 @@ static bool pg_begin_read(db_connection *const *all, size_t count, const db_read
                 (count == 1 || db_query(all[0], &name, err, "SELECT pg_export_snapshot()"));
     const char *snapshot = db_cell(&name, 0, 0);
     for (size_t i = 1; done && i < count; i++)
-        done = db_query(all[i], NULL, err,
-                        "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT %T",
-                        snapshot != NULL ? snapshot : "");
+        done =
+            db_query(all[i], NULL, err,
+                     "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT %T",
+                     snapshot != NULL ? snapshot : "");
     db_rows_free(&name);
     *obtained = SNAPSHOT_SHARED;
     return done;

@@ -39,7 +39,7 @@ typedef struct {
     db_connection base;
     PGconn *handle;
     PGcancel *canceller;
-    int socket; /* a copy for `cancel`, which must not touch the handle */
+    int socket;           /* a copy for `cancel`, which must not touch the handle */
     int64_t read_seconds; /* how long the server may be silent; 0 for ever */
     double silent_since;
     /* The COPY being read: whole rows stand in received[consumed, length). */

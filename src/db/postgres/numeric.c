@@ -64,7 +64,9 @@ bool pg_set_numeric(column *to, size_t row, const field *wanted, slice bytes)
         return false;
     int128 unscaled = 0;
     if (sign != POSITIVE && sign != NEGATIVE) {
-        const char *word = sign == NOT_A_NUMBER ? "NaN" : sign == PLUS_INFINITY ? "Infinity" : "-Infinity";
+        const char *word = sign == NOT_A_NUMBER    ? "NaN"
+                           : sign == PLUS_INFINITY ? "Infinity"
+                                                   : "-Infinity";
         column_set_null(to, row, wanted->type);
         column_add_misfit(to, row, slice_of(word), NULL);
     } else if (wanted->type == TYPE_NUMERIC) {

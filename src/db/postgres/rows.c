@@ -147,7 +147,8 @@ static inline bool set_value(column *to, size_t row, const field *wanted, slice 
         break;
     case TYPE_INT32:
     case TYPE_FLOAT:
-        to->int32s[row] = bytes.length == 2 ? (int16_t)cursor_be16(&value) : (int32_t)cursor_be32(&value);
+        to->int32s[row] =
+            bytes.length == 2 ? (int16_t)cursor_be16(&value) : (int32_t)cursor_be32(&value);
         break;
     case TYPE_DATE:
         set_date(to, row, (int32_t)cursor_be32(&value));
@@ -173,7 +174,8 @@ static inline bool set_value(column *to, size_t row, const field *wanted, slice 
 /* Decodes what was received, until the batch has `room` more bytes or is full. */
 static bool decode_rows(pg_connection *self, batch *rows, size_t *room, error *err)
 {
-    cursor from = {self->received.data + self->consumed, self->received.data + self->received.length, false};
+    cursor from = {self->received.data + self->consumed,
+                   self->received.data + self->received.length, false};
     const uint8_t *start = from.at;
     if (self->header_due) { /* a signature, flags, and an extension of a given length */
         cursor_take(&from, 15);
@@ -181,7 +183,8 @@ static bool decode_rows(pg_connection *self, batch *rows, size_t *room, error *e
         self->header_due = false;
     }
     const field *fields = rows->schema->fields, *end = fields + rows->schema->count;
-    while (cursor_left(&from) > 0 && rows->length < rows->capacity && (size_t)(from.at - start) < *room) {
+    while (cursor_left(&from) > 0 && rows->length < rows->capacity &&
+           (size_t)(from.at - start) < *room) {
         size_t count = cursor_be16(&from), row = rows->length;
         if (count == END_OF_ROWS)
             continue;
@@ -193,7 +196,8 @@ static bool decode_rows(pg_connection *self, batch *rows, size_t *room, error *e
             if (length == NULL_LENGTH)
                 column_set_null(to, row, wanted->type);
             else if (!set_value(to, row, wanted, cursor_take(&from, length)))
-                return error_set(err, "the type of column %s changed during the import", wanted->name);
+                return error_set(err, "the type of column %s changed during the import",
+                                 wanted->name);
         }
         rows->length++;
     }

@@ -8,17 +8,24 @@
 static const struct {
     const char *parameter, *keyword, *fallback;
 } same_meaning[] = {
-    {"sslrootcert", "sslrootcert", NULL},     {"sslcert", "sslcert", NULL},
-    {"sslkey", "sslkey", NULL},               {"sslpassword", "sslpassword", NULL},
-    {"options", "options", NULL},             {"kerberosServerName", "krbsrvname", NULL},
-    {"channelBinding", "channel_binding", NULL}, {"ApplicationName", "application_name", "ladle"},
-    {"loginTimeout", "connect_timeout", "30"}, {"connectTimeout", "connect_timeout", NULL},
+    {"sslrootcert", "sslrootcert", NULL},
+    {"sslcert", "sslcert", NULL},
+    {"sslkey", "sslkey", NULL},
+    {"sslpassword", "sslpassword", NULL},
+    {"options", "options", NULL},
+    {"kerberosServerName", "krbsrvname", NULL},
+    {"channelBinding", "channel_binding", NULL},
+    {"ApplicationName", "application_name", "ladle"},
+    {"loginTimeout", "connect_timeout", "30"},
+    {"connectTimeout", "connect_timeout", NULL},
 };
 
-static const char *const acted_on[] = {
-    "sslrootcert", "sslcert", "sslkey", "sslpassword", "options", "kerberosServerName",
-    "channelBinding", "ApplicationName", "loginTimeout", "connectTimeout", "socketTimeout", "ssl",
-    "sslmode", "sslfactory", "gssEncMode", "targetServerType", "currentSchema", NULL};
+static const char *const acted_on[] = {"sslrootcert",      "sslcert",         "sslkey",
+                                       "sslpassword",      "options",         "kerberosServerName",
+                                       "channelBinding",   "ApplicationName", "loginTimeout",
+                                       "connectTimeout",   "socketTimeout",   "ssl",
+                                       "sslmode",          "sslfactory",      "gssEncMode",
+                                       "targetServerType", "currentSchema",   NULL};
 
 static const char *const refused[] = {"socketFactory", "sslhostnameverifier",
                                       "authenticationPluginClassName", NULL};
@@ -42,10 +49,12 @@ static bool choose_tls(const db_login *login, const char **mode, error *err)
 
 static const char *choose_server(const db_login *login)
 {
-    static const char *const pairs[][2] = {
-        {"primary", "primary"},     {"master", "primary"},
-        {"secondary", "standby"},   {"slave", "standby"},
-        {"preferSecondary", "prefer-standby"}, {"preferSlave", "prefer-standby"}};
+    static const char *const pairs[][2] = {{"primary", "primary"},
+                                           {"master", "primary"},
+                                           {"secondary", "standby"},
+                                           {"slave", "standby"},
+                                           {"preferSecondary", "prefer-standby"},
+                                           {"preferSlave", "prefer-standby"}};
     const char *wanted = db_parameter(login, "targetServerType");
     for (size_t i = 0; wanted != NULL && i < COUNT_OF(pairs); i++) {
         if (strcasecmp(wanted, pairs[i][0]) == 0)
@@ -77,13 +86,25 @@ static bool log_in(pg_connection *self, arena *memory, error *err)
     const db_login *login = self->base.login;
     const char *gss = db_parameter(login, "gssEncMode");
     enum { OWN = 9 };
-    const char *keywords[OWN + COUNT_OF(same_meaning) + 1] = {
-        "host", "port", "sslmode", "dbname", "user", "password", "client_encoding", "gssencmode",
-        "target_session_attrs"};
-    const char *values[COUNT_OF(keywords)] = {
-        joined(&login->hosts, memory, err), joined(&login->ports, memory, err), NULL,
-        login->database, login->user, login->password, "UTF8",
-        gss != NULL && strcmp(gss, "allow") != 0 ? gss : "disable", choose_server(login)};
+    const char *keywords[OWN + COUNT_OF(same_meaning) + 1] = {"host",
+                                                              "port",
+                                                              "sslmode",
+                                                              "dbname",
+                                                              "user",
+                                                              "password",
+                                                              "client_encoding",
+                                                              "gssencmode",
+                                                              "target_session_attrs"};
+    const char *values[COUNT_OF(keywords)] = {joined(&login->hosts, memory, err),
+                                              joined(&login->ports, memory, err),
+                                              NULL,
+                                              login->database,
+                                              login->user,
+                                              login->password,
+                                              "UTF8",
+                                              gss != NULL && strcmp(gss, "allow") != 0 ? gss
+                                                                                       : "disable",
+                                              choose_server(login)};
     if (values[0] == NULL || values[1] == NULL || !choose_tls(login, &values[2], err))
         return false;
     for (size_t i = 0; i < COUNT_OF(same_meaning); i++) {
@@ -96,7 +117,8 @@ static bool log_in(pg_connection *self, arena *memory, error *err)
         return true;
     pg_fail(self, NULL, err);
     /* libpq keeps the error's code to itself here. */
-    if (strstr(err->message, "too many") != NULL || strstr(err->message, "connection slots") != NULL)
+    if (strstr(err->message, "too many") != NULL ||
+        strstr(err->message, "connection slots") != NULL)
         err->kind = ERROR_BUSY;
     if (PQconnectionUsedPassword(self->handle) && strstr(err->message, "password") != NULL)
         return error_hint(err, "check --username and the password");
@@ -140,7 +162,9 @@ bool pg_open(pg_connection *self, error *err)
         return error_memory(err);
     char link[256];
     const char *path = db_parameter(db->login, "currentSchema");
-    return db_query(db, NULL, err, "SET DateStyle = ISO; SET extra_float_digits = 3; SET TimeZone = %T",
+    return db_query(db, NULL, err,
+                    "SET DateStyle = ISO; SET extra_float_digits = 3; SET TimeZone = %T",
                     local_zone_name(link, sizeof link)) &&
-           (path == NULL || db_query(db, NULL, err, "SELECT set_config('search_path', %T, false)", path));
+           (path == NULL ||
+            db_query(db, NULL, err, "SELECT set_config('search_path', %T, false)", path));
 }

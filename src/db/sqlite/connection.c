@@ -147,7 +147,8 @@ static bool lite_find_table(db_connection *db, const char *name, db_table *table
                          "SELECT type = 'view', type = 'table' AND NOT wr AND NOT EXISTS (SELECT 1 "
                          "FROM pragma_table_xinfo(%T) WHERE name = '_rowid_' COLLATE NOCASE), "
                          "(SELECT page_count * page_size FROM pragma_page_count, pragma_page_size) "
-                         "FROM pragma_table_list WHERE name = %T COLLATE NOCASE", name, name);
+                         "FROM pragma_table_list WHERE name = %T COLLATE NOCASE",
+                         name, name);
     if (done && found.length == 0)
         done = error_set_kind(err, ERROR_NOT_FOUND, "%s has no table %s", db->login->label, name);
     table->is_view = db_cell_integer(&found, 0, 0, 0);
@@ -155,19 +156,21 @@ static bool lite_find_table(db_connection *db, const char *name, db_table *table
     table->bytes = table->is_view ? -1 : db_cell_integer(&found, 0, 2, -1); /* at most the file's */
     table->rows = -1;
     table->transactional = true;
-    done = done &&
-           db_query(db, &found, err,
-                    "SELECT 'key', name, NULL, pk FROM pragma_table_info(%T) WHERE pk > 0 UNION ALL "
-                    "SELECT 'index', name, NULL, 0 FROM pragma_table_info(%T) WHERE pk = 1 UNION ALL "
-                    "SELECT 'index', c.name, NULL, 0 FROM pragma_index_list(%T) i, "
-                    "pragma_index_info(i.name) c WHERE seqno = 0 AND NOT partial ORDER BY 4",
-                    name, name, name) &&
-           db_table_add_facts(table, &found, err);
+    done =
+        done &&
+        db_query(db, &found, err,
+                 "SELECT 'key', name, NULL, pk FROM pragma_table_info(%T) WHERE pk > 0 UNION ALL "
+                 "SELECT 'index', name, NULL, 0 FROM pragma_table_info(%T) WHERE pk = 1 UNION ALL "
+                 "SELECT 'index', c.name, NULL, 0 FROM pragma_index_list(%T) i, "
+                 "pragma_index_info(i.name) c WHERE seqno = 0 AND NOT partial ORDER BY 4",
+                 name, name, name) &&
+        db_table_add_facts(table, &found, err);
     db_rows_free(&found);
     return done;
 }
 
-/* The snapshots are equal if the last connection sees no commit from before the first to its own. */
+/* The snapshots are equal if the last connection sees no commit from before the first to its own.
+ */
 static bool lite_begin_read(db_connection *const *all, size_t count, const db_read_request *request,
                             db_snapshot *obtained, error *err)
 {

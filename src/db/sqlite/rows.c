@@ -68,7 +68,9 @@ bool lite_start(db_connection *db, const char *sql, const schema *columns, error
 static bool guess_types(lite_connection *self, field *fields, size_t count, error *err)
 {
     int status = SQLITE_ROW;
-    for (int row = 0; row < ROWS_TO_GUESS_FROM && (status = sqlite3_step(self->statement)) == SQLITE_ROW; row++) {
+    for (int row = 0;
+         row < ROWS_TO_GUESS_FROM && (status = sqlite3_step(self->statement)) == SQLITE_ROW;
+         row++) {
         for (size_t i = 0; i < count; i++)
             fields[i].origin |= 1U << sqlite3_column_type(self->statement, (int)i);
     }
@@ -116,7 +118,8 @@ static void set_from_text(column *to, size_t row, const field *wanted, slice tex
 {
     if (wanted->type == TYPE_STRING || wanted->type == TYPE_BINARY) {
         column_set_bytes(to, row, text);
-    } else if ((type_is_temporal(wanted->type) && kind != SQLITE_TEXT) || means_more(text, wanted->type)) {
+    } else if ((type_is_temporal(wanted->type) && kind != SQLITE_TEXT) ||
+               means_more(text, wanted->type)) {
         column_set_null(to, row, wanted->type);
         column_add_misfit(to, row, text, NULL);
     } else if (parse_value(text, wanted, to, row, NULL) != PARSE_OK) {

@@ -117,8 +117,8 @@ static role role_at(const text_layout *layout, slice text, size_t at, field_plac
     /* Sqoop leaves a CR bare. Where there is a way to protect it, only one that would pass for
      * half of the line's end needs that. */
     bool protectable = layout->enclose.length > 0 || layout->escape.length > 0;
-    bool matters = layout->hive_escapes || layout->postgres_csv ||
-                   (place.ends_line && at + 1 == text.length);
+    bool matters =
+        layout->hive_escapes || layout->postgres_csv || (place.ends_line && at + 1 == text.length);
     return matters || !protectable ? LINE_END : STRAY_RETURN;
 }
 

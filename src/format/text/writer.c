@@ -62,23 +62,26 @@ static bool accept_outcome(text_writer *self, field_outcome outcome, size_t row,
     case FIELD_HOLDS_FIELD_END:
         return loss_accept(self->policy, row, index,
                            "keep the value with --escaped-by '\\' or --as-parquetfile, or choose "
-                           "another delimiter", err,
+                           "another delimiter",
+                           err,
                            field_end.data[0] < ' ' ? "contains the field delimiter '\\%03o'%.*s"
                                                    : "contains the field delimiter '%.0o%.*s'",
                            field_end.data[0] < ' ' ? field_end.data[0] : 0,
                            field_end.data[0] < ' ' ? 0 : (int)field_end.length, field_end.data);
     case FIELD_HOLDS_LINE_END:
-        return loss_accept(self->policy, row, index,
-                           "keep the value with --escaped-by '\\' or --as-parquetfile, or drop line "
-                           "breaks with --hive-drop-import-delims", err,
-                           "contains a line break or the line delimiter");
+        return loss_accept(
+            self->policy, row, index,
+            "keep the value with --escaped-by '\\' or --as-parquetfile, or drop line "
+            "breaks with --hive-drop-import-delims",
+            err, "contains a line break or the line delimiter");
     case FIELD_HOLDS_ENCLOSURE:
         return loss_accept(self->policy, row, index, escaping, err,
                            "contains the enclosing character %.*s", SLICE_FORMAT(layout->enclose));
     case FIELD_LOOKS_NULL:
         return loss_accept(self->policy, row, index,
                            "choose another marker, as with --null-string '\\\\N', or use "
-                           "--as-parquetfile", err, "holds the text '%.*s', which also stands for NULL",
+                           "--as-parquetfile",
+                           err, "holds the text '%.*s', which also stands for NULL",
                            SLICE_FORMAT(*marker_to_avoid(layout, self->columns[index].type)));
     default:
         return true;
@@ -97,7 +100,8 @@ static bool spell_carefully(text_writer *self, const column_writer *how, size_t 
 {
     const text_layout *layout = self->layout;
     value_type type = how->type->type;
-    bool present = !column_is_null(how->values, row), usual = present && how->values->misfits.length == 0;
+    bool present = !column_is_null(how->values, row),
+         usual = present && how->values->misfits.length == 0;
     self->spelled.length = self->rewritten.length = 0;
     if (usual && type == TYPE_STRING) {
         *text = column_bytes(how->values, row);
@@ -199,13 +203,15 @@ static bool blame_encoding(text_writer *self, size_t first, size_t end, error *e
                 encoder_can_hold(self->encoding, text))
                 continue;
             found = true;
-            if (!loss_accept(self->policy, row, i, "choose an --encoding that has it, such as UTF-8",
-                             err, "holds a character that %s does not have", self->layout->encoding))
+            if (!loss_accept(self->policy, row, i,
+                             "choose an --encoding that has it, such as UTF-8", err,
+                             "holds a character that %s does not have", self->layout->encoding))
                 return false;
         }
     }
-    return found || error_set(err, "%s lacks a character of a column's name, a delimiter or a marker",
-                              self->layout->encoding);
+    return found ||
+           error_set(err, "%s lacks a character of a column's name, a delimiter or a marker",
+                     self->layout->encoding);
 }
 
 /* Passes on the lines, which are those of these rows of the batch at hand. */
@@ -247,7 +253,8 @@ static bool text_append(writer *base, const batch *rows, error *err)
     for (size_t row = 0; row < rows->length; row++) {
         if (!put_row(self, row, room, err))
             return false;
-        if (self->lines.length >= FLUSH_BYTES || (self->encoding != NULL && row + 1 == rows->length)) {
+        if (self->lines.length >= FLUSH_BYTES ||
+            (self->encoding != NULL && row + 1 == rows->length)) {
             if (!flush(self, flushed, row + 1, err))
                 return false;
             flushed = row + 1;
@@ -299,7 +306,8 @@ static bool append_label(text_writer *self, slice label, buffer *text, error *er
     size_t margin = self->line_start.length;
     buffer_append(text, self->rewritten.data + margin, self->rewritten.length - 2 * margin);
     return outcome == FIELD_EXACT ||
-           error_set(err, "'%.*s' contains a delimiter, so it needs --escaped-by", SLICE_EXCERPT(label));
+           error_set(err, "'%.*s' contains a delimiter, so it needs --escaped-by",
+                     SLICE_EXCERPT(label));
 }
 
 static bool prepare_punctuation(text_writer *self, error *err)
@@ -323,7 +331,8 @@ static bool prepare_punctuation(text_writer *self, error *err)
     self->fixed_room = (self->count + 1) * (SPELL_ROOM + self->between.length +
                                             self->null_string.length + self->null_other.length);
     return !(self->line_start.failed || self->between.failed || self->line_end.failed ||
-             self->null_string.failed || self->null_other.failed) || error_memory(err);
+             self->null_string.failed || self->null_other.failed) ||
+           error_memory(err);
 }
 
 static putting choose_putting(const text_writer *self, value_type type)
@@ -342,7 +351,8 @@ static putting choose_putting(const text_writer *self, value_type type)
 static bool write_header(text_writer *self, error *err)
 {
     for (size_t i = 0; i < self->count; i++) {
-        buffer_append_slice(&self->lines, buffer_slice(i == 0 ? &self->line_start : &self->between));
+        buffer_append_slice(&self->lines,
+                            buffer_slice(i == 0 ? &self->line_start : &self->between));
         if (!append_label(self, slice_of(self->columns[i].type->name), &self->lines, err))
             return false;
     }
@@ -366,15 +376,17 @@ bool text_open_writer(const format_options *options, const schema *columns, cons
         const field *type = &columns->fields[i];
         bool is_string = type->type == TYPE_STRING;
         bool watched = is_string && marker_to_avoid(layout, type) != NULL;
-        self->columns[i] = (column_writer){.usual = choose_putting(self, type->type),
-                                           .type = type,
-                                           .null_length = watched ? layout->null_string.length : SIZE_MAX,
-                                           .null = is_string ? &self->null_string : &self->null_other};
+        self->columns[i] =
+            (column_writer){.usual = choose_putting(self, type->type),
+                            .type = type,
+                            .null_length = watched ? layout->null_string.length : SIZE_MAX,
+                            .null = is_string ? &self->null_string : &self->null_other};
     }
-    bool done = prepare_punctuation(self, err) &&
-                (layout->encoding == NULL || encoder_open(layout->encoding, &self->encoding, err)) &&
-                (options->codec == CODEC_NONE ||
-                 codec_open_output(options->codec, out, &self->compressor, err));
+    bool done =
+        prepare_punctuation(self, err) &&
+        (layout->encoding == NULL || encoder_open(layout->encoding, &self->encoding, err)) &&
+        (options->codec == CODEC_NONE ||
+         codec_open_output(options->codec, out, &self->compressor, err));
     self->out = self->compressor != NULL ? self->compressor : out;
     if (done && (!layout->header || write_header(self, err))) {
         *opened = &self->base;
