@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/units.h"
 #include "engine/engine.h"
 #include "transfer/export_blame.h"
 #include "transfer/export_pipeline.h"
@@ -22,20 +23,42 @@ typedef struct {
     bool staged;          /* the staging table may hold this run's rows */
     bool moving;          /* they are on their way to the target */
     bool finished;
+    double started;
 } export;
+
+/* Sqoop's --direct hands the files to COPY in CSV mode, or to LOAD DATA, which have other habits. */
+static void read_as_direct(const char *url, text_layout *layout)
+{
+    bool postgres = text_starts_with(url, "jdbc:postgresql:");
+    if (!postgres && !text_starts_with(url, "jdbc:mysql:"))
+        return;
+    if (!layout->null_string_given)
+        layout->null_string = slice_of(postgres ? "" : "\\N");
+    if (!layout->null_other_given)
+        layout->null_other = layout->null_string;
+    if (postgres && layout->enclose.length == 0)
+        layout->enclose = slice_of("\"");
+    layout->postgres_csv = postgres && !layout->enclose_always;
+}
 
 static bool input_options(const run *this_run, format_options *chosen, error *err)
 {
     const format *kind;
-    return settings_format(this_run, &kind, chosen, err) &&
-           settings_input_layout(this_run, &chosen->text, err);
+    const options *given = this_run->options;
+    if (!settings_format(this_run, &kind, chosen, err) ||
+        !settings_input_layout(this_run, &chosen->text, err))
+        return false;
+    if (option_given(given, OPTION_DIRECT))
+        read_as_direct(option_text(given, OPTION_CONNECT), &chosen->text);
+    return true;
 }
 
 bool export_check(const run *this_run, error *err)
 {
     export_plan plan;
     format_options chosen;
-    return export_plan_start(&plan, this_run, err) && input_options(this_run, &chosen, err);
+    return export_plan_start(&plan, this_run, err) && settings_check_login(this_run, err) &&
+ settings_check_validation(this_run, err) && input_options(this_run, &chosen, err);
 }
 
 bool export_find_files(const run *this_run, dataset *files, export_source *source, error *err)
@@ -278,14 +301,14 @@ static bool explain_state(export *self, error *err)
 static bool report_losses(const export_plan *plan, error *err)
 {
     json_t *counts = json_object();
-    bool done = run_report(plan->run, "losses", counts, err);
+    bool done = run_report(plan->run, "lossy", counts, err);
     for (size_t i = 0; done && i < plan->read.count; i++) {
         const char *name = plan->read.fields[i].name;
         size_t loaded = schema_find(&plan->loaded, name);
         size_t count = plan->read_losses.counts[i] + (loaded != NO_COLUMN ? plan->load_losses.counts[loaded] : 0);
         if (count == 0)
             continue;
-        log_warning(plan->run->job, "%zu values of column %s were not kept exactly", count, name);
+        log_warning(plan->run->job, "column %s of %s: %zu values were not kept exactly (--allow-lossy)", name, plan->name, count);
         done = json_object_set_new(counts, name, json_integer((json_int_t)count)) == 0 || error_memory(err);
     }
     return done;
@@ -309,11 +332,16 @@ static bool summarize(const export *self, error *err)
     if (plan->mode != EXPORT_CALL)
         log_info(this_run->job, "%s: %" PRIu64 " inserted, %" PRIu64 " updated, %" PRIu64 " unmatched",
                  plan->name, inserted, updated, unmatched);
+    uint64_t bytes = this_run->progress->total_bytes;
+    double seconds = clock_seconds() - self->started;
+    log_info(this_run->job, "Transferred %s in %.3f seconds (%s/sec) on %zu connection%s.",
+             units_of_bytes((double)bytes).text, seconds, units_of_bytes((double)bytes / seconds).text,
+             self->session_count, self->session_count == 1 ? "" : "s");
     log_info(this_run->job, "Exported %" PRIu64 " records.", counts.rows);
     const struct {
         const char *key;
         uint64_t value;
-    } figures[] = {{"rows", counts.rows},   {"inserted", inserted},
+    } figures[] = {{"rows", counts.rows},   {"bytes", bytes}, {"inserted", inserted},
                    {"updated", updated},    {"unmatched", unmatched},
                    {"rejected", self->rejects.count}, {"connections", self->session_count}};
     bool done = run_report(this_run, plan->mode == EXPORT_CALL ? "call" : "table", json_string(plan->name), err);
@@ -341,7 +369,7 @@ static bool run_export(export *self, error *err)
 
 bool export_rows(const run *this_run, const export_source *source, error *err)
 {
-    export self = {0};
+    export self = {.started = clock_seconds()};
     bool done = export_plan_start(&self.plan, this_run, err) && settings_login(this_run, &self.login, err) &&
                 db_loader_find(self.login.driver, &self.plan.loader, err);
     self.plan.source = source;

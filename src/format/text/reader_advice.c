@@ -164,11 +164,12 @@ void text_warn_of_misreads(text_reader *self, const batch *rows)
                             name, type->name);
                 seek_quotes = false;
             }
-            if (seek_markers && slice_equal(value, slice_of("\\N"))) {
+            bool hives = slice_equal(value, slice_of("\\N"));
+            if (seek_markers && (hives || slice_is_word(value, "null"))) {
                 log_warning(self->job,
-                            "%s: \\N is kept as text in column %s; if it stands for NULL, give "
-                            "--input-null-string '\\\\N'",
-                            name, type->name);
+                            "%s: %.*s is kept as text in column %s; if it stands for NULL, give "
+                            "--input-null-string '%s%.*s'",
+                            name, SLICE_FORMAT(value), type->name, hives ? "\\" : "", SLICE_FORMAT(value));
                 seek_markers = false;
             }
         }

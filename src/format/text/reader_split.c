@@ -238,13 +238,13 @@ static bool refill(splitter *self, error *err)
 }
 
 /* Hadoop ends lines at a lone CR too. Here that holds only for a file that has no other line ends:
- * elsewhere a CR is part of a value. */
+ * elsewhere a CR is part of a value, as it may be in a long first one that is enclosed or escaped. */
 static void notice_carriage_returns(splitter *self)
 {
     buffer *window = &self->window;
-    size_t near = window->length < WINDOW_BYTES / 4 ? window->length : WINDOW_BYTES / 4;
+    bool protects = self->layout.enclose.length > 0 || self->layout.escape.length > 0;
     if (!ends_in_line_feed(&self->layout) || memchr(window->data, '\n', window->length) != NULL ||
-        memchr(window->data, '\r', near) == NULL)
+        memchr(window->data, '\r', window->length) == NULL || (protects && !self->ended))
         return;
     self->layout.line_end = slice_of("\r");
     window->data[window->length] = '\r';

@@ -97,6 +97,14 @@ static bool set_as_sqoop(text_reader *self, size_t index, slice value, column *v
     return accepts_loss(self, index);
 }
 
+/* Sqoop writes MySQL's YEAR as the year's first day. */
+static bool set_year(const field *type, slice value, column *values, size_t row)
+{
+    return type->type == TYPE_INT32 && type->jdbc == JDBC_DATE && value.length == 10 &&
+           memcmp(value.data + 4, "-01-01", 6) == 0 &&
+           parse_value((slice){value.data, 4}, type, values, row, NULL) == PARSE_OK;
+}
+
 /* Takes up a value that did not parse; the row is then NULL, or holds the nearest value. */
 static parse_result settle(text_reader *self, size_t index, const text_field *raw, slice value,
                            parse_result result, column *values, size_t row)
@@ -107,11 +115,14 @@ static parse_result settle(text_reader *self, size_t index, const text_field *ra
     if (bare.length == 0 || equals(bare, slice_of("\\N")) || equals(raw->text, slice_of("\\N")) ||
         equals(bare, self->plan[index].marker) || slice_is_word(bare, "null"))
         return PARSE_OK;
-    if (result != PARSE_INVALID || self->tolerance.losses == NULL || !self->tolerance.losses->allowed)
+    if (result != PARSE_INVALID)
         return result;
     values->validity[row >> 3] |= (uint8_t)(1U << (row & 7));
     values->null_count--;
-    return set_as_sqoop(self, index, bare, values, row) ? PARSE_OK : result;
+    bool lossy = self->tolerance.losses != NULL && self->tolerance.losses->allowed;
+    bool set = set_year(&self->base.columns.fields[index], bare, values, row) ||
+               (lossy && set_as_sqoop(self, index, bare, values, row));
+    return set ? PARSE_OK : result;
 }
 
 static inline parse_result set_value(text_reader *self, size_t index, const text_field *raw,
