@@ -3,8 +3,8 @@
 
 #include "batch/schema.h"
 
-/* As schema_find; failing that, the only column whose name differs just as Sqoop changes names to
- * make them identifiers: order_date for "order date", _class for class. Else NO_COLUMN. */
+/* As schema_find; failing that, the column whose name Sqoop would make of this one, or the reverse;
+ * failing that, the only one that differs just in punctuation: order_date for "order date". */
 size_t names_find(const schema *columns, const char *name);
 
 /* For each column of `wanted`, its column in `offered` or NO_COLUMN. None is used twice. */

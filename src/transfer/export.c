@@ -7,10 +7,9 @@
 #include "engine/engine.h"
 #include "transfer/export_blame.h"
 #include "transfer/export_pipeline.h"
+#include "transfer/hive_request.h"
 #include "transfer/hive_source.h"
 #include "transfer/settings.h"
-
-#pragma weak hive_source_open
 
 typedef struct {
     export_plan plan;
@@ -21,7 +20,6 @@ typedef struct {
     export_outcome outcome;
     uint64_t rows_before; /* for --validate */
     bool staged;          /* the staging table may hold this run's rows */
-    bool moving;          /* they are on their way to the target */
     bool finished;
     double started;
 } export;
@@ -38,6 +36,7 @@ static void read_as_direct(const char *url, text_layout *layout)
         layout->null_other = layout->null_string;
     if (postgres && layout->enclose.length == 0)
         layout->enclose = slice_of("\"");
+    layout->mysql_escapes = !postgres;
     layout->postgres_csv = postgres && !layout->enclose_always;
 }
 
@@ -58,7 +57,7 @@ bool export_check(const run *this_run, error *err)
     export_plan plan;
     format_options chosen;
     return export_plan_start(&plan, this_run, err) && settings_check_login(this_run, err) &&
- settings_check_validation(this_run, err) && input_options(this_run, &chosen, err);
+ settings_check_validation(this_run, err) && hive_check_options(this_run, err) && input_options(this_run, &chosen, err);
 }
 
 bool export_find_files(const run *this_run, dataset *files, export_source *source, error *err)
@@ -73,8 +72,7 @@ bool export_find_files(const run *this_run, dataset *files, export_source *sourc
                dataset_open(files, &chosen, option_text(this_run->options, OPTION_EXPORT_DIR), err);
     files->options = chosen;
     source->absent_is_null = true;
-    return hive_source_open != NULL ? hive_source_open(this_run, files, err)
-                                    : error_set(err, "this build cannot read Hive tables");
+    return hive_source_open(this_run, files, err);
 }
 
 static bool empty_staging(export *self, error *err)
@@ -194,10 +192,7 @@ static bool load_through_staging(export *self, error *err)
                   plan->staging.sql_name, count, self->outcome.loaded.rows);
         return error_hint(err, "each export that runs at the same time needs its own staging table");
     }
-    if (!count_before(self, err))
-        return false;
-    self->moving = !session_move_staged(session, plan, err);
-    return !self->moving && empty_staging(self, err) && commit_all(self, err);
+    return count_before(self, err) && session_move_staged(session, plan, err) && empty_staging(self, err) && commit_all(self, err);
 }
 
 static bool open_rejects(export *self, error *err)
@@ -229,7 +224,7 @@ static void trace_refusal(export *self, error *refusal)
     error ignored;
     if (self->outcome.placed)
         blame_place(plan, self->outcome.place, refusal);
-    else if ((refusal->kind == ERROR_VALUE || self->moving) && export_can_reread(plan) &&
+    else if (refusal->kind == ERROR_VALUE && export_can_reread(plan) &&
              plan->mode != EXPORT_CALL && plan->table.transactional && self->outcome.committed.rows == 0 &&
              session_connect(self->sessions, &self->login, plan->run->job, &ignored) &&
              session_prepare(self->sessions, plan, &ignored))

@@ -17,6 +17,10 @@ typedef struct {
      * names, in any order and of any types, which stay the same from one call to the next. */
     bool (*transform)(void *state, const batch *rows, const batch **changed, error *err);
 
+    /* May be NULL. Columns of the table, by name, that the input lacks and `transform` fills. They
+     * are loaded whatever --columns says, and reach it as NULL. */
+    const schema *supplied;
+
     void *state; /* both functions are called from one thread, not the caller's */
 } export_source;
 

@@ -42,36 +42,23 @@ void blame_place(const export_plan *plan, dataset_place place, error *refusal)
 }
 
 typedef struct {
-    row_feed base;
-    const batch *rows;
-} single_feed;
-
-typedef struct {
     const export_plan *plan;
     export_session *session;
     batch part;
     error failure;
 } search;
 
-static bool next_single(row_feed *base, const batch **rows, error *err)
-{
-    (void)err;
-    *rows = ((single_feed *)base)->rows;
-    ((single_feed *)base)->rows = NULL;
-    return true;
-}
-
 /* The rows stay if the server takes them all. Afterwards `failure` is an ERROR_VALUE only if the
  * search can go on. */
 static bool try_rows(search *self, const batch *rows, size_t first, size_t count)
 {
     db_connection *db = self->session->db;
-    single_feed feed = {{&self->plan->loaded, next_single}, &self->part};
     uint64_t unmatched = 0;
     error *err = &self->failure;
     if (!export_copy_rows(&self->part, rows, first, count, err) ||
         !db_query(db, NULL, err, "SAVEPOINT ladle_search"))
         return false;
+    single_feed feed = single_feed_of(&self->part);
     if (session_load_directly(self->session, self->plan, &feed.base, &unmatched, err))
         return db_query(db, NULL, err, "RELEASE SAVEPOINT ladle_search");
     if (err->kind == ERROR_VALUE)

@@ -27,7 +27,7 @@ bool export_input_open(export_input *self, const export_plan *plan, export_readi
     }
     if (plan->source->files == NULL)
         return true;
-    dataset_request request = {.wanted = &plan->read,
+    dataset_request request = {.wanted = &plan->taken,
                                .losses = &self->read_losses,
                                .keep_misfits = true,
                                .absent_is_null = plan->source->absent_is_null,
@@ -87,7 +87,8 @@ static bool cast_by_name(export_input *self, named_cast *step, const schema *to,
         if (step->sources == NULL)
             return error_memory(err);
         names_match(to, from, step->sources);
-        for (size_t i = 0; i < to->count; i++) {
+        size_t needed = to == &self->plan->read ? self->plan->taken.count : to->count;
+        for (size_t i = 0; i < needed; i++) {
             if (step->sources[i] == NO_COLUMN)
                 return error_set(err, "the input has no column %s", to->fields[i].name);
         }
@@ -184,11 +185,12 @@ static bool check_values(export_input *self, const batch *rows, error *err)
 static bool next_from_source(export_input *self, const batch **rows, error *err)
 {
     const export_plan *plan = self->plan;
-    if (self->files != NULL)
-        return dataset_next(self->files, rows, err);
-    if (!context_continues(plan->run->job, err) || !plan->source->next(plan->source->state, rows, err))
-        return false;
-    return *rows == NULL || cast_by_name(self, &self->to_read, &plan->read, &self->read_losses, rows, err);
+    bool done = self->files != NULL
+                    ? dataset_next(self->files, rows, err)
+                    : context_continues(plan->run->job, err) && plan->source->next(plan->source->state, rows, err);
+    if (!done || *rows == NULL || (self->files != NULL && plan->taken.count == plan->read.count))
+        return done;
+    return cast_by_name(self, &self->to_read, &plan->read, &self->read_losses, rows, err);
 }
 
 bool export_input_next(export_input *self, const batch **rows, error *err)

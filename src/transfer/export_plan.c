@@ -81,6 +81,11 @@ static bool no_such_column(const export_plan *plan, const char *name, const char
                      plan->mode == EXPORT_CALL ? "parameter" : "column", name, option);
 }
 
+static bool is_supplied(const export_plan *plan, const field *each)
+{
+    return plan->source->supplied != NULL && schema_find(plan->source->supplied, each->name) != NO_COLUMN;
+}
+
 static bool take_listed(export_plan *plan, const schema *all, error *err)
 {
     text_list names = {0};
@@ -93,7 +98,7 @@ static bool take_listed(export_plan *plan, const schema *all, error *err)
         size_t twin = schema_find(&plan->read, all->fields[index].name);
         if (twin != NO_COLUMN && strcmp(plan->read.fields[twin].name, all->fields[index].name) == 0)
             return error_set(err, "--columns names %s twice", names.items[i]);
-        if (!schema_add(&plan->read, &all->fields[index], err))
+        if (!is_supplied(plan, &all->fields[index]) && !schema_add(&plan->read, &all->fields[index], err))
             return false;
     }
     return true;
@@ -142,6 +147,8 @@ static bool take_offered(export_plan *plan, const schema *all, const schema *off
     bool done = true;
     for (size_t i = 0; done && i < all->count; i++) {
         const field *each = &all->fields[i];
+        if (is_supplied(plan, each))
+            continue;
         if (sources[i] != NO_COLUMN)
             used[sources[i]] = true;
         if (sources[i] != NO_COLUMN || (files != NULL && partition_find(files->files, each->name) != NO_COLUMN))
@@ -167,9 +174,28 @@ static bool choose_columns(export_plan *plan, const schema *all, error *err)
     /* A header that is one long name has another delimiter: the reader knows what to say. */
     bool unsplit = offered != NULL && plan->shape.format != NULL && !plan->shape.format->has_schema &&
                    offered->count == 1 && names_find(all, offered->fields[0].name) == NO_COLUMN;
-    if (offered == NULL || unsplit || plan->mode == EXPORT_CALL)
-        return schema_copy(&plan->read, all, err);
-    return take_offered(plan, all, offered, err);
+    if (offered != NULL && !unsplit && plan->mode != EXPORT_CALL)
+        return take_offered(plan, all, offered, err);
+    for (size_t i = 0; i < all->count; i++) {
+        if (!is_supplied(plan, &all->fields[i]) && !schema_add(&plan->read, &all->fields[i], err))
+            return false;
+    }
+    return true;
+}
+
+static bool add_supplied(export_plan *plan, const schema *all, error *err)
+{
+    const schema *supplied = plan->source->supplied;
+    size_t taken = plan->read.count;
+    for (size_t i = 0; supplied != NULL && i < supplied->count; i++) {
+        size_t index = schema_find(all, supplied->fields[i].name);
+        if (index == NO_COLUMN)
+            return no_such_column(plan, supplied->fields[i].name, "the transform", err);
+        if (!schema_add(&plan->read, &all->fields[index], err))
+            return false;
+    }
+    plan->taken = (schema){.fields = plan->read.fields, .count = taken};
+    return true;
 }
 
 /* Where Sqoop shows instants on the session's clock, only a real instant is not on that clock. */
@@ -333,7 +359,7 @@ bool export_plan_complete(export_plan *plan, db_connection *db, error *err)
     schema all = {0};
     bool done = describe_target(plan, db, &all, err) &&
                 (plan->source->files == NULL || dataset_describe(plan->source->files, &plan->shape, err)) &&
-                choose_columns(plan, &all, err);
+                choose_columns(plan, &all, err) && add_supplied(plan, &all, err);
     if (done && db->dialect->session_clock)
         follow_session_clock(plan);
     done = done && derive_loaded(plan, &all, err) && allow_losses(plan, err) &&

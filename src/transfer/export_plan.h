@@ -18,7 +18,8 @@ typedef struct {
     db_table table, staging; /* each has no `sql_name` if there is none */
     load_traits traits;
     dataset_shape shape;
-    schema read;   /* what is taken from the source */
+    schema read;   /* what is taken from the source, then what its transform supplies */
+    schema taken;  /* borrows the former of those */
     schema loaded; /* what the database is given */
     losses read_losses, load_losses;
     merge_plan merge;

@@ -216,19 +216,39 @@ bool session_load(export_session *self, const export_plan *plan, row_feed *feed,
     return done;
 }
 
+static bool next_single(row_feed *base, const batch **rows, error *err)
+{
+    (void)err;
+    *rows = ((single_feed *)base)->rows;
+    ((single_feed *)base)->rows = NULL;
+    return true;
+}
+
+single_feed single_feed_of(const batch *rows)
+{
+    return (single_feed){{rows->schema, next_single}, rows};
+}
+
+/* Through the loader, as for one row of no values, since that tells a refusal from a failure. */
 bool session_move_staged(export_session *self, const export_plan *plan, error *err)
 {
     const char *overriding = plan->loader->overriding;
-    buffer move = {0};
-    buffer_format(&move, "INSERT INTO %s (", self->scratch != NULL ? self->scratch : plan->table.sql_name);
-    sql_list_columns(self->db, &plan->loaded, "", &move);
-    buffer_format(&move, ") %s SELECT ", overriding != NULL ? overriding : "");
-    sql_list_columns(self->db, &plan->loaded, "", &move);
-    buffer_format(&move, " FROM %s", plan->staging.sql_name);
+    row_statement move = {0};
+    buffer_format(&move.sql, "INSERT INTO %s (", self->scratch != NULL ? self->scratch : plan->table.sql_name);
+    sql_list_columns(self->db, &plan->loaded, "", &move.sql);
+    buffer_format(&move.sql, ") %s SELECT ", overriding != NULL ? overriding : "");
+    sql_list_columns(self->db, &plan->loaded, "", &move.sql);
+    buffer_format(&move.sql, " FROM %s", plan->staging.sql_name);
     self->at_risk |= self->scratch == NULL && !plan->table.transactional;
-    const char *sql = buffer_text(&move, err);
-    bool done = sql != NULL && self->db->driver->execute(self->db, sql, NULL, err);
-    buffer_free(&move);
+    batch once = {0};
+    bool done = buffer_check(&move.sql, err) && batch_init(&once, &plan->loaded, 1, err);
+    if (done) {
+        once.length = 1;
+        single_feed feed = single_feed_of(&once);
+        done = plan->loader->each_row(self->db, &move, NULL, &feed.base, NULL, err);
+    }
+    batch_free(&once);
+    row_statement_free(&move);
     return done && (self->scratch == NULL || merge_scratch(self, plan, false, &(export_counts){0}, err));
 }
 

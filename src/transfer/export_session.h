@@ -10,6 +10,14 @@ typedef struct {
     uint64_t unmatched; /* by --update-key: inserted if that is allowed, else dropped */
 } export_counts;
 
+/* A feed of one batch. */
+typedef struct {
+    row_feed base;
+    const batch *rows;
+} single_feed;
+
+single_feed single_feed_of(const batch *rows);
+
 /* A zeroed one is closed. One thread uses it, but any may cancel it. */
 typedef struct {
     pthread_mutex_t lock;

@@ -235,9 +235,9 @@ def test_map_column_java_leaves_text_to_the_server(export, db):
 def test_direct_reads_as_the_servers_own_loader(export, db):
     create(db)
     postgres = db.scheme == "postgresql"
-    export.write('1,,\n2,"",2\n3,"a,""b",3\n' if postgres else '1,\\N,\\N\n2,,2\n3,a\\,"b,3\n')
+    export.write('1,,\n2,"",2\n3,"a,""b",3\n' if postgres else '1,\\N,\\N\n2,,2\n3,a\\,"b,3\n4,\\t\\\\N,4\n')
     export("--direct", *([] if postgres else ["--escaped-by", "\\"]))
-    assert export.rows() == ["1|NULL|NULL", "2||2", '3|a,"b|3']
+    assert export.rows() == ["1|NULL|NULL", "2||2", '3|a,"b|3', *([] if postgres else ["4||\\N|4"])]
 
 
 @on_mysql

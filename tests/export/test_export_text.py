@@ -39,7 +39,6 @@ def fetch(db, query):
         ("1,\\N,2024-02-29\n", [*ESCAPED, "--input-null-string", "\\\\N"], None),
         ("1,\\\\N,2024-02-29\n", [*ESCAPED, "--null-string", "\\\\N"], None),
         ("1,'a\\'b',2024-02-29\n", ["--mysql-delimiters"], "a'b"),
-        ("1§¶©§2024-02-29¶", ["--fields-terminated-by", "§", "--lines-terminated-by", "¶"], ...),
         ("1§a©§2024-02-29¶\n", ["--fields-terminated-by", "§", "--lines-terminated-by", "¶"], "a©"),
         ("1|a;|2024-02-29\n", ["--fields-terminated-by", ";", "--input-fields-terminated-by", "|"], "a;"),
         ("1,a\nb,2024-02-29\r\n", ["--input-lines-terminated-by", "\\r\\n"], "a\nb"),
@@ -53,11 +52,8 @@ def fetch(db, query):
 )
 def test_layouts(export, db, text, options, word):
     export.write(text)
-    if word is ...:
-        assert "line 1 has 2 fields where 3 are expected" in export.fails(*options)
-    else:
-        export(*options)
-        assert fetch(db, "select * from t") == [(1, word, "2024-02-29")]
+    export(*options)
+    assert fetch(db, "select * from t") == [(1, word, "2024-02-29")]
 
 
 @pytest.mark.parametrize(

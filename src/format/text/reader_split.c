@@ -288,6 +288,15 @@ void splitter_put_back(splitter *self, const text_record *record)
     self->lines = record->line - 1;
 }
 
+/* To Sqoop an escaped letter is that letter. */
+static uint8_t escaped_byte(const text_layout *layout, uint8_t byte)
+{
+    static const char letters[] = "nrtbZ0", meanings[] = "\n\r\t\b\032\0";
+    size_t known = layout->mysql_escapes ? strlen(letters) : layout->hive_escapes ? 2 : 0;
+    const char *letter = memchr(letters, byte, known);
+    return letter != NULL ? (uint8_t)meanings[letter - letters] : byte;
+}
+
 void splitter_unescape(const splitter *self, const text_field *raw, buffer *into)
 {
     const text_layout *layout = &self->layout;
@@ -302,8 +311,7 @@ void splitter_unescape(const splitter *self, const text_field *raw, buffer *into
             at += layout->enclose.length;
         } else if (starts(at, end, layout->escape)) {
             at += layout->escape.length;
-            uint8_t byte = *at++;
-            *out++ = !layout->hive_escapes ? byte : byte == 'n' ? '\n' : byte == 'r' ? '\r' : byte;
+            *out++ = escaped_byte(layout, *at++);
         } else {
             *out++ = *at++;
         }

@@ -21,12 +21,14 @@ static inline bool equals(slice text, slice marker)
            (text.data[0] == marker.data[0] && memcmp(text.data, marker.data, text.length) == 0);
 }
 
-/* Sqoop escapes and encloses its marker like any value; Hive and COPY write it bare. */
+/* Sqoop escapes and encloses its marker like any value; Hive and the servers write it bare. */
 static inline bool is_marker(const text_layout *layout, const text_field *raw, slice value,
                              slice marker)
 {
     if (equals(raw->text, marker))
         return !(raw->enclosed && layout->postgres_csv);
+    if (layout->mysql_escapes)
+        return layout->enclose.length > 0 && !raw->enclosed && equals(raw->text, slice_of("NULL"));
     return raw->escaped && equals(value, marker) && !layout->hive_escapes && !layout->postgres_csv;
 }
 

@@ -63,9 +63,10 @@ bool my_fail_last(my_connection *self, my_rows rows, error *err)
     return my_fail_at(mysql_errno(handle), mysql_sqlstate(handle), mysql_error(handle), rows, err);
 }
 
-static bool is_harmless(int64_t code)
+static bool is_harmless(int64_t code, const char *message)
 {
-    return code == ER_BINLOG_UNSAFE_STATEMENT || code == ER_WARN_DEPRECATED_SYNTAX ||
+    return text_starts_with(message, "Combining the storage engines") ||
+           code == ER_BINLOG_UNSAFE_STATEMENT || code == ER_WARN_DEPRECATED_SYNTAX ||
            code == ER_SP_FETCH_NO_DATA || code == ER_WARN_DEPRECATED_SYNTAX_NO_REPLACEMENT;
 }
 
@@ -79,8 +80,8 @@ bool my_check_warnings(my_connection *self, my_rows rows, error *err)
     for (size_t i = 0; done && i < warnings.length; i++) {
         int64_t code = db_cell_integer(&warnings, i, 1, 0);
         const char *message = db_cell(&warnings, i, 2);
-        if (!is_harmless(code))
-            done = my_fail_at((unsigned)code, "01000", message != NULL ? message : "", rows, err);
+        if (message != NULL && !is_harmless(code, message))
+            done = my_fail_at((unsigned)code, "01000", message, rows, err);
     }
     if (done && warnings.length < count)
         done = error_set(err, "the server gave %zu warnings, and does not show them all", count);
@@ -107,8 +108,8 @@ static bool choose_zone(db_connection *db, const db_table *table, error *err)
 {
     db_rows found = {0};
     bool done = db_query(db, &found, err,
-                         "SHOW COLUMNS FROM %s WHERE Type NOT LIKE 'timestamp%%' AND (`Default` LIKE "
-                         "'%%cur%%' OR `Default` LIKE '%%now%%' OR Extra LIKE '%%on update%%')",
+                         "SHOW COLUMNS FROM %s WHERE Type NOT LIKE 'timestamp%%' AND LOWER(CONVERT("
+                         "CONCAT_WS(' ', `Default`, Extra) USING utf8mb4)) REGEXP 'cur|now|time'",
                          table->sql_name);
     if (done && found.length == 0)
         done = db_query(db, &found, err,

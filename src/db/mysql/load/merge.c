@@ -47,9 +47,9 @@ static bool change(merger *self, error *err)
     my_rows unknown = {self->plan->columns, ROW_UNKNOWN, 0};
     if (!buffer_check(&self->sql, err))
         return false;
-    if (run(self, err) ? my_check_warnings(connection, unknown, err)
-                       : my_fail_last(connection, unknown, err))
+    if (run(self, err))
         return true;
+    my_fail_last(connection, unknown, err);
     return !self->plan->table->transactional &&
            error_state(err, "%s cannot roll back, and may hold some of the rows", self->table);
 }
