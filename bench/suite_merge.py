@@ -1,6 +1,5 @@
 """Merging 1% changed rows into TPC-H lineitem files, against DuckDB's anti-join."""
 
-
 import shutil
 import sys
 from pathlib import Path

@@ -17,14 +17,14 @@ static bool perform_codegen(const run *this_run, error *err)
 {
     const options *given = this_run->options;
     if (option_given(given, OPTION_HIVE_IMPORT) || option_given(given, OPTION_HCATALOG_TABLE))
-        log_warning(this_run->job, "codegen creates no Hive table and no script: see create-hive-table");
+        log_warning(this_run->job,
+                    "codegen creates no Hive table and no script: see create-hive-table");
     db_login login = {0};
     db_connection *db = NULL;
     selection rows = {0};
-    bool done =
-        settings_connect(this_run, DB_READ_ONLY, &login, &db, err) &&
-        selection_open(this_run, db, option_text(given, OPTION_TABLE), &rows, err) &&
-        record_save(this_run, &rows, err);
+    bool done = settings_connect(this_run, DB_READ_ONLY, &login, &db, err) &&
+                selection_open(this_run, db, option_text(given, OPTION_TABLE), &rows, err) &&
+                record_save(this_run, &rows, err);
     selection_free(&rows);
     db_close(db);
     db_login_free(&login);

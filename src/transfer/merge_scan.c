@@ -65,12 +65,12 @@ static bool want_columns(scanner *self, column_list *list, error *err)
 {
     for (size_t i = 0; i < list->count; i++) {
         const field *needed = &self->plan->columns->fields[list->indexes[i]];
-        size_t index = schema_find(&self->wanted, needed->name);
-        if (index == NO_COLUMN || strcmp(self->wanted.fields[index].name, needed->name) != 0) {
-            index = self->wanted.count;
-            if (!schema_add(&self->wanted, needed, err))
-                return false;
-        }
+        size_t index = 0;
+        while (index < self->wanted.count &&
+               strcmp(self->wanted.fields[index].name, needed->name) != 0)
+            index++;
+        if (index == self->wanted.count && !schema_add(&self->wanted, needed, err))
+            return false;
         list->indexes[i] = index;
     }
     return true;
@@ -216,7 +216,8 @@ bool merge_scan_keys(const merge_plan *plan, merge_scan *found, error *err)
     if ((found->older = arena_array(&found->memory, files + 1, sizeof(row_span), err)) == NULL)
         return false;
     found->newer = found->older + plan->older->count;
-    scanner self = {plan, found, .matcher = {job, &found->marks, (size_t)budget}};
+    scanner self = {plan, found,
+                    .matcher = {.job = job, .marks = &found->marks, .budget = (size_t)budget}};
     bool done = choose_columns(&self, err) && scan_side(&self, true, err) &&
                 ((plan->in_place && found->new_rows == 0) || scan_side(&self, false, err)) &&
                 matcher_finish(&self.matcher, err);

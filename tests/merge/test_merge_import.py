@@ -3,6 +3,7 @@
 import datetime
 from decimal import Decimal
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -74,7 +75,14 @@ def shop(sqlite):
 
 @pytest.mark.parametrize(
     "kind",
-    ["--as-avrodatafile", "--as-orcfile", "--as-sequencefile", "-z", "--header", "--mysql-delimiters"],
+    [
+        "--as-avrodatafile",
+        "--as-orcfile",
+        "--as-sequencefile",
+        "-z",
+        "--header",
+        "--mysql-delimiters",
+    ],
 )
 def test_each_layout_merges_twice(ladle, shop, tmp_path, kind):
     ladle(*load(shop, kind, "--split-by", "id"))
@@ -95,7 +103,12 @@ REFUSALS = {
     "delimiter": ([], [], "update t set word = 'a,b'", "delimiter"),
     "other format": (["--as-parquetfile"], [], "select 1", "parquet"),
     "other delimiter": (["--fields-terminated-by", "|"], [], "select 1", "line 1"),
-    "added column": (["--as-parquetfile"], ["--as-parquetfile"], "alter table t add more text", "more"),
+    "added column": (
+        ["--as-parquetfile"],
+        ["--as-parquetfile"],
+        "alter table t add more text",
+        "more",
+    ),
 }
 
 
@@ -107,3 +120,38 @@ def test_a_refused_merge_leaves_the_target(ladle, shop, tmp_path, first, second,
     assert words in ladle.fails(*load(shop, "-m", "1", *second, *since("2019-01-01 00:00:00")))
     assert contents(tmp_path / "out") == before
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
+
+
+@pytest.mark.parametrize("kind", ["bigint", "decimal(30)", "date", "float8"])
+def test_the_highest_check_value_wins_whatever_its_type(sqoop, postgres, tmp_path, kind):
+    values = ["2020-01-01", "2020-01-10", "2020-01-09"] if kind == "date" else [1, 10, 9]
+    postgres.sql(f"create table t (id int, word text, n {kind})")
+    postgres.sql(f"insert into t values (1, 'old', '{values[0]}')")
+    command = load(postgres, "-m", "1", "--as-parquetfile", "--merge-key", "id")
+    command += ["--incremental", "append", "--check-column", "n"]
+    sqoop(*command)
+    assert sorted(contents(tmp_path / "out")) == ["_SUCCESS", "part-m-00000.parquet"]
+    postgres.sql(f"insert into t values (1, 'high', '{values[1]}'), (1, 'low', '{values[2]}')")
+    sqoop(*command, "--last-value", values[0])
+    assert pq.read_table(tmp_path / "out")["word"].to_pylist() == ["high"]
+
+
+@pytest.mark.parametrize("place", ["local", "s3"], indirect=True)
+def test_a_killed_merge_is_put_right_by_the_next(ladle, shop, place):
+    def parquet(key):
+        sink = pa.BufferOutputStream()
+        pq.write_table(pa.table({"id": [key], "word": ["old"]}), sink)
+        return sink.getvalue().to_pybytes()
+
+    before = {"t/part-m-00000.parquet": parquet(7), "t/part-r-00000.parquet": parquet(2)}
+    command = ["import", *shop.login, "--table", "t", "--columns", "id,word", "-m", "1"]
+    command += ["--as-parquetfile", "--merge-key", "id", "--target-dir", f"{place.url}/t"]
+    place.fill(before)
+    for step in place.steps(command):
+        place.fill(before)
+        place.kill(command, step)
+        ladle(*command)
+        found = place.contents()
+        assert sorted(found) == ["t/_SUCCESS", *before], step
+        words = [pq.read_table(pa.BufferReader(found[name]))["word"].to_pylist() for name in before]
+        assert words == [["old"], ["one", "two"]], step

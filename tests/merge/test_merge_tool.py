@@ -90,7 +90,9 @@ def test_keys_are_matched_in_any_amount_of_memory(ladle, tmp_path, memory):
     chance = random.Random(5)
     expected = {}
     for name, count in [("old/a", 0), ("old/b", 0), ("new/a", 50_000), ("new/b", 9_000)]:
-        keys = chance.choices(range(150_000), k=count) or range(len(expected), len(expected) + 40_000)
+        keys = chance.choices(range(150_000), k=count) or range(
+            len(expected), len(expected) + 40_000
+        )
         values = [chance.choice([None, name, str(chance.random())]) for _ in keys]
         numbers = [value and len(value) for value in values]
         content = {"a": [k // 7 for k in keys], "b": ["x" * (k % 7 * 9) for k in keys]}

@@ -63,7 +63,9 @@ def random_table(rows, seed=1):
         while len(values) < rows:
             nulls, count = chance.choice([0, 0, 0.3, 1]), chance.randint(1, 300)
             pool = [draw(chance) for _ in range(chance.choice([1, 4, count]))]
-            values += [None if chance.random() < nulls else chance.choice(pool) for _ in range(count)]
+            values += [
+                None if chance.random() < nulls else chance.choice(pool) for _ in range(count)
+            ]
         columns[name] = pa.array(values[:rows], kind)
     schema = pa.table(columns).schema
     return pa.table(columns, schema.set(0, schema.field(0).with_nullable(False)))

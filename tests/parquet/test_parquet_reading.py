@@ -71,9 +71,17 @@ def export(ladle, db, folder, columns, content, metadata=None, **options):
 @pytest.mark.parametrize("int96", [False, True])
 def test_nanoseconds_reach_a_column_that_holds_them(ladle, sqlite, tmp_path, int96):
     content = {"at": pa.array([None, 1, 1000, None, -1], pa.timestamp("ns"))}
-    found = export(ladle, sqlite, tmp_path, "at text", content, use_deprecated_int96_timestamps=int96)
+    found = export(
+        ladle, sqlite, tmp_path, "at text", content, use_deprecated_int96_timestamps=int96
+    )
     start = "1970-01-01 00:00:00.000"
-    assert found == ["NULL", start + "000001", start + "001", "NULL", "1969-12-31 23:59:59.999999999"]
+    assert found == [
+        "NULL",
+        start + "000001",
+        start + "001",
+        "NULL",
+        "1969-12-31 23:59:59.999999999",
+    ]
     errors = ladle.fails(*rewriting(tmp_path))
     assert "row 2" in errors and "000000001" in errors
 

@@ -35,7 +35,8 @@ def spelled(frame):
 @pytest.mark.parametrize(("settings", "options"), SETTINGS.values(), ids=SETTINGS)
 def test_from_spark_to_a_table_and_back(ladle, spark, postgres, tmp_path, settings, options):
     values = [
-        f"cast(if(id % 11 = {i} and {i} > 0, null, {value}) as {SPARK_TYPES.get(kind, kind)}) {name}"
+        f"cast(if(id % 11 = {i} and {i} > 0, null, {value}) as {SPARK_TYPES.get(kind, kind)}) "
+        + name
         for i, (name, (kind, value)) in enumerate(COLUMNS.items())
     ]
     original = spark.range(1200).selectExpr(*values)

@@ -103,7 +103,13 @@ def test_sqoop_decimals_of_any_size(sqoop, postgres, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "stored"),
-    [(None, "SNAPPY"), ("zstd", "ZSTD"), ("gzip", "GZIP"), ("lz4", "LZ4"), ("none", "UNCOMPRESSED")],
+    [
+        (None, "SNAPPY"),
+        ("zstd", "ZSTD"),
+        ("gzip", "GZIP"),
+        ("lz4", "LZ4"),
+        ("none", "UNCOMPRESSED"),
+    ],
 )
 def test_codecs(ladle, sqlite, tmp_path, name, stored):
     sqlite.sql("create table t (a text, b int); insert into t values ('one', null), (null, null)")
@@ -144,7 +150,9 @@ def test_dictionaries_fall_back_and_files_are_as_small_as_pyarrows(ladle, postgr
     )
     ladle(*load(postgres))
     table, metadata = read(tmp_path)
-    check = "select count(distinct n), count(*) filter ((few, rare, turning, flag, runs) is distinct"
+    check = (
+        "select count(distinct n), count(*) filter ((few, rare, turning, flag, runs) is distinct"
+    )
     check += " from (n % 7, if(n % 1000 = 0, n, null), if(n < 50000, 'same', md5(n::text)),"
     check += " n % 3 = 0, n // 5000)) from t"
     assert duckdb.from_arrow(table).query("t", check).fetchall() == [(1_100_000, 0)]

@@ -82,7 +82,7 @@ bool decode_start(page_decoder *self, const page *data, slice bytes, error *err)
                                                                  : (parquet_encoding)data->encoding;
     self->bytes = cursor_over(bytes);
     self->weight = bytes.length / (data->count + 1);
-    self->taken = self->previous.length = 0;
+    self->taken = 0; /* `previous` stays: parquet-mr before 1.8 shared prefixes across pages */
     if (self->encoding == ENCODING_RLE) {
         self->indexes = hybrid_over(cursor_take(&self->bytes, cursor_le32(&self->bytes)), 1);
     } else if (physical == PHYSICAL_BOOLEAN) {
@@ -182,13 +182,15 @@ static bool join_texts(page_decoder *self, size_t count, buffer *plain)
         delta_read(&self->prefixes, prefixes, count);
     if (self->numbers.from.failed || (shares && self->prefixes.from.failed))
         return false;
-    for (size_t i = 0; i < count && !self->previous.failed; i++) {
+    for (size_t i = 0; i < count; i++) {
         size_t shared = shares ? (uint32_t)prefixes[i] : 0;
         slice rest = cursor_take(&self->bytes, (uint32_t)lengths[i]);
         if (shared > self->previous.length || (fixed > 0 && shared + rest.length != fixed))
             return false;
         self->previous.length = shared;
         buffer_append_slice(&self->previous, rest);
+        if (self->previous.data == NULL || self->previous.failed)
+            break;
         if (fixed == 0)
             buffer_append_le32(plain, (uint32_t)self->previous.length);
         buffer_append_slice(plain, buffer_slice(&self->previous));
