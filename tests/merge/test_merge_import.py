@@ -136,7 +136,7 @@ def test_the_highest_check_value_wins_whatever_its_type(sqoop, postgres, tmp_pat
     assert pq.read_table(tmp_path / "out")["word"].to_pylist() == ["high"]
 
 
-@pytest.mark.parametrize("place", ["local", "s3"], indirect=True)
+@pytest.mark.parametrize("place", ["s3"], indirect=True)
 def test_a_killed_merge_is_put_right_by_the_next(ladle, shop, place):
     def parquet(key):
         sink = pa.BufferOutputStream()

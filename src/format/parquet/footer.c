@@ -65,6 +65,7 @@ static bool apply_customs(footer *file, const customs *habits, error *err)
                        (type == TYPE_INSTANT && habits->julian_times);
         if (each->layout.physical == PHYSICAL_INT96 && !interpret_int96(file, habits, each, err))
             return false;
+        each->described.jdbc = type_usual_jdbc(each->described.type);
         if (each->unreadable == NULL)
             layout_remember(&each->described, each->layout);
     }
