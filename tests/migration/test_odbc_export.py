@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from test_odbc_import import LONG_TYPES, SERVERS, TEXT, TYPES
+from test_odbc_import import LONG_TYPES, SERVERS, TEXT, TYPES, many_values
 
 from support.program import lines
 
@@ -34,6 +34,16 @@ def test_every_type_goes_back(ladle, route, layout):
         (ladle.folder / name / "part-m-00000").read_text() for name in ("before", "after")
     )
     assert after == before
+
+
+def test_many_values_go_back(ladle, route):
+    many_values(route)
+    read = ["import", *route.db.login, "--table", "t", "-m", 1, "--target-dir"]
+    ladle(*read, "before")
+    route.sql("delete from t")
+    ladle("export", *route.login, "--table", "t", "--export-dir", "before")
+    ladle(*read, "after")
+    assert lines(ladle.folder / "after") == lines(ladle.folder / "before")
 
 
 def test_long_values_among_short_ones(ladle, route):

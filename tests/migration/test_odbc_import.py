@@ -1,8 +1,10 @@
 """Reading through ODBC gives what the native drivers give."""
 
+import random
 import shutil
 import signal
 import time
+from datetime import datetime, timedelta
 
 import pyarrow.parquet
 import pytest
@@ -36,7 +38,7 @@ TYPES = {
              null, 'null'::jsonb || '1', '{}', '0', '10.0.0.0/8');
         insert into t (id) values (3);""",
     "mysql": r"""
-        create table t (id int primary key, mu mediumint unsigned, ti tinyint, tu tinyint unsigned,
+        create table t (id int primary key, t1 tinyint(1), ti tinyint, tu tinyint unsigned,
             su smallint unsigned, mi mediumint, iu int unsigned, b bigint, bu bigint unsigned,
             b1 bit(1), b8 bit(8), b64 bit(64), f float, d double, n decimal(12,3),
             wide decimal(65,30), c char(4), v varchar(5), l varchar(5) charset latin1, body text,
@@ -114,16 +116,57 @@ def test_values_that_drivers_would_change(ladle, route):
     ladle.fails("import", *route.login, "--table", "t", "--as-parquetfile", "--target-dir", "typed")
 
 
+def many_values(route):
+    """Rows for several arrays, in which a slip of one row or one byte shows."""
+    types = {
+        "postgresql": ("real", "double precision", "timestamp(6)", "bytea"),
+        "mysql": ("float", "double", "datetime(6)", "varbinary(20)"),
+        "sqlite": ("real", "double", "datetime", "blob"),
+    }[route.scheme]
+    route.sql(
+        "create table t (id int primary key, ok boolean, s smallint, b bigint, n decimal(15,2), "
+        "v varchar(20), day date, f {}, d {}, at {}, raw {})".format(*types)
+    )
+    pick = random.Random(1)
+    rows = []
+    for n in range(5000):
+        moment = datetime(1600, 1, 1) + timedelta(microseconds=pick.randrange(2**54))
+        values = [
+            pick.choice(["true", "false"]),
+            pick.randint(-(2**15), 2**15 - 1),
+            pick.randint(-(2**63), 2**63 - 1),
+            f"{pick.randint(-(10**12), 10**12)}.25",
+            "'{}'".format("".join(pick.choices("az é列😀", k=pick.randrange(21)))),
+            f"'{moment.date()}'",
+            pick.uniform(-1, 1) * 10 ** pick.randint(-30, 30),
+            pick.uniform(-1, 1) * 10 ** pick.randint(-30, 30),
+            f"'{moment}'",
+            binary(route, pick.randbytes(pick.randrange(21))),
+        ]
+        spelled = ", ".join("null" if pick.random() < 0.1 else str(value) for value in values)
+        rows.append(f"({n}, {spelled})")
+    route.sql(f"insert into t values {', '.join(rows)}")
+
+
+def binary(route, value):
+    return f"'\\x{value.hex()}'" if route.scheme == "postgresql" else f"x'{value.hex()}'"
+
+
+def test_many_values(ladle, route):
+    many_values(route)
+    (text,) = both_ways(ladle, route, "--table", "t", "-m", 1)
+    assert text.count(b"\n") == 5000
+
+
 def test_long_values_are_never_cut(ladle, route):
     text, blob = LONG_TYPES[route.scheme]
-    binary = "decode('{}', 'hex')" if route.scheme == "postgresql" else "x'{}'"
     sizes = [0, 1023, 1024, 2047, 2048, 4095, 4096, 4097, 300_000]
     values = [
         ("a" * (size % 2) + "😀" * (size // 2), b"\0\xff\1"[: size % 4] + b"z" * size)
         for size in sizes
     ]
     rows = ", ".join(
-        f"({i}, '{t}', {binary.format(b.hex())}, {i})" for i, (t, b) in enumerate(values)
+        f"({i}, '{t}', {binary(route, b)}, {i})" for i, (t, b) in enumerate(values)
     )
     route.sql(
         f"create table t (id int, body {text}, raw {blob}, tail int); insert into t values {rows};"
@@ -167,7 +210,7 @@ def test_catalog_tools_and_odd_names(ladle, route):
         create view seen as select * from "a_b";""".replace('"', quote)
     )
     listed = ladle("list-tables", *route.login).stdout.splitlines()
-    assert sorted(listed) == ["Größe it's", "a_b", "axb"]
+    assert sorted(listed) == ["Größe it's", "a_b", "axb"] + ["seen"] * (route.scheme == "mysql")
     assert (
         ladle("list-databases", *route.login).stdout
         == ladle("list-databases", *route.db.login).stdout

@@ -9,7 +9,8 @@
 #define ARRAY_BYTES ((size_t)8 << 20)
 #define ARRAY_MAX_ROWS 1024
 #define WIDEST_BOUND 32767 /* characters */
-#define SPELLING_BYTES 64  /* of a number or a time, but for a decimal's digits */
+#define SPELLING_BYTES 47 /* of a time, or of a number that is no decimal */
+#define SIGN_AND_POINT_BYTES 8
 #define LONGEST_FREE_NUMBER 256
 
 typedef struct {
@@ -51,9 +52,8 @@ static binding choose_binary(const field *wanted, const odbc_type *type)
         return (binding){.c_type = SQL_C_SLONG, .width = sizeof(int32_t)};
     if (wanted->type == TYPE_INT64 && code == SQL_BIGINT)
         return (binding){.c_type = SQL_C_SBIGINT, .width = sizeof(int64_t)};
-    if (wanted->type == TYPE_FLOAT && floating)
-        return (binding){.c_type = SQL_C_FLOAT, .width = sizeof(float)};
-    if (wanted->type == TYPE_DOUBLE && floating)
+    /* MariaDB's driver takes an array of SQL_C_FLOAT to have eight bytes a row. */
+    if ((wanted->type == TYPE_FLOAT || wanted->type == TYPE_DOUBLE) && floating)
         return (binding){.c_type = SQL_C_DOUBLE, .width = sizeof(double)};
     if ((clock && code == SQL_TYPE_TIMESTAMP && type->digits <= 9) ||
         (wanted->type == TYPE_DATE && code == SQL_TYPE_DATE))
@@ -61,28 +61,32 @@ static binding choose_binary(const field *wanted, const odbc_type *type)
     return (binding){0};
 }
 
-static binding choose_binding(const odbc_connection *db, const field *wanted, const odbc_type *type)
+/* The most characters or bytes that a value can have; 0 if that is not known. */
+static size_t longest_value(const odbc_connection *db, const field *wanted, const odbc_type *type)
 {
     const type_rule *rule = odbc_rule_of(db, wanted);
-    bool untyped = db->vendor->untyped;
-    binding chosen = untyped ? (binding){0} : choose_binary(wanted, type);
+    if (db->vendor->untyped || rule->size == SIZE_UNKNOWN)
+        return 0;
+    if (rule->type == TYPE_NUMERIC)
+        return LONGEST_FREE_NUMBER;
+    if (!type_is_bytes(rule->type) && rule->type != TYPE_DECIMAL128)
+        return SPELLING_BYTES;
+    if (type->size == 0 || type->size > WIDEST_BOUND)
+        return 0;
+    return type->size + (rule->type == TYPE_DECIMAL128 ? SIGN_AND_POINT_BYTES : 0);
+}
+
+static binding choose_binding(const odbc_connection *db, const field *wanted, const odbc_type *type)
+{
+    binding chosen = db->vendor->untyped ? (binding){0} : choose_binary(wanted, type);
     if (chosen.width > 0)
         return chosen;
-    size_t size =
-        untyped || rule->size == SIZE_UNKNOWN || type->size > WIDEST_BOUND ? 0 : type->size;
+    size_t longest = longest_value(db, wanted, type), terminated = longest > 0 ? longest + 1 : 0;
     if (wanted->type == TYPE_BINARY)
-        return (binding){.c_type = SQL_C_BINARY, .width = size};
-    if (wanted->type == TYPE_STRING) {
-        /* A character takes up to four bytes in either encoding. */
-        size = rule->type != TYPE_STRING && rule->type != TYPE_BINARY && size > 0 ? 0 : size;
-        return (binding){.c_type = odbc_text_type(db), .width = size > 0 ? 4 * (size + 1) : 0};
-    }
-    if (untyped || (wanted->type == TYPE_NUMERIC && size == 0))
-        return (binding){.c_type = SQL_C_CHAR};
-    size_t digits = rule->type == TYPE_NUMERIC      ? LONGEST_FREE_NUMBER
-                    : type_is_decimal(wanted->type) ? size
-                                                    : 0;
-    return (binding){.c_type = SQL_C_CHAR, .width = SPELLING_BYTES + digits};
+        return (binding){.c_type = SQL_C_BINARY, .width = longest};
+    if (wanted->type == TYPE_STRING) /* a character takes up to four bytes in either encoding */
+        return (binding){.c_type = odbc_text_type(db), .width = 4 * terminated};
+    return (binding){.c_type = SQL_C_CHAR, .width = terminated};
 }
 
 static bool bind_arrays(odbc_connection *db, odbc_fetch *self, error *err)
@@ -147,6 +151,12 @@ static bool set_parsed(const odbc_connection *db, slice text, const field *type,
         values->zero_dates++;
         return true;
     }
+    if (type->type == TYPE_BOOL && db->vendor->find_boolean != NULL && !slice_is_word(text, "0") &&
+        !slice_is_word(text, "1")) {
+        values->bools[row] = 1;
+        column_add_misfit(values, row, text, "select it as COLUMN + 0 in --query");
+        return true;
+    }
     parse_result result = parse_value(text, type, values, row, NULL);
     if (result != PARSE_OK && db->vendor->untyped)
         column_add_misfit(values, row, text, NULL);
@@ -162,7 +172,7 @@ static bool set_clock(const odbc_connection *db, const uint8_t *slot, const fiel
     memcpy(&at, slot, sizeof at);
     civil_date date = {at.year, at.month, at.day};
     if (at.year < 1 || !calendar_is_valid(date) || at.fraction % 1000 != 0) {
-        char text[SPELLING_BYTES];
+        char text[2 * SPELLING_BYTES];
         (void)snprintf(text, sizeof text, "%04d-%02u-%02u %02u:%02u:%02u.%09u%s", abs(at.year),
                        at.month, at.day, at.hour, at.minute, at.second, at.fraction,
                        at.year < 0 ? " BC" : "");
@@ -183,11 +193,15 @@ static inline bool set_value(const odbc_connection *db, SQLSMALLINT c_type, slic
 {
     switch (c_type) {
     case SQL_C_SLONG:
-    case SQL_C_FLOAT:
         memcpy(&values->int32s[row], value.data, sizeof(int32_t));
         return true;
-    case SQL_C_SBIGINT:
     case SQL_C_DOUBLE:
+        if (type->type == TYPE_FLOAT)
+            values->floats[row] = (float)*(const double *)(const void *)value.data;
+        else
+            memcpy(&values->doubles[row], value.data, sizeof(double));
+        return true;
+    case SQL_C_SBIGINT:
         memcpy(&values->int64s[row], value.data, sizeof(int64_t));
         return true;
     case SQL_C_TYPE_TIMESTAMP:

@@ -14,7 +14,7 @@ typedef struct {
     const field *type;
     size_t column;
     SQLSMALLINT c_type, sql_type;
-    bool as_stored; /* the batch's array is the driver's */
+    bool as_stored; /* it goes in binary */
     buffer slots;
     SQLLEN lengths[BATCH_MAX_ROWS];
 } parameter;
@@ -32,7 +32,7 @@ static void choose_types(const odbc_connection *db, parameter *to)
     static const SQLSMALLINT stored[TYPE_BINARY + 1][2] = {
         [TYPE_BOOL] = {SQL_C_BIT, SQL_BIT},         [TYPE_INT32] = {SQL_C_SLONG, SQL_INTEGER},
         [TYPE_INT64] = {SQL_C_SBIGINT, SQL_BIGINT}, [TYPE_UINT64] = {SQL_C_UBIGINT, SQL_BIGINT},
-        [TYPE_FLOAT] = {SQL_C_FLOAT, SQL_REAL},     [TYPE_DOUBLE] = {SQL_C_DOUBLE, SQL_DOUBLE},
+        [TYPE_FLOAT] = {SQL_C_DOUBLE, SQL_DOUBLE},     [TYPE_DOUBLE] = {SQL_C_DOUBLE, SQL_DOUBLE},
     };
     value_type type = to->type->type;
     to->as_stored =
@@ -142,12 +142,20 @@ static bool bind_stored(odbc_load *self, size_t index, const column *values, siz
 {
     parameter *of = &self->parameters[index];
     size_t width = type_width(of->type->type);
+    void *slots = values->bools + first * width;
+    if (of->type->type == TYPE_FLOAT) { /* not every driver can step through an array of floats */
+        width = sizeof(double);
+        slots = buffer_reserve(&of->slots, width * (end - first));
+        if (!buffer_check(&of->slots, err))
+            return false;
+        for (size_t row = first; row < end; row++)
+            ((double *)slots)[row - first] = values->floats[row];
+    }
     for (size_t row = first; row < end; row++)
         of->lengths[row - first] = column_is_null(values, row) ? SQL_NULL_DATA : (SQLLEN)width;
     return check(self,
                  SQLBindParameter(self->handle, (SQLUSMALLINT)(index + 1), SQL_PARAM_INPUT,
-                                  of->c_type, of->sql_type, 0, 0, values->bools + first * width,
-                                  (SQLLEN)width, of->lengths),
+                                  of->c_type, of->sql_type, 0, 0, slots, (SQLLEN)width, of->lengths),
                  err);
 }
 

@@ -22,6 +22,17 @@ static bool take_name(const odbc_connection *db, const SQLWCHAR *raw, size_t byt
     return buffer_text(name, err) != NULL;
 }
 
+static bool read_attribute(odbc_connection *db, size_t index, SQLUSMALLINT attribute, buffer *text,
+                           error *err)
+{
+    SQLWCHAR raw[NAME_UNITS];
+    SQLSMALLINT bytes = 0;
+    SQLLEN unused;
+    return odbc_check(db, ODBC_CALL(db, SQLColAttribute, db->statement, (SQLUSMALLINT)(index + 1), attribute,
+                                    raw, NAME_UNITS, &bytes, &unused), err) &&
+           take_name(db, raw, (size_t)bytes, text, err);
+}
+
 static bool is_integer(SQLSMALLINT code)
 {
     return code == SQL_TINYINT || code == SQL_SMALLINT || code == SQL_INTEGER || code == SQL_BIGINT;
@@ -51,11 +62,7 @@ bool odbc_describe_column(odbc_connection *db, size_t index, odbc_type *type, bu
                     err))
         return false;
     type->is_unsigned = flag == SQL_TRUE;
-    return odbc_check(db,
-                      ODBC_CALL(db, SQLColAttribute, db->statement, number, SQL_DESC_TYPE_NAME, raw,
-                                NAME_UNITS, &length, &flag),
-                      err) &&
-           take_name(db, raw, (size_t)length, type_name, err);
+    return read_attribute(db, index, SQL_DESC_TYPE_NAME, type_name, err);
 }
 
 /* The place of the first rule that fits, counted from 1; or 0. */
@@ -100,11 +107,49 @@ void odbc_map_type(const odbc_connection *db, const odbc_type *type, const char 
     }
 }
 
+static bool add_boolean_test(odbc_connection *db, size_t index, size_t place, buffer *tests, error *err)
+{
+    static const SQLUSMALLINT parts[] = {SQL_DESC_CATALOG_NAME, SQL_DESC_BASE_TABLE_NAME,
+                                         SQL_DESC_BASE_COLUMN_NAME};
+    buffer names[COUNT_OF(parts)] = {0};
+    bool done = true;
+    for (size_t i = 0; done && i < COUNT_OF(parts); i++)
+        done = read_attribute(db, index, parts[i], &names[i], err);
+    if (done) {
+        buffer_append_text(tests, tests->length > 0 ? " UNION ALL " : "");
+        db_format(&db->base, tests, db->vendor->find_boolean, (int64_t)place, names[0].data,
+                  names[1].data, names[2].data);
+    }
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        buffer_free(&names[i]);
+    return done && buffer_text(tests, err) != NULL;
+}
+
+/* A result does not tell MySQL's booleans from other small integers, but the catalog does. */
+static bool find_booleans(odbc_connection *db, schema *columns, size_t first, error *err)
+{
+    buffer tests = {0};
+    db_rows found = {0};
+    bool done = true;
+    for (size_t i = first; done && i < columns->count; i++)
+        done = columns->fields[i].jdbc != JDBC_TINYINT || add_boolean_test(db, i - first, i, &tests, err);
+    done = done && (tests.length == 0 || db_query(&db->base, &found, err, "%s", tests.data));
+    for (size_t row = 0; done && row < found.length; row++) {
+        size_t place = (size_t)db_cell_integer(&found, row, 0, -1);
+        if (place < columns->count)
+            odbc_map_type(db, &(odbc_type){0}, "boolean", &columns->fields[place]);
+    }
+    db_rows_free(&found);
+    buffer_free(&tests);
+    return done;
+}
+
 bool odbc_describe(db_connection *base, const char *sql, schema *columns, error *err)
 {
     odbc_connection *db = odbc_of(base);
     buffer name = {0}, type_name = {0};
     SQLSMALLINT count = 0;
+    size_t first = columns->count;
     bool done = odbc_prepare(db, db->statement, sql, err) &&
                 odbc_check(db, SQLNumResultCols(db->statement, &count), err) &&
                 (count > 0 || error_set(err, "the statement gives no rows"));
@@ -117,6 +162,7 @@ bool odbc_describe(db_connection *base, const char *sql, schema *columns, error 
             done = schema_add(columns, &added, err);
         }
     }
+    done = done && (db->vendor->find_boolean == NULL || find_booleans(db, columns, first, err));
     SQLFreeStmt(db->statement, SQL_CLOSE);
     buffer_free(&name);
     buffer_free(&type_name);

@@ -106,7 +106,7 @@ static const type_rule postgres_types[] = {
     NAMED("time(*", TIME, TIME, POSTGRES_TEXT),
     NAMED("timestamptz(*", INSTANT, TIMESTAMP, POSTGRES_TEXT),
     NAMED("timestamp*", TIMESTAMP, TIMESTAMP, POSTGRES_TEXT),
-    NAMED("float4(*", FLOAT, REAL, .convert = "CAST(%s AS real)"),
+    NAMED("float4(*", FLOAT, REAL, POSTGRES_TEXT, .convert = "CAST(%s AS real)"),
     NAMED("money(*", NUMERIC, NUMERIC, .unordered = true, .select = "CAST(%s AS numeric)"),
     NAMED("numeric(0)", NUMERIC, NUMERIC, LONG),
     NAMED("oid(*", INT64, BIGINT),
@@ -125,6 +125,7 @@ static const type_rule postgres_types[] = {
 #define MYSQL_TEXT .select = "CAST(%s AS CHAR)"
 
 static const type_rule mysql_types[] = {
+    NAMED("boolean(*", BOOL, BIT),
     NAMED("bit(1)*", BOOL, BIT, .select = "%s + 0"),
     NAMED("bit(64)*", UINT64, BIGINT, .select = "%s + 0"),
     NAMED("bit(*", INT64, BIGINT, .select = "%s + 0"),
@@ -199,6 +200,7 @@ static const odbc_vendor vendors[] = {
         .types = sql_server_types,
         .national_text = true,
         .takes_hints = true,
+        .lists_views = true,
         /* The server cuts long values at TEXTSIZE, which freetds.conf may have lowered. */
         .session = STATEMENTS("SET TEXTSIZE 2147483647 SET NOCOUNT OFF SET ANSI_WARNINGS ON"),
         .schemas = "SELECT SCHEMA_NAME() UNION ALL SELECT 'dbo'",
@@ -270,6 +272,9 @@ static const odbc_vendor vendors[] = {
         .as_text = "CONCAT(%s)",
         .catalogs_qualify = true,
         .zero_dates = true,
+        .lists_views = true,
+        .find_boolean = "SELECT %d FROM information_schema.columns WHERE table_schema = %T AND "
+                        "table_name = %T AND column_name = %T AND column_type LIKE 'tinyint(1)%%'",
         .schemas = "SELECT DATABASE()",
         .row_estimate = "SELECT table_rows FROM information_schema.tables "
                         "WHERE table_schema = %T AND table_name = %T",

@@ -36,6 +36,7 @@ typedef struct {
     bool zero_dates;         /* it has 0000-00-00 */
     bool lacks_bigint;       /* its driver cannot bind 64-bit integers */
     bool lacks_arrays;       /* its driver takes wrong lengths from arrays of parameters */
+    bool lists_views;        /* among its tables, as Sqoop does */
     bool takes_hints;        /* --table-hints and --identity-insert */
 
     const char *as_text;        /* for select_as: any value as the server spells it */
@@ -43,6 +44,8 @@ typedef struct {
     const char *set_zone;       /* takes oracle.sessionTimeZone */
     const char *schemas;        /* where a name without one is sought, in order */
     const char *row_estimate;   /* takes the schema and the table */
+    /* Takes a number, then a TINYINT's schema, table and name; gives the number if it is a boolean. */
+    const char *find_boolean;
 
     const char *can_snapshot;        /* gives 1 if `begin_read` will work */
     const char *const *begin_read;   /* makes the transaction see one moment */
