@@ -1,6 +1,7 @@
 #include "tools/tool.h"
 
 #include "plugins/tool.h"
+#include "tools/support/properties.h"
 
 static const tool *const tools[] = {TOOL_PLUGINS NULL};
 
@@ -57,7 +58,7 @@ bool tool_prepare(const tool *chosen, const run *this_run, error *err)
     options *given = this_run->options;
     if (!refuse_words(chosen, given, err) ||
         !options_configure(given, chosen->audience, this_run->job->config, err) ||
-        !options_refuse_unsupported(given, err))
+        !options_refuse_unsupported(given, err) || !properties_refuse_unsupported(this_run, err))
         return false;
     this_run->job->verbose |= option_given(given, OPTION_VERBOSE);
     for (option_id id = 0; id < OPTION_COUNT; id++) {

@@ -186,16 +186,29 @@ static bool choose_format(const options *given, const format **kind, error *err)
     return format_find(formats[chosen].name, kind, err);
 }
 
+/* The codec that Hadoop's properties choose for the format; NULL if they leave it open. */
+static bool find_site_codec(const config *properties, const format *kind, const char **name, error *err)
+{
+    bool compress = false;
+    if (!config_get_bool(properties, "mapreduce.output.fileoutputformat.compress", &compress, err))
+        return false;
+    if (strcmp(kind->name, "parquet") == 0)
+        *name = config_get(properties, "parquet.compression", NULL);
+    else if (strcmp(kind->name, "orc") == 0)
+        *name = config_get(properties, "orc.compress", NULL);
+    else if (compress && strcmp(kind->name, "avro") == 0)
+        *name = config_get(properties, "avro.output.codec", "deflate");
+    else if (compress)
+        *name = config_get(properties, "mapreduce.output.fileoutputformat.compress.codec", "deflate");
+    return true;
+}
+
 static bool choose_codec(const run *this_run, const format *kind, codec *chosen, error *err)
 {
-    const config *properties = this_run->job->config;
     const char *name = option_text(this_run->options, OPTION_COMPRESSION_CODEC);
-    bool compress = option_given(this_run->options, OPTION_COMPRESS), by_site = false;
-    if (!config_get_bool(properties, "mapreduce.output.fileoutputformat.compress", &by_site, err))
+    bool compress = option_given(this_run->options, OPTION_COMPRESS);
+    if (name == NULL && !compress && !find_site_codec(this_run->job->config, kind, &name, err))
         return false;
-    if (name == NULL && by_site && !compress && !kind->has_schema)
-        name =
-            config_get(properties, "mapreduce.output.fileoutputformat.compress.codec", "deflate");
     *chosen = compress ? kind->compress_codec : kind->default_codec;
     return name == NULL || codec_find(name, chosen, err);
 }

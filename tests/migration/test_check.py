@@ -56,6 +56,11 @@ def test_differences_are_those_of_the_command(ladle):
     assert "--allow-lossy" not in typed and "Splits" not in typed and "--types" in typed
 
 
+def test_a_url_parameter_without_effect_is_a_remark(ladle):
+    done = ladle("check", "list-tables", "--connect", "jdbc:mysql://db/shop?cachePrepStmts=true")
+    assert "cachePrepStmts has no effect" in done.stdout
+
+
 def test_nothing_is_opened_or_written(ladle):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         address = f"127.0.0.1:{listener.getsockname()[1]}"

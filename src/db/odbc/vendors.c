@@ -142,8 +142,8 @@ static const type_rule mysql_types[] = {
     {0},
 };
 
-/* The driver reads every value as text, which has 15 digits of a real and ends at a NUL. */
-#define SQLITE_REAL .select = "nullif(quote(%s), 'NULL')"
+/* The driver reads every value as text, which has only 15 digits of a real. */
+#define SQLITE_REAL .select = "CASE typeof(%s) WHEN 'real' THEN printf('%!.20e', %s) ELSE %s END"
 
 static const type_rule sqlite_types[] = {
     NAMED("bool*", BOOL, BIT),

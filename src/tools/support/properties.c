@@ -41,7 +41,7 @@ static const property_entry entries[] = {
              "credential stores"),
     ACTED_ON("fs.defaultFS fs.default.name", "where a path without a scheme is"),
     ACTED_ON("fs.permissions.umask-mode dfs.umaskmode fs.ladle.*", "how files are made"),
-    ACTED_ON("dfs.* hadoop.security.* hadoop.rpc.* ipc.client.* ssl.client.*",
+    ACTED_ON("dfs.* hadoop.security.* hadoop.rpc.* hadoop.ssl.* hadoop.token.files ipc.client.* ssl.client.*",
              "as by Hadoop's client: addresses, security, replication and block size; its tuning "
              "is not needed"),
     ACTED_ON("fs.s3a.*", "as by Hadoop's client: endpoint, keys and encryption; its tuning is not "
@@ -155,23 +155,4 @@ bool properties_refuse_unsupported(const run *this_run, error *err)
             return false;
     }
     return true;
-}
-
-bool properties_imply_options(const run *this_run, error *err)
-{
-    options *given = this_run->options;
-    const config *properties = this_run->job->config;
-    bool compress = false;
-    if (option_given(given, OPTION_COMPRESS) || option_given(given, OPTION_COMPRESSION_CODEC))
-        return true;
-    if (!config_get_bool(properties, COMPRESS, &compress, err))
-        return false;
-    const char *name = compress ? config_get(properties, COMPRESS ".codec", "deflate") : NULL;
-    if (option_given(given, OPTION_AS_PARQUETFILE))
-        name = config_get(properties, "parquet.compression", NULL);
-    else if (option_given(given, OPTION_AS_ORCFILE))
-        name = config_get(properties, "orc.compress", NULL);
-    else if (option_given(given, OPTION_AS_AVRODATAFILE) && compress)
-        name = config_get(properties, "avro.output.codec", "deflate");
-    return options_set(given, OPTION_COMPRESSION_CODEC, name, err);
 }

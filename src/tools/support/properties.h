@@ -21,6 +21,3 @@ const property_entry *property_find(const char *name, const char *value);
 /* Fails on the first property, wherever it was set, that would change Sqoop's result and that
  * Ladle does not have. */
 bool properties_refuse_unsupported(const run *this_run, error *err);
-
-/* Sets --compression-codec for an import that leaves compression to Hadoop's properties. */
-bool properties_imply_options(const run *this_run, error *err);
