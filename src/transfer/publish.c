@@ -308,35 +308,61 @@ static bool perform(const publish_step *step, error *err)
     return step == NULL || step->perform(step->owner, err);
 }
 
-/* One rename needs no record, unless a retry would add to its result. */
-static bool needs_record(const publication *self, const intent *plan, const publish_step *step)
-{
-    return !plan->is_whole || plan->dropped.count > 0 || self->mode == PUBLISH_APPEND || step != NULL;
-}
-
 /* Takes a failed commit back, or where that cannot be done, tries once more to finish it. */
 static bool mend(publication *self, const intent *plan, error *err)
 {
     commit_site site = site_at(self, self->grant.work);
-    return claim_check(self->claim, site.fs, err) &&
-           (plan->is_final ? self->method->apply : self->method->undo)(&site, plan, err) &&
-           intent_remove(&site, err);
+    if (plan != NULL &&
+        !(claim_check(self->claim, site.fs, err) &&
+          (plan->is_final ? self->method->apply : self->method->undo)(&site, plan, err)))
+        return false;
+    return intent_remove(&site, err);
 }
 
+/* `plan` is NULL if nothing of it was applied. Returns whether the commit holds after all. */
 static bool recover(publication *self, const intent *plan, error *err)
 {
     error problem;
+    bool finishes = plan != NULL && plan->is_final;
     (void)calm_down(self);
-    if (mend(self, plan, &problem) || (calm_down(self) && mend(self, plan, &problem))) {
-        self->state = plan->is_final ? COMMITTED : FAILED;
-        return plan->is_final;
-    }
+    if (mend(self, plan, &problem) || (calm_down(self) && mend(self, plan, &problem)))
+        return finishes;
     self->state = LEFT_TO_NEXT_RUN;
-    log_warning(self->target->fs->job, "cannot %s the commit: %s",
-                plan->is_final ? "finish" : "undo", problem.message);
+    log_warning(self->target->fs->job, "cannot %s the commit: %s", finishes ? "finish" : "undo",
+                problem.message);
     err->state[0] = '\0';
     return error_state(err, "%s may hold part of the new files until the next run on it, which %s",
-                       self->label, plan->is_final ? "finishes this one" : "sorts that out");
+                       self->label, finishes ? "finishes this one" : "sorts that out");
+}
+
+/* The second look at the claim keeps a run that was taken for dead from touching the target. */
+static bool commit_with_record(publication *self, const commit_site *site, const intent *plan,
+                               error *err)
+{
+    if (plan->is_final && !perform(site->step, err))
+        return false;
+    if (!claim_sync(self->claim, true, err) || !intent_write(site, plan, err) ||
+        !claim_check(self->claim, site->fs, err))
+        return recover(self, NULL, err);
+    return (self->method->apply(site, plan, err) && (plan->is_final || perform(site->step, err)) &&
+            intent_remove(site, err)) ||
+           recover(self, plan, err);
+}
+
+/* One rename or exchange needs no record, unless a retry would add to its result. */
+static bool commit_plan(publication *self, const commit_site *site, const intent *plan, error *err)
+{
+    bool is_one_step = plan->is_whole && (plan->dropped.count == 0 || plan->swapped_id != 0);
+    if (!is_one_step || self->mode == PUBLISH_APPEND || site->step != NULL)
+        return commit_with_record(self, site, plan, err);
+    intent one_step = *plan;
+    one_step.dropped.count = 0;
+    if (!claim_sync(self->claim, false, err))
+        return false;
+    if (self->method->apply(site, &one_step, err))
+        return true;
+    bool cannot_exchange = err->kind == ERROR_EXISTS && plan->swapped_id != 0;
+    return cannot_exchange ? commit_with_record(self, site, plan, err) : recover(self, plan, err);
 }
 
 bool publication_commit_with(publication *self, bool mark_success, const publish_step *step,
@@ -349,16 +375,10 @@ bool publication_commit_with(publication *self, bool mark_success, const publish
     site.step = step;
     intent plan;
     if (!context_continues(site.fs->job, err) || !claim_check(self->claim, site.fs, err) ||
-        !make_plan(self, mark_success, &plan, err) || (plan.is_final && !perform(step, err)))
+        !make_plan(self, mark_success, &plan, err) || !commit_plan(self, &site, &plan, err))
         return false;
-    bool has_record = needs_record(self, &plan, step);
-    if (claim_sync(self->claim, err) && (!has_record || intent_write(&site, &plan, err)) &&
-        self->method->apply(&site, &plan, err) && (plan.is_final || perform(step, err)) &&
-        (!has_record || intent_remove(&site, err))) {
-        self->state = COMMITTED;
-        return true;
-    }
-    return recover(self, &plan, err);
+    self->state = COMMITTED;
+    return true;
 }
 
 bool publication_commit(publication *self, bool mark_success, error *err)

@@ -173,6 +173,14 @@ static bool stake_at(claim *self, int place, error *err)
     return false;
 }
 
+/* A file in the way of a parent folder is not "the target exists". */
+static bool refuse_place(const claim *self, error *err)
+{
+    if (err->kind != ERROR_CANCELLED)
+        err->kind = ERROR_GENERAL;
+    return error_context(err, "preparing to write %s", self->label);
+}
+
 static bool stake(claim *self, const survey *seen, error *err)
 {
     file_system *fs = self->request.target->fs;
@@ -183,13 +191,15 @@ static bool stake(claim *self, const survey *seen, error *err)
                    (self->request.prefer_inside || seen->has_others[INSIDE]));
     if (stake_at(self, inside ? INSIDE : BESIDE, err))
         return true;
-    bool has_second_choice = !inside && !seen->has_others[BESIDE] && err->kind != ERROR_CANCELLED &&
+    if (err->kind == ERROR_CANCELLED)
+        return false;
+    bool has_second_choice = !inside && !seen->has_others[BESIDE] &&
                              (uploads != NULL ? uploads->is_denial(err) : seen->target_is_folder);
     if (uploads != NULL && uploads->is_denial(err))
         self->file = NULL;
     withdraw(self, fs);
     return (has_second_choice && stake_at(self, INSIDE, err)) ||
-           error_context(err, "preparing to write %s", self->label);
+           refuse_place(self, err);
 }
 
 static bool is_own(const claim *self, const fs_entry *entry)
@@ -353,25 +363,24 @@ static bool fill_grant(claim *self, bool existed, const survey *seen, claim_gran
 static bool contend(claim *self, survey *seen, claim_grant *grant, error *err)
 {
     file_system *fs = self->request.target->fs;
+    bool alive = false;
     for (int attempt = 0; attempt < ATTEMPT_LIMIT; attempt++) {
         if (!take_survey(self, seen, err))
             return false;
-        if (find_rivals(self, seen).alive && attempt % 2 == 0 && attempt > 0)
+        rivals others = find_rivals(self, seen);
+        if (alive && (others.alive || others.elsewhere))
             break;
-        bool existed = seen->target_exists, alive = find_rivals(self, seen).alive;
+        bool existed = seen->target_exists;
+        alive = others.alive;
         if (!alive && !(stake(self, seen, err) && take_survey(self, seen, err) &&
                         watch_rivals(self, seen, &alive, err)))
             return false;
         if (!alive && !seen->has_others[BESIDE] && !seen->has_others[INSIDE])
             return fill_grant(self, existed, seen, grant, err);
-        bool can_settle_beside = self->place == BESIDE;
         if (!alive && !(settle_place(self, seen, INSIDE, err) &&
-                        (!can_settle_beside || settle_place(self, seen, BESIDE, err))))
+                        (self->place == INSIDE || settle_place(self, seen, BESIDE, err))))
             return false;
-        rivals others = find_rivals(self, seen);
         withdraw(self, fs);
-        if (alive && others.elsewhere && others.own_sign - others.last_sign < 0)
-            break;
         /* Two runs that started together have both withdrawn; chance lets one go first. */
         uint64_t chance = XXH3_64bits_withSeed(self->presence.id, RUN_ID_SIZE, (uint64_t)attempt);
         if (alive && !context_sleep(fs->job, (double)(chance % 200) / 1000, err))
@@ -438,8 +447,10 @@ bool claim_check(claim *self, file_system *fs, error *err)
                       self->places[self->place]);
 }
 
-bool claim_sync(claim *self, error *err)
+bool claim_sync(claim *self, bool with_work, error *err)
 {
+    if (!with_work && self->made_parents == 0)
+        return true;
     const char *folder = self->places[self->place];
     for (unsigned level = 0; level < self->made_parents + 2; level++) {
         if (!fs_sync_folder(self->request.target->fs, folder, err))

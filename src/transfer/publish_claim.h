@@ -34,8 +34,8 @@ bool claim_acquire(const claim_request *request, claim **opened, claim_grant *gr
 /* Fails if another run took this one for dead. */
 bool claim_check(claim *self, file_system *fs, error *err);
 
-/* Makes the path to the work folder durable. */
-bool claim_sync(claim *self, error *err);
+/* Makes the parent folders that it made durable, and if asked, the path to the work folder. */
+bool claim_sync(claim *self, bool with_work, error *err);
 
 /* Also removes the folders that it made, if they are empty. Takes NULL. */
 void claim_release(claim *self, file_system *fs);

@@ -1,0 +1,202 @@
+"""Objects of many parts, listings of many pages, and a store that has bad moments."""
+
+import itertools
+import signal
+import threading
+
+import pyarrow.fs
+import pyarrow.parquet
+import pytest
+
+from support.s3 import Message, StandIn, refusal
+
+QUICK = ["-D", "fs.s3a.retry.interval=1ms"]
+SMALL_PARTS = ["-D", "fs.s3a.multipart.size=5m", "-D", "fs.s3a.fast.upload.active.blocks=2"]
+ROWS = 17_000
+FILL = f"""
+    create table big (id integer primary key, s text);
+    create table back (id integer primary key, s text);
+    with recursive n(i) as (values (1) union all select i + 1 from n where i < {ROWS})
+    insert into big select i, hex(randomblob(500)) from n
+"""
+SAME = "select count(*) from big join back using (id, s)"
+
+
+@pytest.fixture
+def big(sqlite):
+    """Arguments that import 17 MB into one file, and those that export them again."""
+    sqlite.sql(FILL)
+    return (
+        ["import", *sqlite.login, *QUICK, *SMALL_PARTS, "--table", "big", "-m", "1", "--target-dir"],
+        ["export", *sqlite.login, *QUICK, "--table", "back", "--export-dir"],
+    )
+
+
+def through(front):
+    return {"AWS_ENDPOINT_URL": front.url}
+
+
+def test_many_parts_both_ways(ladle, sqlite, bucket, big):
+    ladle(*big[0], f"{bucket.url}/out")
+    assert bucket.call("HEAD", "out/part-m-00000").headers["etag"].endswith('-4"')
+    expected = sqlite.sql("select id || ',' || s from big order by id")
+    assert bucket.read("out/part-m-00000").decode() == expected
+    ladle(*big[1], f"s3://{bucket.name}/out")
+    assert sqlite.sql(SAME) == f"{ROWS}\n"
+
+
+def test_parquet_is_read_by_ranges_and_by_another_client(ladle, sqlite, bucket, minio, big):
+    ladle(*big[0], f"{bucket.url}/out", "--as-parquetfile")
+    store = pyarrow.fs.S3FileSystem(
+        access_key=minio.access_key,
+        secret_key=minio.secret_key,
+        endpoint_override=minio.url,
+        region=minio.region,
+    )
+    table = pyarrow.parquet.read_table(f"{bucket.name}/out", filesystem=store)
+    assert table["id"].to_pylist() == list(range(1, ROWS + 1))
+    ladle(*big[1], f"{bucket.url}/out")
+    assert sqlite.sql(SAME) == f"{ROWS}\n"
+
+
+def test_an_empty_result(ladle, import_four, sqlite, bucket):
+    ladle(*import_four, f"{bucket.url}/out", "--where", "id < 0")
+    assert {bucket.read(key) for key in bucket.keys()} == {b""}
+    ladle("export", *sqlite.login, "--table", "t", "--export-dir", f"{bucket.url}/out/part-m-00000")
+
+
+def test_nothing_appears_before_the_end_and_success_is_last(ladle, import_four, bucket, minio):
+    changes = []
+
+    def note(request):
+        if request.method in ("PUT", "POST") and ".ladle" not in request.target:
+            appears = "partNumber" not in request.target and "uploads" not in request.target
+            changes.append((appears, request.target.partition("?")[0].rpartition("/")[2]))
+        return minio.send(request)
+
+    with StandIn(note) as front:
+        ladle(*import_four, f"{bucket.url}/out", env=through(front))
+    assert [appears for appears, _ in changes] == [False] * 4 + [True] * 3
+    assert changes[-1][1] == "_SUCCESS"
+
+
+def test_listings_of_several_pages(ladle, import_four, sqlite, bucket):
+    for number in range(1005):
+        bucket.write(f"in/{'_' if number < 998 else 'a b+'}{number}", b"%d\n" % number)
+    ladle("export", *sqlite.login, "--table", "t", "--export-dir", f"{bucket.url}/in")
+    assert sqlite.sql("select count(*), max(id) from t where id > 4") == "7\t1004\n"
+    ladle(*import_four, f"{bucket.url}/in", "--delete-target-dir")
+    assert bucket.keys() == ["in/_SUCCESS", "in/part-m-00000", "in/part-m-00001"]
+
+
+def test_replace_takes_folders_and_their_markers(ladle, import_four, bucket):
+    for key in ("out/", "out/day=1/", "out/day=1/x", "out/day=2/", "out2/x", "out.x"):
+        bucket.write(key, b"")
+    ladle(*import_four, f"{bucket.url}/out", "--delete-target-dir")
+    parts = ["out/_SUCCESS", "out/part-m-00000", "out/part-m-00001"]
+    assert [key for key in bucket.keys() if key != "out/"] == ["out.x", *parts, "out2/x"]
+
+
+def cut_short(reply):
+    return Message(reply.status, reply.headers, reply.body[: len(reply.body) // 2])
+
+
+def error_inside_success(request, send):
+    is_xml = request.method == "POST" or "list-type" in request.target
+    body = b" \n" + refusal(200, "InternalError").body
+    return Message(200, {}, body) if is_xml else send(request)
+
+
+TROUBLES = {
+    "503": lambda request, send: refusal(503, "SlowDown"),
+    "error inside 200": error_inside_success,
+    "reply lost": lambda request, send: send(request) and None,
+    "reply cut short": lambda request, send: cut_short(send(request)),
+}
+
+
+@pytest.mark.parametrize("trouble", TROUBLES)
+def test_every_request_fails_at_first(ladle, sqlite, bucket, minio, big, trouble):
+    tries = {}
+
+    def answer(request):
+        key = (request.method, request.target, request.headers.get("range"))
+        is_first = next(tries.setdefault(key, itertools.count())) % 3 < 2
+        return TROUBLES[trouble](request, minio.send) if is_first else minio.send(request)
+
+    bucket.write("out/old", b"old")
+    with StandIn(answer) as front:
+        ladle(*big[0], f"{bucket.url}/out", "--delete-target-dir", env=through(front))
+        ladle(*big[1], f"{bucket.url}/out", env=through(front))
+    assert bucket.keys() == ["out/_SUCCESS", "out/part-m-00000"]
+    assert bucket.uploads() == []
+    assert sqlite.sql(SAME) == f"{ROWS}\n"
+
+
+@pytest.mark.parametrize("broken", ["00002?partNumber", "00002?uploadId", "/intent"])
+def test_a_lasting_503_leaves_the_old_state(ladle, import_four, bucket, minio, broken):
+    def answer(request):
+        fails = broken in request.target and request.method in ("PUT", "POST")
+        return refusal(503, "SlowDown") if fails else minio.send(request)
+
+    bucket.write("out/part-m-00000", b"9\n")
+    with StandIn(answer) as front:
+        command = [*import_four, f"{bucket.url}/out", "--append", *QUICK]
+        assert "8 tries: injected (SlowDown, status 503)" in ladle.fails(*command, env=through(front))
+    assert (bucket.keys(), bucket.uploads()) == (["out/part-m-00000"], [])
+
+
+def test_a_replace_that_cannot_end_is_finished_by_the_next_run(ladle, import_four, bucket, minio):
+    def answer(request):
+        return refusal(503, "SlowDown") if "00001?uploadId" in request.target else minio.send(request)
+
+    for name in ("part-m-00000", "_SUCCESS"):
+        bucket.write(f"out/{name}", b"9\n")
+    command = [*import_four, f"{bucket.url}/out", *QUICK]
+    with StandIn(answer) as front:
+        complaint = ladle.fails(*command, "--delete-target-dir", env=through(front))
+    assert "may hold part of the new files" in complaint
+    assert "out/_SUCCESS" not in bucket.keys()
+    assert "exists" in ladle.fails(*command)
+    assert [bucket.read(key) for key in bucket.keys()] == [b"", b"1\n2\n", b"3\n4\n"]
+
+
+def test_an_interrupt_aborts_the_uploads(ladle, bucket, minio, big):
+    is_uploading, has_ended = threading.Event(), threading.Event()
+
+    def answer(request):
+        if "partNumber=2" not in request.target:
+            return minio.send(request)
+        is_uploading.set()
+        has_ended.wait()
+        return None
+
+    with StandIn(answer) as front:
+        with ladle.start(*big[0], f"{bucket.url}/out", env=through(front)) as process:
+            assert is_uploading.wait(60)
+            process.send_signal(signal.SIGINT)
+            process.communicate(timeout=60)
+        has_ended.set()
+    assert process.returncode != 0
+    assert (bucket.keys(), bucket.uploads()) == ([], [])
+
+
+def test_a_store_that_stops_answering(ladle, import_four, bucket):
+    has_ended = threading.Event()
+    impatient = ["-D", "fs.s3a.connection.timeout=1s", "-D", "fs.s3a.retry.limit=0"]
+    with StandIn(lambda _: has_ended.wait() and None) as front:
+        complaint = ladle.fails(*import_four, f"{bucket.url}/out", *impatient, env=through(front))
+        has_ended.set()
+    assert "no answer for 1 s" in complaint
+
+
+def test_an_object_that_changes_while_it_is_read(ladle, sqlite, bucket, minio, big):
+    def answer(request):
+        if "if-match" in request.headers:
+            bucket.write("in/x", b"2,b\n" * 50_000)
+        return minio.send(request)
+
+    bucket.write("in/x", b"".join(b"%d,a\n" % number for number in range(20_000)))
+    with StandIn(answer) as front:
+        assert "was replaced" in ladle.fails(*big[1], f"{bucket.url}/in", env=through(front))
+    assert sqlite.sql("select count(*) from back") == "0\n"
