@@ -204,7 +204,13 @@ class Bucket:
 
     def uploads(self) -> list[str]:
         """The keys of pending multipart uploads."""
-        return texts(self.call("GET", query={"uploads": ""}).body, "Upload/Key")
+
+        def pending(prefix: str) -> list[str]:
+            query = {"prefix": prefix, "uploads": ""}
+            return texts(self.call("GET", query=query).body, "Upload/Key")
+
+        # Without a whole key, MinIO answers for all of its buckets.
+        return [found for key in sorted(set(pending(""))) for found in pending(key)]
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -230,6 +230,8 @@ bool s3_send(s3_bucket *bucket, const s3_request *request, http_response *respon
         if (!pause_after(bucket, request, failures++, err))
             return false;
     }
+    if (request->was_repeated != NULL)
+        *request->was_repeated = failures > 0;
     bucket->is_down = result == MAY_PASS;
     if (result == SUCCEEDED || err->kind == ERROR_CANCELLED)
         return result == SUCCEEDED;

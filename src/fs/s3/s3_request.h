@@ -33,6 +33,7 @@ typedef struct {
     uint8_t *into;
     size_t capacity;
     const atomic_bool *stop;
+    bool *was_repeated; /* may be NULL */
 } s3_request;
 
 /* True for a 2xx reply. A missing key or upload is ERROR_NOT_FOUND. The caller frees the response

@@ -61,18 +61,22 @@ static const char *next_word(const char *text)
     return end + (*end == ' ');
 }
 
-static bool abandon(file_system *fs, const char *path, const char *ticket, error *err)
+static bool abort_all_but(s3_bucket *bucket, const char *path, const char *kept_id, error *err)
 {
-    s3_bucket *bucket = (s3_bucket *)fs;
-    if (ticket != NULL)
-        return abort_upload(bucket, path, next_word(ticket), err);
     arena memory = {0};
     text_list ids = {0};
     bool done = s3_list_uploads(bucket, path, &ids, &memory, err);
     for (size_t i = 0; done && i < ids.count; i++)
-        done = abort_upload(bucket, path, ids.items[i], err);
+        done = strcmp(ids.items[i], kept_id) == 0 || abort_upload(bucket, path, ids.items[i], err);
     arena_free(&memory);
     return done;
+}
+
+static bool abandon(file_system *fs, const char *path, const char *ticket, error *err)
+{
+    s3_bucket *bucket = (s3_bucket *)fs;
+    return ticket != NULL ? abort_upload(bucket, path, next_word(ticket), err)
+                          : abort_all_but(bucket, path, "", err);
 }
 
 static bool appeared(file_system *fs, const char *path, const char *ticket, bool *yes, error *err)
@@ -121,10 +125,11 @@ static bool start_upload(s3_output *self, error *err)
     if (getrandom(&mark, sizeof mark, 0) != sizeof mark)
         return error_errno(err, errno, "cannot get random bytes");
     char header[64];
+    bool was_repeated = false;
     snprintf(header, sizeof header, MARK_HEADER ": %016" PRIx64, mark);
     s3_request request = {.action = "write", .method = "POST", .path = self->path, .query = "uploads=",
                           .headers = {header, "content-type: application/octet-stream"},
-                          .creates = true, .touches_content = true, .replies_in_xml = true};
+                          .creates = true, .touches_content = true, .replies_in_xml = true, .was_repeated = &was_repeated};
     http_response response = {0};
     if (s3_send(self->bucket, &request, &response, err)) {
         buffer id = {0};
@@ -134,9 +139,13 @@ static bool start_upload(s3_output *self, error *err)
         buffer_free(&id);
     }
     http_response_free(&response);
-    if (self->id != NULL)
-        buffer_format(&self->ticket, "%016" PRIx64 " %s", mark, self->id);
-    return self->id != NULL;
+    if (self->id == NULL)
+        return false;
+    buffer_format(&self->ticket, "%016" PRIx64 " %s", mark, self->id);
+    /* A try whose reply was lost has started an upload too. */
+    if (was_repeated && !abort_all_but(self->bucket, self->path, self->id, err))
+        log_warning(self->bucket->base.job, "an empty upload may stay: %s", err->message);
+    return true;
 }
 
 /* Slots are waited for in the order of their parts. */
