@@ -74,6 +74,9 @@ struct fs_driver {
 
     /* Refuses what `connect` would refuse, without reaching anything. */
     bool (*check)(const context *job, const char *authority, error *err);
+    /* Whether this is a folder that must be refilled, not replaced, such as a mount point or an
+     * encryption zone. A missing one is not. */
+    bool (*must_stay)(file_system *fs, const char *path, bool *yes, error *err);
     /* Swaps two paths atomically. Where that cannot be done, leaves *swapped false. */
     bool (*exchange)(file_system *fs, const char *one, const char *other, bool *swapped, error *err);
     /* Makes the names in a folder durable, where creating and removing do not. */

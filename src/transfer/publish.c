@@ -64,13 +64,14 @@ static bool have_all_arrived(const publication *self, const commit_site *site, c
     return true;
 }
 
-/* A whole result stays unless this very command is tried again: a script may have seen it. */
+/* A whole result stays, since a script may have seen it, unless this very command is tried again
+ * or a step outside the file system may be missing. */
 static bool settle_intent(const publication *self, const commit_site *site, const intent *plan,
                           error *err)
 {
     bool is_retry = self->request[0] != '\0' && strcmp(self->request, plan->request) == 0;
     bool stays = plan->is_final;
-    if (!stays && !is_retry && !have_all_arrived(self, site, plan, &stays, err))
+    if (!stays && !is_retry && !plan->has_step && !have_all_arrived(self, site, plan, &stays, err))
         return false;
     log_warning(site->fs->job, "an earlier run was interrupted while publishing to %s; %s",
                 self->label, stays ? "its files stay" : "its files are taken out");
@@ -140,9 +141,14 @@ static bool take_target(publication *self, error *err)
     self->label = location_label(target, target->path, &self->memory, err);
     if (self->label == NULL || (self->mode == PUBLISH_REPLACE && !guard_replacing(target, err)))
         return false;
+    const fs_driver *driver = target->fs->driver;
+    bool must_stay = self->mode == PUBLISH_APPEND || has_uploads;
+    if (!must_stay && self->mode == PUBLISH_REPLACE && driver->must_stay != NULL &&
+        !driver->must_stay(target->fs, target->path, &must_stay, err))
+        return false;
     claim_request request = {
         .target = target,
-        .prefer_inside = self->mode == PUBLISH_APPEND || has_uploads || guard_is_mount_point(target),
+        .prefer_inside = must_stay,
         .settle = settle_dead_run,
         .owner = self,
     };
@@ -375,7 +381,10 @@ bool publication_commit_with(publication *self, bool mark_success, const publish
     site.step = step;
     intent plan;
     if (!context_continues(site.fs->job, err) || !claim_check(self->claim, site.fs, err) ||
-        !make_plan(self, mark_success, &plan, err) || !commit_plan(self, &site, &plan, err))
+        !make_plan(self, mark_success, &plan, err))
+        return false;
+    plan.has_step = step != NULL;
+    if (!commit_plan(self, &site, &plan, err))
         return false;
     self->state = COMMITTED;
     return true;

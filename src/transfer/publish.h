@@ -46,7 +46,8 @@ bool publication_drop(publication *self, const char *name, error *err);
 bool publication_commit(publication *self, bool mark_success, error *err);
 
 /* The same, with a last step outside the file system, such as telling a metastore. If the step
- * fails the files are taken out again. A retry after a kill may perform it a second time.
+ * fails the files are taken out again. After a kill the next run takes them out too, though
+ * the step may have been performed.
  * Where an object store has to overwrite or delete, which cannot be undone, the step goes first. */
 typedef struct {
     bool (*perform)(void *owner, error *err);

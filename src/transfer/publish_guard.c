@@ -1,9 +1,7 @@
 #include "transfer/publish_guard.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/user.h"
 
@@ -49,12 +47,4 @@ bool guard_replacing(const location *target, error *err)
     (void)error_set(err, "refusing to replace %s, which %s",
                     location_is_local(target) ? target->path : target->url, reason);
     return error_hint(err, "name a folder that holds only this data; is a variable in the path empty?");
-}
-
-bool guard_is_mount_point(const location *target)
-{
-    struct statx status;
-    return location_is_local(target) &&
-           statx(AT_FDCWD, target->path, AT_SYMLINK_NOFOLLOW, 0, &status) == 0 &&
-           (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
 }

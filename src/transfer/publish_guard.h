@@ -5,6 +5,3 @@
 
 /* Refuses a root, a home folder, the working folder and any folder above them. */
 bool guard_replacing(const location *target, error *err);
-
-/* Such a folder cannot be renamed, so it is replaced from within. */
-bool guard_is_mount_point(const location *target);

@@ -49,9 +49,9 @@ static char *describe(const intent *plan)
         failures |= json_array_append_new(added, describe_file(&plan->added[i]));
     for (size_t i = 0; i < plan->dropped.count; i++)
         failures |= json_array_append_new(dropped, escaped(plan->dropped.items[i]));
-    json_t *record = json_pack("{si ss so so sb sb sb sI}", "version", INTENT_VERSION, "request",
+    json_t *record = json_pack("{si ss so so sb sb sb sb sI}", "version", INTENT_VERSION, "request",
                                plan->request, "added", added, "dropped", dropped, "whole",
-                               plan->is_whole, "final", plan->is_final, "success",
+                               plan->is_whole, "step", plan->has_step, "final", plan->is_final, "success",
                                plan->marks_success, "swapped", (json_int_t)plan->swapped_id);
     char *text = failures == 0 ? json_dumps(record, JSON_COMPACT) : NULL;
     json_decref(record);
@@ -109,10 +109,10 @@ static bool take_record(arena *memory, json_t *record, intent *plan, error *err)
         return error_set(err, "a newer version of Ladle wrote it");
     const char *request;
     json_t *added, *dropped;
-    int version, is_whole, is_final, marks_success;
+    int version, is_whole, has_step, is_final, marks_success;
     json_int_t swapped;
-    if (json_unpack(record, "{si ss so so sb sb sb sI}", "version", &version, "request", &request,
-                    "added", &added, "dropped", &dropped, "whole", &is_whole, "final", &is_final,
+    if (json_unpack(record, "{si ss so so sb sb sb sb sI}", "version", &version, "request", &request,
+                    "added", &added, "dropped", &dropped, "whole", &is_whole, "step", &has_step, "final", &is_final,
                     "success", &marks_success, "swapped", &swapped) != 0 ||
         !json_is_array(added) || !json_is_array(dropped))
         return error_set(err, "it is damaged");
@@ -121,6 +121,7 @@ static bool take_record(arena *memory, json_t *record, intent *plan, error *err)
         .added = arena_array(memory, json_array_size(added) + 1, sizeof(added_file), err),
         .added_count = json_array_size(added),
         .is_whole = is_whole,
+        .has_step = has_step,
         .is_final = is_final,
         .marks_success = marks_success,
         .swapped_id = (uint64_t)swapped,

@@ -21,6 +21,7 @@ typedef struct {
     size_t added_count;
     text_list dropped;   /* on an object store, single files, and folders with a final slash */
     bool is_whole;       /* the staged folder becomes the target */
+    bool has_step;       /* something outside the file system follows the files */
     bool is_final;       /* on an object store: cannot be undone, only finished */
     bool marks_success;  /* on an object store: writes _SUCCESS after all else */
     uint64_t swapped_id; /* that of the staged folder, if it is exchanged with the target */

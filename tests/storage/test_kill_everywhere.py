@@ -142,7 +142,7 @@ def test_each_failing_call_leaves_the_old_state_or_succeeds(ladle, place, import
     command = [*import_four, f"{place.url}/a/b/out", *option]
     place.fill(files)
     _, trace = traced(ladle, command, f"--trace={place.syscalls},fsync")
-    failures = 0
+    failed = set()
     for name, number in calls(trace, place.step_pattern):
         place.fill(files)
         inject = f"--inject={name}:error=EIO:when={number}"
@@ -150,7 +150,7 @@ def test_each_failing_call_leaves_the_old_state_or_succeeds(ladle, place, import
         if done.returncode == 0:
             assert rows(place.contents()) == after
         else:
-            failures += 1
+            failed.add(name)
             assert done.returncode == 1 and "Input/output error" in done.stderr
             assert place.contents() == files, (name, number)
-    assert failures >= 8
+    assert {"mkdir", "fsync", "renameat2"} <= failed

@@ -163,6 +163,15 @@ static bool local_exchange(file_system *fs, const char *one, const char *other, 
     return is_unsupported(errno) || error_errno(err, errno, "cannot swap %s and %s", one, other);
 }
 
+static bool local_must_stay(file_system *fs, const char *path, bool *yes, error *err)
+{
+    (void)fs, (void)err;
+    struct statx status;
+    *yes = statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, 0, &status) == 0 &&
+           (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+    return true;
+}
+
 static int remove_visited(const char *path, const struct stat *status, int kind, struct FTW *place)
 {
     (void)status, (void)kind, (void)place;
@@ -197,6 +206,7 @@ const fs_driver local_driver = {
     .remove = local_remove,
     .remove_empty = local_remove_empty,
     .check = local_check,
+    .must_stay = local_must_stay,
     .exchange = local_exchange,
     .sync_folder = local_sync_folder,
 };
