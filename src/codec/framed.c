@@ -6,8 +6,9 @@
 #include "codec/filters.h"
 #include "codec/window.h"
 
-/* Even a block that grows must fit the 256 KiB buffer of Hadoop's readers. */
+/* Even a block that grows must fit the buffer of Hadoop's readers: 256 KiB, or 64 KiB for LZO. */
 #define FRAME_BYTES ((size_t)192 << 10)
+#define LZO_FRAME_BYTES ((size_t)56 << 10)
 #define PIECE_MAX_BYTES ((size_t)64 << 20)
 
 enum {
@@ -32,6 +33,7 @@ typedef struct {
     output base;
     output *under;
     bool lzop;
+    size_t frame_bytes;
     block_codec *blocks;
     buffer plain, packed;
 } framed_output;
@@ -84,12 +86,12 @@ static bool framed_write(output *out, slice bytes, error *err)
 {
     framed_output *self = (framed_output *)out;
     cursor from = cursor_over(bytes);
-    while (self->plain.length + cursor_left(&from) >= FRAME_BYTES) {
-        slice piece = cursor_take(&from, FRAME_BYTES - self->plain.length);
-        if (piece.length < FRAME_BYTES)
+    while (self->plain.length + cursor_left(&from) >= self->frame_bytes) {
+        slice piece = cursor_take(&from, self->frame_bytes - self->plain.length);
+        bool whole = piece.length == self->frame_bytes;
+        if (!whole)
             buffer_append_slice(&self->plain, piece);
-        if (!(piece.length < FRAME_BYTES ? write_gathered(self, err)
-                                         : write_frame(self, piece, err)))
+        if (!(whole ? write_frame(self, piece, err) : write_gathered(self, err)))
             return false;
     }
     buffer_append(&self->plain, from.at, cursor_left(&from));
@@ -122,6 +124,7 @@ bool framed_open_output(codec kind, output *under, output **opened, error *err)
     if (self == NULL)
         return error_memory(err);
     *self = (framed_output){.base = {&functions, 0}, .under = under, .lzop = kind == CODEC_LZOP};
+    self->frame_bytes = kind == CODEC_LZO ? LZO_FRAME_BYTES : FRAME_BYTES;
     if (!block_codec_open(kind, &self->blocks, err)) {
         free(self);
         return false;

@@ -34,7 +34,7 @@ def moment(chance, n):
     return EPOCH + timedelta(seconds=(n - 15_000) * 200_003, microseconds=fraction)
 
 
-MOMENTS = [EPOCH + timedelta(microseconds=n) for n in (0, 1, -1, -999_000, -999_001, -1_500_000)]
+MOMENTS = [EPOCH + timedelta(microseconds=n) for n in (0, 1, -999_001, -1_000_001, -1_999_000, -1_999_001)]
 REALS = [0.0, -0.0, math.inf, -math.inf, math.nan]
 WORDS = ["", "茶壶", "z" * 70, "z" * 70 + "é", "line\nbreak", "'\"\\,", "null"]
 # Each column's type in SQL and in Arrow, its first values, and the maker of the rest.
@@ -103,7 +103,7 @@ def spell(value):
 @cache
 def _script(rows):
     lines = ("\t".join(map(spell, row.values())) for row in source().slice(0, rows).to_pylist())
-    return f"create table t ({LAYOUT});\ncopy t from stdin;\n" + "\n".join(lines) + "\n\\.\n"
+    return f"create table t ({LAYOUT});\ncopy t from stdin;\n" + "\n".join([*lines, "\\.\n"])
 
 
 def create(postgres, rows=ROWS):

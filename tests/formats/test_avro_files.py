@@ -102,7 +102,7 @@ FOREIGN = {  # a field's type, a value, its column's type, and how PostgreSQL sh
     "d": (["null", "e"], "X", "text", "X"),
     "e": ({"type": "fixed", "name": "f", "size": 2}, b"\0\xff", "bytea", "\\x00ff"),
     "f": (
-        logical("fixed", "decimal", name="g", size=9, precision=20, scale=2),
+        logical("fixed", "decimal", name="fixed", size=9, precision=20, scale=2),
         Decimal("-1.25"),
         "numeric",
         "-1.25",
@@ -151,7 +151,7 @@ def test_added_rows_are_stored_as_the_dataset_stores_them(ladle, postgres, tmp_p
     postgres.sql("""create table t (id int, at timestamptz, price numeric(9,2));
         insert into t values (1, '1969-01-01 00:00:00.001+00', -1.25)""")
     append = ["import", *postgres.login, "--table", "t", "--as-avrodatafile", "--append", "-m", "1"]
-    ladle(*append)
+    ladle(*append, "--class-name", "r")
     (added,) = (tmp_path / "t").glob("part-m-*")
     with open(tmp_path / "t" / "part.avro", "rb") as file:
         first = fastavro.reader(file).writer_schema

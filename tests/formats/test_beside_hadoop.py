@@ -103,7 +103,7 @@ def test_hadoop_reads_and_splits_sequence_files(ladle, mariadb, java, tmp_path, 
 )
 def test_sequence_files_from_hadoop_are_exported(ladle, mariadb, java, tmp_path, how, codec):
     mariadb.sql(f"{PARCELS}; create table back like t")
-    path = import_as(ladle, mariadb, "sequence", env=SEOUL)
+    path = import_as(ladle, mariadb, "sequence", "--class-name", "HadoopFiles$Parcel", env=SEOUL)
     java("repack", path, tmp_path / "theirs", how, CLASSES[codec])
     ladle("export", *mariadb.login, "--table", "back", "--export-dir", "theirs", env=SEOUL)
     assert mariadb.sql("select * from back order by id") == mariadb.sql("select * from t order by id")
@@ -112,7 +112,7 @@ def test_sequence_files_from_hadoop_are_exported(ladle, mariadb, java, tmp_path,
 @pytest.mark.parametrize("codec", ["none", "zstd"])
 def test_every_type_comes_back_from_a_sequence_file(ladle, postgres, codec):
     create(postgres, 3000)
-    postgres.sql("alter table t alter clock type time(3)")
+    postgres.sql("update t set clock = date_trunc('milliseconds', clock::interval)")
     import_as(ladle, postgres, "sequence", "--compression-codec", codec)
     assert_exported(ladle, postgres, "sequence")
 

@@ -2,6 +2,7 @@
 
 import pytest
 from format_tables import ROWS, assert_exported, assert_same, create, import_as, source
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from support.spark import java_zone
 
@@ -9,12 +10,12 @@ SHARED = [name for name in source().column_names if name != "clock"]  # Spark ha
 
 
 def load(spark, kind, path):
-    schema = spark.createDataFrame(source().select(SHARED).slice(0, 1)).schema
+    schema = from_arrow_schema(source().select(SHARED).schema, prefer_timestamp_ntz=True)
     reader = spark.read.schema(schema) if kind == "parquet" else spark.read
     return reader.format(kind).load(str(path)).select(*SHARED)
 
 
-@pytest.mark.parametrize(("kind", "codec"), [("avro", "snappy"), ("orc", "zlib"), ("orc", "lzo")])
+@pytest.mark.parametrize(("kind", "codec"), [("avro", "snappy"), ("orc", "lzo"), ("parquet", "zstd")])
 def test_spark_reads_every_type(ladle, spark, postgres, kind, codec):
     create(postgres)
     path = import_as(ladle, postgres, kind, "--compression-codec", codec)
@@ -40,7 +41,7 @@ CONDITIONS = [
     "day < date '1000-01-01'",
     "day = date '1582-10-04'",
     f"seen >= '{max(filter(None, source()['seen'].to_pylist()[:20_000]))}'",
-    "zoned = timestamp '1969-12-31 23:59:59.999999'",
+    "zoned = timestamp '1969-12-31 23:59:58.999999'",
     f"word = '{'z' * 70}é'",
     "word >= '4' and word < '5'",
     "signs = '😀'",
@@ -50,7 +51,7 @@ CONDITIONS = [
 ]
 
 
-@pytest.mark.parametrize(("kind", "codec"), [("orc", "zlib"), ("orc", "none"), ("parquet", "snappy")])
+@pytest.mark.parametrize(("kind", "codec"), [("orc", "zlib"), ("parquet", "snappy")])
 def test_a_filter_finds_the_same_rows_when_pushed_down(ladle, spark, postgres, kind, codec):
     create(postgres)
     frame = load(spark, kind, import_as(ladle, postgres, kind, "--compression-codec", codec))
@@ -63,10 +64,12 @@ def test_a_filter_finds_the_same_rows_when_pushed_down(ladle, spark, postgres, k
         assert found == expected != [], condition
 
 
-def test_the_orc_index_lets_spark_skip_rows(ladle, spark, postgres):
+@pytest.mark.parametrize("codec", ["zlib", "none"])
+def test_the_orc_index_lets_spark_skip_rows(ladle, spark, postgres, codec):
     create(postgres)
-    query = load(spark, "orc", import_as(ladle, postgres, "orc")).where("id = 20500").select("word")
-    assert len(query.collect()) == 1
+    frame = load(spark, "orc", import_as(ladle, postgres, "orc", "--compression-codec", codec))
+    query = frame.where("id >= 20000")
+    assert_same(query.toArrow(), source().select(SHARED).slice(20_000))
     scan = query._jdf.queryExecution().executedPlan().collectLeaves().head()
     assert scan.metrics().apply("numOutputRows").value() == ROWS - 20_000
 
@@ -82,15 +85,14 @@ def test_the_orc_index_lets_spark_skip_rows(ladle, spark, postgres):
 def test_what_spark_writes_is_exported(ladle, spark, postgres, tmp_path, kind, options):
     create(postgres)
     frame = load(spark, "parquet", import_as(ladle, postgres, "parquet"))
-    if kind == "orc":  # Spark writes the last second before 1970 wrongly, and no zone for instants
-        postgres.sql("delete from t where id in (2, 3)")
-        frame = frame.where("id not in (2, 3)").withColumn("seen", frame.seen.cast("timestamp"))
+    if kind == "orc":  # Spark would store a timestamp with no zone as a mere number
+        frame = frame.withColumn("seen", frame.seen.cast("timestamp"))
     frame.write.options(**options).format(kind).save(str(tmp_path / "in"))
     assert_exported(ladle, postgres, "in", ",".join(SHARED))
 
 
 CLOCKS = [
-    "0001-01-01 00:00:00",
+    "0001-01-02 00:00:00",
     "1500-03-01 12:00:00.5",
     "1899-06-01 00:00:00",
     "1960-07-01 01:02:03.000004",

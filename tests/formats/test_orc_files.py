@@ -45,7 +45,7 @@ def test_what_arrow_writes_is_exported(ladle, postgres, tmp_path, options):
 
 def test_integers_of_mysql_keep_their_width(ladle, mariadb):
     mariadb.sql(f"""create table t (tiny tinyint, u bigint unsigned, span time);
-        insert into t select seq div 5 - 128, {2**64 - 1} - seq, '-30:00:00' from seq_0_to_1279""")
+        insert into t select cast(seq div 5 as signed) - 128, {2**64 - 1} - seq, '-30:00:00' from seq_0_to_1279""")
     table = pyarrow.orc.read_table(import_as(ladle, mariadb, "orc"))
     assert table.schema.types == [pa.int8(), pa.decimal128(20, 0), pa.string()]
     assert table.to_pylist() == [
@@ -53,26 +53,28 @@ def test_integers_of_mysql_keep_their_width(ladle, mariadb):
     ]
 
 
-def test_the_last_second_before_1970_is_kept_in_any_stripe(ladle, postgres):
-    """Each of these lies in the gap of the zone that the one before it led to."""
-    postgres.sql("""create table t as select n id, case when n % 5000 = 4999
-        then timestamp '1969-12-31 23:59:59.5' - n / 5000 % 2 * interval '1 hour'
-        else timestamp '1969-12-31 22:00:00.25' + n * interval '1 second' end seen
-        from generate_series(0, 15000) n where n not in (3599, 7199)""")
-    file = pyarrow.orc.ORCFile(import_as(ladle, postgres, "orc"))
-    assert file.nstripes > 1
-    found = file.read()["seen"].cast(pa.timestamp("us")).cast(pa.int64()).to_pylist()
-    micros = "select (extract(epoch from seen) * 1000000)::bigint from t order by id"
-    assert found == list(map(int, postgres.sql(micros).split()))
-    assert_exported(ladle, postgres, "orc")
+def test_the_last_second_before_1970_is_a_loss(ladle, postgres):
+    postgres.sql("create table t as select timestamp '1969-12-31 23:59:59.5' seen")
+    problem = ladle.fails("import", *postgres.login, "--table", "t", "--as-orcfile")
+    assert "column seen" in problem and "--as-parquetfile" in problem
+    table = pyarrow.orc.read_table(import_as(ladle, postgres, "orc", "--allow-lossy"))
+    assert str(table["seen"][0].cast(pa.timestamp("us"))) == "1970-01-01 00:00:00.500000"
+
+
+def test_arrows_form_of_that_second_is_read(ladle, postgres, tmp_path):
+    table = pa.table({"seen": pa.array([-1], pa.timestamp("ns"))})
+    pyarrow.orc.write_table(table, tmp_path / "in.orc")
+    postgres.sql("create table t (seen text)")
+    ladle("export", *postgres.login, "--table", "t", "--export-dir", "in.orc")
+    assert postgres.sql("select * from t") == "1969-12-31 23:59:59.999999999\n"
 
 
 def test_a_large_table_is_cut_into_stripes(ladle, postgres):
     postgres.sql("""create table t as select n id, 'word ' || n % 9 word,
-        case when n % 10 > 0 then repeat(md5(n::text), 40) end note from generate_series(1, 70000) n""")
+        case when n % 10 > 0 then repeat(md5(n::text), 70) end note from generate_series(1, 21000) n""")
     file = pyarrow.orc.ORCFile(import_as(ladle, postgres, "orc", "--compression-codec", "none"))
     assert file.nstripes > 1
-    assert file.read(["word"])["word"].to_pylist() == [f"word {n % 9}" for n in range(1, 70001)]
+    assert file.read(["word"])["word"].to_pylist() == [f"word {n % 9}" for n in range(1, 21001)]
     assert_exported(ladle, postgres, "orc")
 
 

@@ -151,16 +151,14 @@ static void add_decimals(orc_column *self, const dense_values *added)
     sink_repeat_signed(&self->streams[STREAM_SECONDARY], self->field->scale, count);
 }
 
-/* Readers take one from a second before 1970 if it has a millisecond or more: the first writer
- * rounded those towards zero. Nanoseconds trade their trailing zeroes for a count. */
+/* Seconds are rounded as orc_reads_late says. Nanoseconds trade their last zeroes for a count. */
 static void add_timestamps(orc_column *self, const dense_values *added, int64_t *work)
 {
-    int64_t epoch = self->kind == ORC_INSTANT ? 0 : -self->tools->zone_seconds;
     int64_t *nanos = work + added->count;
     for (size_t i = 0; i < added->count; i++) {
         int64_t second = floor_divide(added->int64s[i], MICROS_PER_SECOND);
         uint32_t digits = (uint32_t)floor_modulo(added->int64s[i], MICROS_PER_SECOND), zeroes = 3;
-        work[i] = second - ORC_EPOCH + (second < epoch && digits >= 1000);
+        work[i] = second - ORC_EPOCH + (second < 0 && digits >= 1000);
         for (; digits != 0 && digits % 10 == 0; digits /= 10)
             zeroes++;
         nanos[i] = digits == 0 ? 0 : digits << 3 | (zeroes - 1);

@@ -10,7 +10,6 @@
 /* What the columns of a file share. */
 typedef struct {
     block_codec *blocks;  /* NULL for no compression */
-    int64_t zone_seconds; /* by which the stripe's zone is behind UTC */
     buffer dense, work;
 } stripe_tools;
 

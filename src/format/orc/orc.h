@@ -49,6 +49,13 @@ enum { CALENDAR_UNKNOWN, CALENDAR_HYBRID, CALENDAR_PROLEPTIC };
 /* The `origin` of a column of ORC_INSTANT, which rows added to its dataset keep. */
 #define ORIGIN_ORC_INSTANT 0x4f520001
 
+/* Readers take one from a second before 1970 if it has a millisecond or more, because the first
+ * writer rounded those towards zero. That leaves no form for most of the last such second. */
+static inline bool orc_reads_late(int64_t micros)
+{
+    return micros < 0 && micros >= -999000;
+}
+
 /* The bit widths of runs, by their five-bit codes. */
 extern const uint8_t orc_widths[32];
 

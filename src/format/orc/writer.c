@@ -1,12 +1,9 @@
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "batch/calendar.h"
 #include "format/orc/column_writer.h"
 
 #define STRIPE_MEMORY ((size_t)36 << 20)
 #define GATHER_BYTES ((size_t)256 << 10)
-#define LAST_ZONE_HOUR 12
 
 /* Outside the range of registered writers, so that readers assume none of their old faults. */
 #define WRITER_CODE 0x4c41
@@ -72,9 +69,6 @@ static bool emit_streams(orc_writer *self, stream_kind first, stream_kind last, 
 
 static bool end_columns(orc_writer *self, buffer *footer, error *err)
 {
-    char zone[32] = "UTC";
-    if (self->tools.zone_seconds != 0)
-        snprintf(zone, sizeof zone, "Etc/GMT+%d", (int)(self->tools.zone_seconds / 3600));
     for (size_t i = 0; i < self->column_count; i++) {
         Orc__Encoding encoding = ORC__ENCODING__INIT;
         if (!orc_column_end_stripe(&self->columns[i], &encoding, err))
@@ -82,7 +76,7 @@ static bool end_columns(orc_writer *self, buffer *footer, error *err)
         Orc__StripeFooter part = ORC__STRIPE_FOOTER__INIT;
         part.n_encodings = 1;
         part.encodings = &(Orc__Encoding *){&encoding};
-        part.zone = i == 0 ? zone : NULL;
+        part.zone = i == 0 ? "UTC" : NULL;
         orc_append_message(footer, &part.base);
     }
     return true;
@@ -137,38 +131,19 @@ static bool write_stripe(orc_writer *self, error *err)
     return done;
 }
 
-/* ORC has no form for most of the last second before 1970 UTC: readers take it for the next. A
- * stripe in another zone has that gap at another time of its clock. Finds a value in the gap. */
-static bool find_in_gap(const orc_writer *self, const batch *rows, int64_t zone_seconds,
-                        size_t *index, size_t *row)
+static bool check_timestamps(const orc_writer *self, const batch *rows, error *err)
 {
-    for (; *index < self->schema->count; ++*index, *row = 0) {
-        orc_kind kind = self->columns[*index + 1].kind;
-        int64_t end = kind == ORC_TIMESTAMP ? -zone_seconds * MICROS_PER_SECOND : 0;
-        const int64_t *values = rows->columns[*index].int64s;
-        for (; (kind == ORC_TIMESTAMP || kind == ORC_INSTANT) && *row < rows->length; ++*row) {
-            if ((uint64_t)end - (uint64_t)values[*row] - 1 < 999000)
-                return true;
+    for (size_t i = 0; i < self->schema->count; i++) {
+        value_type type = self->schema->fields[i].type;
+        const int64_t *values = rows->columns[i].int64s;
+        if (type != TYPE_TIMESTAMP && type != TYPE_INSTANT)
+            continue;
+        for (size_t row = 0; row < rows->length; row++) {
+            if (orc_reads_late(values[row]) &&
+                !loss_accept(self->policy, row, i, "--as-parquetfile keeps it", err,
+                             "lies in the last second before 1970, which ORC reads a second late"))
+                return false;
         }
-    }
-    return false;
-}
-
-static bool avoid_gap(orc_writer *self, const batch *rows, error *err)
-{
-    if (!find_in_gap(self, rows, self->tools.zone_seconds, &(size_t){0}, &(size_t){0}))
-        return true;
-    for (int64_t hour = 0; hour <= LAST_ZONE_HOUR; hour++) {
-        if (!find_in_gap(self, rows, hour * 3600, &(size_t){0}, &(size_t){0})) {
-            bool done = write_stripe(self, err);
-            self->tools.zone_seconds = hour * 3600;
-            return done;
-        }
-    }
-    for (size_t index = 0, row = 0; find_in_gap(self, rows, self->tools.zone_seconds, &index, &row); row++) {
-        if (!loss_accept(self->policy, row, index, "--as-parquetfile keeps it", err,
-                         "lies in the last second before 1970, which ORC reads a second late"))
-            return false;
     }
     return true;
 }
@@ -184,7 +159,7 @@ static size_t memory_in_use(const orc_writer *self)
 static bool append(writer *base, const batch *rows, error *err)
 {
     orc_writer *self = (orc_writer *)base;
-    if (!avoid_gap(self, rows, err))
+    if (!check_timestamps(self, rows, err))
         return false;
     for (size_t i = 0; i < self->column_count; i++) {
         const column *values = i > 0 ? &rows->columns[i - 1] : NULL;

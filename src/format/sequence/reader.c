@@ -29,7 +29,7 @@ static bool damaged(error *err)
 static bool read_vint(window *file, size_t *value, error *err)
 {
     slice ahead;
-    if (!window_peek(file, 5, &ahead, err))
+    if (!window_peek(file, VINT_ROOM, &ahead, err))
         return false;
     cursor from = cursor_over(ahead);
     *value = cursor_vint(&from);

@@ -104,7 +104,7 @@ static inline uint8_t *put_value(uint8_t *at, const field *type, const column *v
 
 static void append_vint(buffer *bytes, size_t value)
 {
-    uint8_t *room = buffer_reserve(bytes, 5);
+    uint8_t *room = buffer_reserve(bytes, VINT_ROOM);
     if (room != NULL)
         buffer_end_at(bytes, vint_put(room, value));
 }
