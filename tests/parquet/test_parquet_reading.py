@@ -57,12 +57,15 @@ def test_a_long_repeated_value_does_not_fill_memory(ladle, tmp_path):
     assert pq.ParquetFile(data_files(tmp_path / "out")[0]).metadata.num_rows == 3000
 
 
-def export(ladle, db, folder, columns, content, metadata=None, **options):
+def export(ladle, db, folder, columns, content, metadata=None, by_java=False, **options):
     """What the table then holds, without its key."""
     table = pa.table({"id": range(len(next(iter(content.values()))))} | content)
     with pq.ParquetWriter(folder / "in.parquet", table.schema, **options) as writer:
         writer.write_table(table)
         writer.add_key_value_metadata(metadata or {})
+    if by_java:
+        path = folder / "in.parquet"
+        path.write_bytes(path.read_bytes().replace(b"parquet-cpp", b"parquet-mr "))
     db.sql(f"create table t (id int, {columns})")
     ladle("export", *db.login, "--table", "t", "--export-dir", "in.parquet")
     return [line.split("\t", 1)[1] for line in db.sql("select * from t order by id").splitlines()]
@@ -107,6 +110,14 @@ def test_the_zone_that_hive_wrote_in(ladle, postgres, tmp_path):
     metadata = {"writer.time.zone": "Asia/Seoul"}
     found = export(ladle, postgres, tmp_path, "at timestamp", content, metadata, **INT96["INT96"])
     assert found == ["2024-01-02 05:00:00"]
+
+
+def test_the_julian_timestamps_of_hive(ladle, postgres, tmp_path):
+    content = {"at": pa.array([-719164 * 86400], pa.timestamp("s"))}
+    metadata = {"writer.time.zone": "UTC", "writer.date.proleptic": "true"}
+    options = INT96["INT96"] | {"by_java": True}
+    found = export(ladle, postgres, tmp_path, "at timestamp", content, metadata, **options)
+    assert found == ["0001-01-01 00:00:00"]
 
 
 def test_nested_columns_are_refused_by_name_unless_left_out(ladle, sqlite, tmp_path):

@@ -39,7 +39,8 @@ static void get_property(thrift_reader *from, customs *habits)
  * name the zone that leads back to the clock. Impala and Arrow store the clock. */
 static bool interpret_int96(footer *file, const customs *habits, file_column *changed, error *err)
 {
-    changed->julian = habits->julian_int96;
+    /* Hive's key on the calendar is about DATE alone. */
+    changed->julian = habits->julian_int96 || (habits->by_java && habits->zone.length > 0);
     if (habits->zone.length == 0 && (habits->by_java || habits->says_instants)) {
         changed->layout.meaning = MEANING_INSTANT;
         changed->described.type = TYPE_INSTANT;
