@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "db/gather.h"
-#include "db/mysql/connection.h"
+#include "db/mysql/packets.h"
 #include "db/postgres/connection.h"
 #include "engine/engine.h"
 
@@ -17,17 +17,12 @@ typedef struct {
 
 static bool discard_mysql(my_connection *db, error *err)
 {
-    for (size_t bytes = 0;;) {
-        unsigned long length = mysql_net_read_packet(db->handle);
-        if (length == packet_error)
-            return my_fail(db, err);
-        if (length < 8 && db->handle->net.read_pos[0] == 0xfe)
-            return true;
-        if ((bytes += length) > 256 << 10) {
-            db_gather(db->socket);
-            bytes = 0;
-        }
+    slice packet;
+    while (my_next_packet(db, &packet, err)) {
+        if (packet.length == 0 || packet.data[0] != 0)
+            return my_end_packets(db, packet, &(bool){false}, err);
     }
+    return false;
 }
 
 static bool discard_postgres(pg_connection *db, error *err)

@@ -74,15 +74,14 @@ char *buffer_text(buffer *bytes, error *err);
 
 void buffer_free(buffer *bytes);
 
-/* Copies in blocks of 32 bytes: both sides need that much slack. Returns the end of the copy. */
+/* Copies short values with no branch on their length: both sides need BUFFER_SLACK bytes after
+ * them. Returns the end of the copy. */
 static inline void *copy_with_slack(void *to, const void *from, size_t length)
 {
-    memcpy(to, from, 32);
-    if (length > 32) {
-        if (length <= 64)
-            memcpy((char *)to + 32, (const char *)from + 32, 32);
-        else
-            memcpy(to, from, length);
-    }
+    typedef uint8_t block __attribute__((vector_size(32), aligned(1), may_alias));
+    ((block *)to)[0] = ((const block *)from)[0];
+    ((block *)to)[1] = ((const block *)from)[1];
+    if (length > 2 * sizeof(block))
+        memcpy(to, from, length);
     return (char *)to + length;
 }

@@ -56,6 +56,14 @@ void batch_free(batch *rows); /* takes a zeroed batch */
 
 void batch_clear(batch *rows);
 
+/* For rows that are mostly NULL: in between these two, a cleared batch's values are NULL unless
+ * marked with column_mark_present before they are set. */
+void batch_begin_sparse(batch *rows);
+void batch_end_sparse(batch *rows);
+
+/* Whether the rows are so often NULL that the next ones are best filled in that way. */
+bool batch_is_sparse(const batch *rows);
+
 /* Takes back whatever was set at index `length` and beyond, such as a half-parsed row. */
 void batch_truncate(batch *rows, size_t length);
 
@@ -85,6 +93,11 @@ void column_copy_value(column *to, size_t to_row, const column *from, size_t fro
 static inline bool column_is_null(const column *values, size_t row)
 {
     return (values->validity[row >> 3] >> (row & 7) & 1) == 0;
+}
+
+static inline void column_mark_present(column *values, size_t row)
+{
+    values->validity[row >> 3] |= (uint8_t)(1U << (row & 7));
 }
 
 static inline slice column_bytes(const column *values, size_t row)

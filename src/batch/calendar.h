@@ -50,12 +50,11 @@ static inline civil_date calendar_date(int32_t days)
 
 static inline bool calendar_is_valid(civil_date date)
 {
-    if (date.month - 1 >= 12 || date.day == 0)
-        return false;
-    if (date.month != 2)
-        return date.day <= 30 + ((date.month ^ date.month >> 3) & 1);
-    bool leap = date.year % 4 == 0 && (date.year % 100 != 0 || date.year % 400 == 0);
-    return date.day <= 28U + leap;
+    static const uint8_t lengths[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    if (date.month - 1 < 12 && date.day - 1 < lengths[date.month - 1])
+        return true;
+    return date.month == 2 && date.day == 29 && date.year % 4 == 0 &&
+           (date.year % 100 != 0 || date.year % 400 == 0);
 }
 
 /* Remembers the offsets of the local zone. A zeroed one is ready; one thread uses it. */

@@ -29,7 +29,6 @@ bool destination_adopt_columns(destination *self, const schema *old, const char 
         field each = old->fields[i];
         each.jdbc = columns->fields[sources[i]].jdbc;
         each.source_name = columns->fields[sources[i]].source_name;
-        each.required = false;
         done = schema_add(&adopted, &each, err);
     }
     schema_free(columns);

@@ -191,6 +191,7 @@ static void my_close(db_connection *db)
     my_connection *self = (my_connection *)db;
     mysql_close(self->handle); /* first, so that an unfinished result is not read to its end */
     my_end_statement(self);
+    buffer_free(&self->received);
     free(self);
 }
 

@@ -30,7 +30,9 @@ typedef struct {
     /* The result being read. */
     MYSQL_STMT *statement;
     struct my_decoder *decoders;
-    bool streaming;
+    buffer received; /* of its packets; those before `consumed` are used */
+    size_t consumed, streamed;
+    bool sparse;    /* as the last batch was */
 } my_connection;
 
 /* A field's `origin` is its MYSQL_TYPE, with this bit where its character set has codes that

@@ -10,7 +10,6 @@ void my_end_statement(my_connection *self)
     free(self->decoders);
     self->statement = NULL;
     self->decoders = NULL;
-    self->streaming = false;
 }
 
 bool my_prepare(my_connection *self, const char *sql, error *err)

@@ -8,10 +8,11 @@
 #include <stdlib.h>
 
 #include "base/cursor.h"
+#include "base/hot.h"
 #include "batch/decimal.h"
 #include "batch/parse.h"
 #include "batch/spell.h"
-#include "db/gather.h"
+#include "db/mysql/packets.h"
 
 typedef enum {
     READ_NOTHING, /* the wire type cannot give the column's */
@@ -134,10 +135,10 @@ bool my_start(db_connection *db, const char *sql, const schema *columns, error *
             return error_set(err, "the type of column %s changed during the import",
                              each->wanted->name);
     }
-    return true;
+    return my_begin_packets(self, err);
 }
 
-static inline slice take_sized(cursor *packet)
+static HOT_PART slice take_sized(cursor *packet)
 {
     uint64_t length = cursor_byte(packet);
     if (__builtin_expect(length > 250, 0)) {
@@ -149,7 +150,7 @@ static inline slice take_sized(cursor *packet)
     return cursor_take(packet, length);
 }
 
-static inline int64_t take_integer(cursor *packet, const decoder *how)
+static HOT_PART int64_t take_integer(cursor *packet, const decoder *how)
 {
     uint64_t bits = how->width == 1   ? cursor_byte(packet)
                     : how->width == 2 ? cursor_le16(packet)
@@ -159,7 +160,7 @@ static inline int64_t take_integer(cursor *packet, const decoder *how)
     return how->is_unsigned ? (int64_t)bits : (int64_t)(bits << spare) >> spare;
 }
 
-static inline void set_integer(column *to, size_t row, value_type type, int64_t value)
+static HOT_PART void set_integer(column *to, size_t row, value_type type, int64_t value)
 {
     if (type == TYPE_INT32)
         to->int32s[row] = (int32_t)value;
@@ -214,7 +215,7 @@ static void set_odd_date(column *to, size_t row, value_type type, civil_date dat
 }
 
 /* The server leaves out a fraction of zero, and then a time of midnight. */
-static inline int64_t take_clock(cursor *value)
+static HOT_PART int64_t take_clock(cursor *value)
 {
     if (cursor_left(value) == 0)
         return 0;
@@ -224,7 +225,7 @@ static inline int64_t take_clock(cursor *value)
     return seconds * MICROS_PER_SECOND + (cursor_left(value) > 0 ? cursor_le32(value) : 0);
 }
 
-static inline void set_date(const my_connection *self, column *to, size_t row, const decoder *how,
+static HOT_PART void set_date(const my_connection *self, column *to, size_t row, const decoder *how,
                             slice bytes)
 {
     cursor value = cursor_over(bytes);
@@ -244,7 +245,7 @@ static inline void set_date(const my_connection *self, column *to, size_t row, c
     }
 }
 
-static inline int64_t time_of(slice bytes)
+static HOT_PART int64_t time_of(slice bytes)
 {
     cursor value = cursor_over(bytes);
     bool negative = cursor_byte(&value);
@@ -266,16 +267,15 @@ static void read_epoch(const my_connection *self, cursor *packet, column *to, si
         set_zero_date(self, to, row, how);
 }
 
-static inline void set_bytes(column *to, size_t row, slice value, bool has_slack)
+static HOT_PART void set_bytes(column *to, size_t row, slice value)
 {
     uint8_t *room = buffer_reserve(&to->bytes, value.length);
     if (room != NULL)
-        buffer_end_at(&to->bytes, has_slack ? copy_with_slack(room, value.data, value.length)
-                                            : mempcpy(room, value.data, value.length));
+        buffer_end_at(&to->bytes, copy_with_slack(room, value.data, value.length));
     column_end_bytes(to, row);
 }
 
-static inline void read_value(const my_connection *self, cursor *packet, bool has_slack, column *to,
+static HOT_PART void read_value(const my_connection *self, cursor *packet, column *to,
                               size_t row, const decoder *how)
 {
     slice bytes;
@@ -283,7 +283,7 @@ static inline void read_value(const my_connection *self, cursor *packet, bool ha
     uint64_t bits = 0;
     switch (how->how) {
     case READ_BYTES:
-        set_bytes(to, row, take_sized(packet), has_slack);
+        set_bytes(to, row, take_sized(packet));
         break;
     case READ_32_BITS:
         to->int32s[row] = (int32_t)cursor_le32(packet);
@@ -327,34 +327,36 @@ static inline void read_value(const my_connection *self, cursor *packet, bool ha
     }
 }
 
-static bool read_row(const my_connection *self, size_t length, batch *rows)
+/* Their NULL bits fit 64 after the two spare ones, and the next ones start at a whole byte. */
+#define COLUMNS_AT_ONCE 56
+
+static HOT_PART bool read_row(const my_connection *self, slice bytes, bool sparse, batch *rows)
 {
-    const NET *net = &self->handle->net;
-    cursor packet = cursor_over((slice){net->read_pos, length});
-    bool has_slack = net->buff_end - packet.end >= BUFFER_SLACK;
+    cursor packet = cursor_over(bytes);
     size_t count = rows->schema->count, row = rows->length;
     /* A zero, then a bit for each NULL, after two spare bits. */
     slice head = cursor_take(&packet, 1 + (count + 9) / 8);
-    if (packet.failed || head.data[0] != 0)
+    if (packet.failed)
         return false;
-    const decoder *how = self->decoders;
-    column *to = rows->columns;
-    for (size_t bit = 10; bit < count + 10; bit++, how++, to++) {
-        if (head.data[bit / 8] >> bit % 8 & 1)
-            column_set_null(to, row, how->type);
-        else
-            read_value(self, &packet, has_slack, to, row, how);
+    const decoder *decoders = self->decoders;
+    column *columns = rows->columns;
+    for (size_t first = 0; first < count; first += COLUMNS_AT_ONCE) {
+        size_t here = count - first < COLUMNS_AT_ONCE ? count - first : COLUMNS_AT_ONCE;
+        uint64_t bits = 0, all = ~UINT64_C(0) >> (64 - here);
+        memcpy(&bits, head.data + 1 + first / 8, sizeof bits);
+        for (uint64_t nulls = sparse ? 0 : bits >> 2 & all; nulls != 0; nulls &= nulls - 1) {
+            size_t i = first + (size_t)__builtin_ctzll(nulls);
+            column_set_null(&columns[i], row, decoders[i].type);
+        }
+        for (uint64_t present = ~bits >> 2 & all; present != 0; present &= present - 1) {
+            size_t i = first + (size_t)__builtin_ctzll(present);
+            if (sparse)
+                column_mark_present(&columns[i], row);
+            read_value(self, &packet, &columns[i], row, &decoders[i]);
+        }
     }
     rows->length++;
     return !packet.failed && cursor_left(&packet) == 0;
-}
-
-/* Tells the connector that the result is over, since it saw none of it. */
-static void leave_result(my_connection *self)
-{
-    self->handle->status = MYSQL_STATUS_READY;
-    self->statement->state = MYSQL_STMT_FETCH_DONE;
-    my_end_statement(self);
 }
 
 /* These make the server send a shortened value, or NULL, with only a warning. */
@@ -375,30 +377,35 @@ static bool refuse_cut_values(db_connection *db, error *err)
     return done;
 }
 
+HOT_LOOP static bool read_rows(my_connection *self, batch *rows, error *err)
+{
+    for (size_t bytes = 0;
+         rows->length < rows->capacity && bytes < BATCH_BYTES;) {
+        slice packet;
+        bool warned;
+        if (!my_next_packet(self, &packet, err))
+            return false;
+        if (packet.length == 0 || packet.data[0] != 0)
+            return my_end_packets(self, packet, &warned, err) && (!warned || refuse_cut_values(&self->base, err));
+        if (!(self->sparse ? read_row(self, packet, true, rows) : read_row(self, packet, false, rows)))
+            return error_set(err, "the server sent a malformed row");
+        bytes += packet.length;
+    }
+    return true;
+}
+
 bool my_next(db_connection *db, batch *rows, error *err)
 {
     my_connection *self = (my_connection *)db;
     batch_clear(rows);
-    if (self->streaming)
-        db_gather(self->socket);
-    for (size_t bytes = 0;
-         self->decoders != NULL && rows->length < rows->capacity && bytes < BATCH_BYTES;) {
-        unsigned long length = mysql_net_read_packet(self->handle);
-        const uint8_t *packet = self->handle->net.read_pos;
-        if (length == packet_error) {
-            my_fail(self, err);
-            leave_result(self);
-            return false;
-        }
-        if (length > 0 && length < 8 && packet[0] == 0xfe) {
-            bool warned = length >= 3 && (packet[1] | packet[2]) != 0;
-            leave_result(self);
-            return batch_check(rows, err) && (!warned || refuse_cut_values(db, err));
-        }
-        if (!read_row(self, length, rows))
-            return error_set(err, "the server sent a malformed row");
-        bytes += length;
-    }
-    self->streaming = self->decoders != NULL;
+    if (self->decoders == NULL)
+        return true;
+    if (self->sparse)
+        batch_begin_sparse(rows);
+    if (!read_rows(self, rows, err))
+        return false;
+    if (self->sparse)
+        batch_end_sparse(rows);
+    self->sparse = batch_is_sparse(rows);
     return batch_check(rows, err);
 }

@@ -47,6 +47,7 @@ typedef struct {
     buffer received;
     size_t consumed;
     bool header_due;
+    bool sparse; /* as the last batch was */
 } pg_connection;
 
 /* Fills the error from a failed result, or from the connection if that is NULL. Returns false. */

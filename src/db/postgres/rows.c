@@ -2,6 +2,7 @@
 #include "db/postgres/connection.h"
 
 #include "base/cursor.h"
+#include "base/hot.h"
 #include "batch/spell.h"
 #include "db/gather.h"
 
@@ -85,7 +86,7 @@ static void set_infinity(column *to, size_t row, value_type type, bool negative)
     column_add_misfit(to, row, slice_of(negative ? "-infinity" : "infinity"), NULL);
 }
 
-static inline void set_date(column *to, size_t row, int32_t days)
+static HOT_PART void set_date(column *to, size_t row, int32_t days)
 {
     if (days == INT32_MIN || __builtin_add_overflow(days, PG_EPOCH_DAYS, &to->int32s[row]))
         set_infinity(to, row, TYPE_DATE, days < 0);
@@ -104,7 +105,7 @@ static void set_far_timestamp(column *to, size_t row, value_type type, int64_t m
     column_add_misfit(to, row, slice_between(text, end), NULL);
 }
 
-static inline void set_timestamp(column *to, size_t row, value_type type, int64_t micros)
+static HOT_PART void set_timestamp(column *to, size_t row, value_type type, int64_t micros)
 {
     if (micros == INT64_MIN || micros == INT64_MAX)
         set_infinity(to, row, type, micros < 0);
@@ -126,7 +127,7 @@ static void append_uuid(buffer *text, slice bytes)
     buffer_end_at(text, at);
 }
 
-static inline void set_bytes(column *to, size_t row, uint32_t origin, slice bytes)
+static HOT_PART void set_bytes(column *to, size_t row, uint32_t origin, slice bytes)
 {
     if (origin == PG_JSONB && bytes.length > 0) /* after a version number */
         bytes = (slice){bytes.data + 1, bytes.length - 1};
@@ -138,7 +139,7 @@ static inline void set_bytes(column *to, size_t row, uint32_t origin, slice byte
     column_end_bytes(to, row);
 }
 
-static inline bool set_value(column *to, size_t row, const field *wanted, slice bytes)
+static HOT_PART bool set_value(column *to, size_t row, const field *wanted, slice bytes)
 {
     cursor value = cursor_over(bytes);
     switch (wanted->type) {
@@ -172,7 +173,7 @@ static inline bool set_value(column *to, size_t row, const field *wanted, slice 
 }
 
 /* Decodes what was received, until the batch has `room` more bytes or is full. */
-static bool decode_rows(pg_connection *self, batch *rows, size_t *room, error *err)
+HOT_LOOP static bool decode_rows(pg_connection *self, batch *rows, size_t *room, error *err)
 {
     cursor from = {self->received.data + self->consumed,
                    self->received.data + self->received.length, false};
@@ -182,6 +183,7 @@ static bool decode_rows(pg_connection *self, batch *rows, size_t *room, error *e
         cursor_take(&from, cursor_be32(&from));
         self->header_due = false;
     }
+    const bool sparse = self->sparse;
     const field *fields = rows->schema->fields, *end = fields + rows->schema->count;
     while (cursor_left(&from) > 0 && rows->length < rows->capacity &&
            (size_t)(from.at - start) < *room) {
@@ -193,9 +195,14 @@ static bool decode_rows(pg_connection *self, batch *rows, size_t *room, error *e
         column *to = rows->columns;
         for (const field *wanted = fields; wanted < end; wanted++, to++) {
             uint32_t length = cursor_be32(&from);
-            if (length == NULL_LENGTH)
-                column_set_null(to, row, wanted->type);
-            else if (!set_value(to, row, wanted, cursor_take(&from, length)))
+            if (length == NULL_LENGTH) {
+                if (!sparse)
+                    column_set_null(to, row, wanted->type);
+                continue;
+            }
+            if (sparse)
+                column_mark_present(to, row);
+            if (!set_value(to, row, wanted, cursor_take(&from, length)))
                 return error_set(err, "the type of column %s changed during the import",
                                  wanted->name);
         }
@@ -211,6 +218,8 @@ bool pg_next(db_connection *db, batch *rows, error *err)
 {
     pg_connection *self = (pg_connection *)db;
     batch_clear(rows);
+    if (self->sparse)
+        batch_begin_sparse(rows);
     for (size_t room = BATCH_BYTES;
          self->copy != COPY_ENDED && rows->length < rows->capacity && room > 0;) {
         if (self->consumed < self->received.length) {
@@ -222,6 +231,9 @@ bool pg_next(db_connection *db, batch *rows, error *err)
             return false;
         }
     }
+    if (self->sparse)
+        batch_end_sparse(rows);
+    self->sparse = batch_is_sparse(rows);
     if (self->copy == COPY_STARTED)
         self->copy = COPY_STREAMING;
     return batch_check(rows, err);

@@ -3,23 +3,23 @@
 #include <openssl/evp.h>
 #include <stdlib.h>
 
+#include "base/hot.h"
 #include "batch/spell.h"
 #include "format/text/encode.h"
 #include "format/text/escape.h"
 
 #define FLUSH_BYTES ((size_t)256 << 10)
 
-/* Most values are spelled or copied straight into the line; the rest go through the escaper. */
-typedef enum {
-    PUT_INT32,
-    PUT_INT64,
-    PUT_FIXED,
-    PUT_BYTES,
-    PUT_CAREFULLY,
-} putting;
+/* Rows are written a tile at a time. First each column's values become cells, in a loop that knows
+ * their type; then the cells are strung into lines, in a loop that needs no decision. */
+#define TILE_ROWS 64
+
+/* A value as it will stand in the line, with BUFFER_SLACK bytes after it. While a tile is being
+ * made, one that went through the escaper has no data yet, as `escaped` may move. */
+typedef slice cell;
 
 typedef struct {
-    putting usual, now; /* for the column, and for the batch at hand */
+    bool careful_always, careful; /* whether every value needs the escaper; in the batch at hand */
     const field *type;
     const column *values;
     size_t next_special; /* where in the column's bytes the next one stands */
@@ -27,17 +27,31 @@ typedef struct {
     const buffer *null;  /* the marker as it is written */
 } column_writer;
 
+/* A table's dates lie within some years, so most have been spelled before. */
+#define KNOWN_DATES 16384
+
+typedef struct {
+    char text[11];
+    uint8_t length; /* 0 if the entry is unused */
+    int32_t days;
+} known_date;
+
 typedef struct {
     writer base;
+    known_date *dates; /* made once the file is large enough for it to pay */
     const text_layout *layout;
     const losses *policy;
     output *out, *compressor;
     encoder *encoding;
     escaper escaping;
     buffer lines, encoded, spelled, rewritten;
+    buffer cells;         /* of the tile, row by row */
+    buffer numbers;       /* its spelled values, with room for all */
+    buffer escaped;       /* its values that needed care */
+    buffer escaped_cells; /* and for each, the address of its cell and its offset */
+    size_t tile_bytes;
     buffer null_string, null_other;
     buffer line_start, between, line_end; /* with the enclosures that every field has */
-    size_t fixed_room;                    /* for a line, apart from its strings */
     local_zone zone;
     size_t count;
     column_writer columns[];
@@ -121,75 +135,170 @@ static bool spell_carefully(text_writer *self, const column_writer *how, size_t 
     return true;
 }
 
-/* Appends a value between the enclosures that `between` supplies, which it takes back first. */
-static bool put_carefully(text_writer *self, size_t row, size_t index, error *err)
+typedef struct {
+    cell *where;
+    size_t offset;
+} escaped_cell;
+
+/* The cell leaves out the enclosures that every field has. */
+static bool make_cell_carefully(text_writer *self, size_t row, size_t index, cell *made, error *err)
 {
     column_writer *how = &self->columns[index];
     slice text;
-    if (!spell_carefully(self, how, row, &text)) {
-        buffer_append_slice(&self->lines, buffer_slice(how->null));
+    if (!spell_carefully(self, how, row, &text))
         return true;
-    }
     field_place place = {how->type->type == TYPE_STRING, index + 1 == self->count,
                          marker_to_avoid(self->layout, how->type)};
-    self->lines.length -= self->line_start.length;
-    field_outcome outcome = escaper_append(&self->escaping, text, place, &self->lines);
-    if (!buffer_check(&self->lines, err))
-        return false;
-    self->lines.length -= self->line_start.length;
-    if (how->now == PUT_BYTES)
-        how->next_special = escaper_find(&self->escaping, buffer_slice(&how->values->bytes),
-                                         (size_t)how->values->offsets[row + 1]);
-    return accept_outcome(self, outcome, row, index, err);
+    escaped_cell note = {made, self->escaped.length + self->line_start.length};
+    field_outcome outcome = escaper_append(&self->escaping, text, place, &self->escaped);
+    buffer_append(&self->escaped_cells, &note, sizeof note);
+    *made = (cell){NULL, self->escaped.length - note.offset - self->line_start.length};
+    self->tile_bytes += made->length;
+    return buffer_check(&self->escaped, err) && accept_outcome(self, outcome, row, index, err);
 }
 
-static inline char *put_short(char *at, const buffer *text)
+/* Here and below, `present` has a bit for each row of the tile that is not NULL. */
+static HOT_PART bool make_cells_of_bytes(text_writer *self, size_t index, size_t first, size_t length, uint64_t present, error *err)
 {
-    memcpy(at, text->data, 16);
-    return at + text->length;
-}
-
-/* Writes the value at `at`, or returns NULL if it needs care. */
-static inline char *put_quickly(text_writer *self, const column_writer *how, size_t row, char *at)
-{
-    const column *values = how->values;
-    if (how->now == PUT_CAREFULLY)
-        return NULL;
-    if (values->null_count > 0 && column_is_null(values, row))
-        return copy_with_slack(at, how->null->data, how->null->length);
-    if (how->now == PUT_BYTES) {
-        slice text = column_bytes(values, row);
-        if ((size_t)values->offsets[row + 1] > how->next_special ||
-            (text.length == how->null_length && slice_equal(text, self->layout->null_string)))
-            return NULL;
-        return copy_with_slack(at, text.data, text.length);
+    column_writer *how = &self->columns[index];
+    const column values = *how->values;
+    const size_t count = self->count, null_length = how->null_length;
+    size_t next_special = how->next_special;
+    const uint8_t null_start = self->layout->null_string.data[0], null_mask = null_length > 0 ? 0xff : 0;
+    cell *cells = (cell *)self->cells.data + index;
+    size_t bytes = (size_t)(values.offsets[first + length] - values.offsets[first]);
+    for (; present != 0; present &= present - 1) {
+        size_t place = (size_t)__builtin_ctzll(present), row = first + place;
+        slice text = cells[place * count] = column_bytes(&values, row);
+        size_t end = (size_t)values.offsets[row + 1];
+        /* One test, as its length or its first byte alone would often match. */
+        bool like_null = ((text.data[0] ^ null_start) & null_mask) + (text.length ^ null_length) == 0;
+        if (__builtin_expect(end <= next_special && !like_null, 1))
+            continue;
+        if (!make_cell_carefully(self, row, index, &cells[place * count], err))
+            return false;
+        if (end > next_special)
+            next_special = how->next_special = escaper_find(&self->escaping, buffer_slice(&values.bytes), end);
     }
-    if (how->now == PUT_FIXED)
-        return spell_fixed(at, how->type, values, row, &self->zone);
-    return spell_int64(at, how->now == PUT_INT32 ? values->int32s[row] : values->int64s[row]);
-}
-
-static bool put_row(text_writer *self, size_t row, size_t room, error *err)
-{
-    char *at = (char *)buffer_reserve(&self->lines, room);
-    if (at == NULL)
-        return error_memory(err);
-    at = put_short(at, &self->line_start);
-    const buffer between = self->between;
-    const column_writer *end = self->columns + self->count;
-    for (const column_writer *how = self->columns; how < end; how++) {
-        char *after = put_quickly(self, how, row, at);
-        if (__builtin_expect(after == NULL, 0)) {
-            buffer_end_at(&self->lines, at);
-            if (!put_carefully(self, row, (size_t)(how - self->columns), err))
-                return false;
-            if ((after = (char *)buffer_reserve(&self->lines, room)) == NULL)
-                return error_memory(err);
-        }
-        at = put_short(after, &between);
-    }
-    buffer_end_at(&self->lines, put_short(at - between.length, &self->line_end));
+    self->tile_bytes += bytes;
     return true;
+}
+
+static HOT_PART char *spell_known_date(known_date *dates, char *at, int32_t days)
+{
+    known_date *known = &dates[(uint32_t)days % KNOWN_DATES];
+    if (known->days == days && known->length > 0) {
+        memcpy(at, known, sizeof *known);
+        return at + known->length;
+    }
+    size_t length = (size_t)(spell_date(at, days) - at);
+    *known = (known_date){.length = length <= sizeof known->text ? (uint8_t)length : 0, .days = days};
+    memcpy(known->text, at, sizeof known->text);
+    return at + length;
+}
+
+/* Inlined with a constant type, so that each gets its own loop. */
+static HOT_PART void spell_cells(text_writer *self, size_t index, size_t first, uint64_t present, value_type type)
+{
+    const column_writer *how = &self->columns[index];
+    const column values = *how->values;
+    const size_t count = self->count;
+    cell *cells = (cell *)self->cells.data + index;
+    char *at = (char *)self->numbers.data + self->numbers.length;
+    for (; present != 0; present &= present - 1) {
+        size_t place = (size_t)__builtin_ctzll(present), row = first + place;
+        char *end = type == TYPE_INT32   ? spell_int64(at, values.int32s[row])
+                    : type == TYPE_INT64 ? spell_int64(at, values.int64s[row])
+                    : type == TYPE_DATE  ? spell_known_date(self->dates, at, values.int32s[row])
+                                         : spell_fixed(at, how->type, how->values, row, &self->zone);
+        cells[place * count] = slice_between(at, end);
+        at = end;
+    }
+    buffer_end_at(&self->numbers, at);
+}
+
+HOT_LOOP static bool make_cells(text_writer *self, size_t index, size_t first, size_t length, error *err)
+{
+    const column_writer *how = &self->columns[index];
+    cell *cells = (cell *)self->cells.data + index;
+    uint64_t present, all = ~UINT64_C(0) >> (TILE_ROWS - length);
+    memcpy(&present, how->values->validity + first / 8, sizeof present);
+    present &= all;
+    if (present != all || how->careful) {
+        const cell null = buffer_slice(how->null);
+        for (size_t place = 0, count = self->count; place < length; place++)
+            cells[place * count] = null;
+        self->tile_bytes += length * null.length;
+    }
+    for (size_t place = 0; how->careful && place < length; place++) {
+        if (!make_cell_carefully(self, first + place, index, &cells[place * self->count], err))
+            return false;
+    }
+    value_type type = how->type->type;
+    if (how->careful || type_is_bytes(type))
+        return how->careful || make_cells_of_bytes(self, index, first, length, present, err);
+    if (type == TYPE_DATE && self->dates == NULL && self->out->written > 0)
+        self->dates = calloc(KNOWN_DATES, sizeof(known_date));
+    if (type == TYPE_INT32)
+        spell_cells(self, index, first, present, TYPE_INT32);
+    else if (type == TYPE_INT64)
+        spell_cells(self, index, first, present, TYPE_INT64);
+    else if (type == TYPE_DATE && self->dates != NULL)
+        spell_cells(self, index, first, present, TYPE_DATE);
+    else
+        spell_cells(self, index, first, present, TYPE_DOUBLE);
+    return true;
+}
+
+/* Each of the three has at most twelve bytes. */
+typedef struct {
+    byte_block bytes;
+    size_t length;
+} punctuation;
+
+static inline punctuation punctuation_of(const buffer *text)
+{
+    punctuation copy = {.length = text->length};
+    memcpy(&copy.bytes, text->data, sizeof copy.bytes);
+    return copy;
+}
+
+static inline uint8_t *put_punctuation(uint8_t *at, punctuation text)
+{
+    memcpy(at, &text.bytes, sizeof text.bytes);
+    return at + text.length;
+}
+
+HOT_LOOP static bool join_cells(text_writer *self, size_t length, error *err)
+{
+    const punctuation start = punctuation_of(&self->line_start), between = punctuation_of(&self->between),
+                      end = punctuation_of(&self->line_end);
+    const size_t count = self->count;
+    uint8_t *at = buffer_reserve(&self->lines, self->tile_bytes + self->numbers.length +
+                                                   length * (count + 2) * sizeof(byte_block));
+    if (at == NULL || self->escaped_cells.failed)
+        return error_memory(err);
+    const escaped_cell *notes = (const escaped_cell *)self->escaped_cells.data;
+    for (size_t i = 0; i < self->escaped_cells.length / sizeof *notes; i++)
+        notes[i].where->data = self->escaped.data + notes[i].offset;
+    for (const cell *next = (const cell *)self->cells.data; length > 0; length--) {
+        at = put_punctuation(at, start);
+        for (const cell *last = next + count; next < last; next++)
+            at = put_punctuation(copy_with_slack(at, next->data, next->length), between);
+        at = put_punctuation(at - between.length, end);
+    }
+    buffer_end_at(&self->lines, at);
+    return true;
+}
+
+static bool write_tile(text_writer *self, size_t first, size_t length, error *err)
+{
+    self->tile_bytes = self->numbers.length = self->escaped.length = self->escaped_cells.length = 0;
+    for (size_t i = 0; i < self->count; i++) {
+        if (!make_cells(self, i, first, length, err))
+            return false;
+    }
+    return join_cells(self, length, err);
 }
 
 /* Finds the values that made the encoder put question marks. */
@@ -238,26 +347,22 @@ static bool flush(text_writer *self, size_t first, size_t end, error *err)
 static bool text_append(writer *base, const batch *rows, error *err)
 {
     text_writer *self = (text_writer *)base;
-    size_t room = self->fixed_room, flushed = 0;
     for (size_t i = 0; i < self->count; i++) {
         column_writer *how = &self->columns[i];
         how->values = &rows->columns[i];
-        how->now = how->values->misfits.length > 0 ? PUT_CAREFULLY : how->usual;
-        if (how->now != PUT_BYTES)
-            continue;
+        how->careful = how->careful_always || how->values->misfits.length > 0;
         slice bytes = buffer_slice(&how->values->bytes);
-        room += bytes.length;
-        bool plain = how->type->type == TYPE_NUMERIC && self->escaping.numbers_are_plain;
+        bool plain = how->careful || (how->type->type == TYPE_NUMERIC && self->escaping.numbers_are_plain);
         how->next_special = plain ? bytes.length : escaper_find(&self->escaping, bytes, 0);
     }
-    for (size_t row = 0; row < rows->length; row++) {
-        if (!put_row(self, row, room, err))
+    for (size_t first = 0, flushed = 0, end; first < rows->length; first = end) {
+        end = first + TILE_ROWS < rows->length ? first + TILE_ROWS : rows->length;
+        if (!write_tile(self, first, end - first, err))
             return false;
-        if (self->lines.length >= FLUSH_BYTES ||
-            (self->encoding != NULL && row + 1 == rows->length)) {
-            if (!flush(self, flushed, row + 1, err))
+        if (self->lines.length >= FLUSH_BYTES || (self->encoding != NULL && end == rows->length)) {
+            if (!flush(self, flushed, end, err))
                 return false;
-            flushed = row + 1;
+            flushed = end;
         }
     }
     return true;
@@ -285,9 +390,10 @@ static void text_free(writer *base)
     text_writer *self = (text_writer *)base;
     buffer *buffers[] = {&self->lines,      &self->encoded,     &self->spelled,
                          &self->rewritten,  &self->null_string, &self->null_other,
-                         &self->line_start, &self->between,     &self->line_end};
+                         &self->line_start, &self->between,     &self->line_end, &self->cells, &self->numbers, &self->escaped, &self->escaped_cells};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
+    free(self->dates);
     output_free(self->compressor);
     encoder_free(self->encoding);
     escaper_free(&self->escaping);
@@ -328,24 +434,19 @@ static bool prepare_punctuation(text_writer *self, error *err)
                !append_label(self, layout->null_other, &self->null_other, err)) {
         return false;
     }
-    self->fixed_room = (self->count + 1) * (SPELL_ROOM + self->between.length +
-                                            self->null_string.length + self->null_other.length);
+    if (buffer_reserve(&self->cells, TILE_ROWS * self->count * sizeof(cell)) == NULL ||
+        buffer_reserve(&self->numbers, TILE_ROWS * self->count * SPELL_ROOM) == NULL)
+        return error_memory(err);
     return !(self->line_start.failed || self->between.failed || self->line_end.failed ||
              self->null_string.failed || self->null_other.failed) ||
            error_memory(err);
 }
 
-static putting choose_putting(const text_writer *self, value_type type)
+static bool needs_care(const text_writer *self, value_type type)
 {
-    const text_layout *layout = self->layout;
-    if (type == TYPE_BINARY || (type == TYPE_BOOL && layout->postgres_csv) ||
-        (type_is_decimal(type) && layout->scientific))
-        return PUT_CAREFULLY;
-    if (type_is_bytes(type))
-        return PUT_BYTES;
-    if (!self->escaping.numbers_are_plain)
-        return PUT_CAREFULLY;
-    return type == TYPE_INT32 ? PUT_INT32 : type == TYPE_INT64 ? PUT_INT64 : PUT_FIXED;
+    return type == TYPE_BINARY || (type == TYPE_BOOL && self->layout->postgres_csv) ||
+           (type_is_decimal(type) && self->layout->scientific) ||
+           (!type_is_bytes(type) && !self->escaping.numbers_are_plain);
 }
 
 static bool write_header(text_writer *self, error *err)
@@ -377,7 +478,7 @@ bool text_open_writer(const format_options *options, const schema *columns, cons
         bool is_string = type->type == TYPE_STRING;
         bool watched = is_string && marker_to_avoid(layout, type) != NULL;
         self->columns[i] =
-            (column_writer){.usual = choose_putting(self, type->type),
+            (column_writer){.careful_always = needs_care(self, type->type),
                             .type = type,
                             .null_length = watched ? layout->null_string.length : SIZE_MAX,
                             .null = is_string ? &self->null_string : &self->null_other};
