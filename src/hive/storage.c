@@ -135,7 +135,7 @@ const char *hive_why_unreadable(const hive_table *table, const hive_storage *sto
     if (hive_parameter(parameters, "storage_handler") != NULL ||
         hive_parameter(parameters, "table_type") != NULL)
         return "belongs to a storage handler";
-    if (kind == NULL || storage->location == NULL ||
+    if (kind == NULL || (storage->encoded.length > 0 && storage->location == NULL) ||
         (provider != NULL && strcasecmp(provider, kind->name) != 0))
         return "is not stored as delimited text, Parquet, ORC or Avro";
     if (hive_parameter_is_true(parameters, "parquet.column.index.access"))
@@ -162,6 +162,8 @@ const char *hive_why_unwritable(const hive_table *table)
         hive_type type;
         if (!hive_type_parse(storage->columns.items[i].type, &type))
             return "has a column of a type that Ladle does not write";
+        if (kind == AVRO && type.max_characters > 0) /* each file would have to repeat the length */
+            return "has CHAR or VARCHAR columns in Avro";
     }
     return NULL;
 }

@@ -7,11 +7,13 @@
 /* Hive's years run from 1 to 9999. */
 #define FIRST_DAY INT64_C(-719162)
 #define END_DAY INT64_C(2932897)
+#define GREGORIAN_DAY INT64_C(-141427) /* 1582-10-15 */
+#define SKIPPED_DAYS 10
 #define WIDEN_HINT "give the column another type, in a new table with --map-column-hive"
 
 typedef struct hive_limit {
     size_t max_characters;
-    bool milliseconds;
+    bool is_avro, is_parquet;
     bool is_key;
     const char *key_value; /* that every row must have, or NULL */
 } hive_limit;
@@ -75,8 +77,8 @@ typedef struct {
     const hive_table *table;
     const schema *source;
     hive_match *match;
-    bool *used; /* for each column of the source */
-    bool is_text, is_avro;
+    bool *used;         /* for each column of the source */
+    const char *format; /* text stands for those that Ladle does not know */
 } matcher;
 
 static bool add_column(const matcher *self, const hive_column *described, size_t source, error *err)
@@ -92,12 +94,15 @@ static bool add_column(const matcher *self, const hive_column *described, size_t
                              described->name, self->request->label, described->type);
         self->used[source] = true;
         /* Text keeps a float's own digits, as in Sqoop, which declares such a column DOUBLE. */
-        if (self->is_text && added.type == TYPE_DOUBLE &&
+        if (strcmp(self->format, "text") == 0 && added.type == TYPE_DOUBLE &&
             self->source->fields[source].type == TYPE_FLOAT)
             added.type = TYPE_FLOAT;
     }
     added.origin = 0;
-    match->limits[index].milliseconds = self->is_avro;
+    match->limits[index].is_avro =
+        !match->limits[index].is_key && strcmp(self->format, "avro") == 0;
+    match->limits[index].is_parquet =
+        !match->limits[index].is_key && strcmp(self->format, "parquet") == 0;
     return schema_add(&match->columns, &added, err);
 }
 
@@ -170,8 +175,7 @@ bool hive_match_columns(const context *job, const hive_request *request, const h
                     source,
                     match,
                     .used = arena_array(memory, source->count + 1, sizeof(bool), err),
-                    .is_text = kind == NULL || strcmp(kind->name, "text") == 0,
-                    .is_avro = kind != NULL && strcmp(kind->name, "avro") == 0};
+                    .format = kind != NULL ? kind->name : "text"};
     match->sources = arena_array(memory, most, sizeof *match->sources, err);
     match->limits = arena_array(memory, most, sizeof *match->limits, err);
     match->keys = arena_array(memory, table->keys.count + 1, sizeof *match->keys, err);
@@ -208,20 +212,33 @@ static bool check_lengths(const batch *rows, size_t index, size_t most, const lo
     return true;
 }
 
-static bool check_moments(const batch *rows, size_t index, bool milliseconds, const losses *policy,
-                          error *err)
+static const char *moment_problem(const hive_limit *limit, bool is_date, int64_t value)
+{
+    int64_t day = is_date ? value : floor_divide(value, MICROS_PER_DAY);
+    if (day < FIRST_DAY || day >= END_DAY)
+        return "is outside the years 1 to 9999, which are all that Hive has";
+    if (day < GREGORIAN_DAY && (limit->is_avro || (limit->is_parquet && !is_date)))
+        return "is before 1582-10-15, where Hive and Spark read this format by different calendars";
+    if (day < GREGORIAN_DAY && day >= GREGORIAN_DAY - SKIPPED_DAYS)
+        return "is one of the ten days in October 1582 that Hive moves";
+    if (limit->is_avro && !is_date && value % 1000 != 0)
+        return "has microseconds, and Hive's Avro tables keep only milliseconds";
+    return NULL;
+}
+
+static bool check_moments(const batch *rows, size_t index, const hive_limit *limit,
+                          const losses *policy, error *err)
 {
     const column *values = &rows->columns[index];
     bool is_date = rows->schema->fields[index].type == TYPE_DATE;
     int64_t unit = is_date ? 1 : MICROS_PER_DAY;
-    uint64_t first = (uint64_t)(FIRST_DAY * unit), span = (uint64_t)((END_DAY - FIRST_DAY) * unit);
+    uint64_t first = (uint64_t)(GREGORIAN_DAY * unit);
+    uint64_t usual = limit->is_avro && !is_date ? 0 : (uint64_t)((END_DAY - GREGORIAN_DAY) * unit);
     for (size_t row = 0; row < rows->length; row++) {
         int64_t value = is_date ? values->int32s[row] : values->int64s[row];
-        const char *problem = NULL;
-        if (__builtin_expect((uint64_t)value - first >= span, 0))
-            problem = "is outside the years 1 to 9999, which are all that Hive has";
-        else if (milliseconds && !is_date && value % 1000 != 0)
-            problem = "has microseconds, and Hive's Avro tables keep only milliseconds";
+        if (__builtin_expect((uint64_t)value - first < usual, 1))
+            continue;
+        const char *problem = moment_problem(limit, is_date, value);
         if (problem != NULL && !loss_accept(policy, row, index, WIDEN_HINT, err, "%s", problem))
             return false;
     }
@@ -269,7 +286,7 @@ bool hive_match_check(const hive_match *match, const batch *rows, const losses *
         value_type type = match->columns.fields[i].type;
         if ((limit->max_characters > 0 &&
              !check_lengths(rows, i, limit->max_characters, policy, err)) ||
-            (type_is_temporal(type) && !check_moments(rows, i, limit->milliseconds, policy, err)) ||
+            (type_is_temporal(type) && !check_moments(rows, i, limit, policy, err)) ||
             (limit->is_key && (limit->key_value != NULL || type_is_bytes(type)) &&
              !check_keys(rows, i, limit, policy, err)))
             return false;

@@ -5,6 +5,7 @@
 
 #include "fs/walk.h"
 #include "hive/storage.h"
+#include "transfer/publish_claim.h"
 
 /* While an entry points at a stand-in, this parameter has its own folder. */
 #define HOME_PARAMETER "ladle.v1.home"
@@ -13,7 +14,8 @@ static const char *home_of(const hive_entry *entry)
 {
     const char *home = hive_parameter(&entry->parameters, HOME_PARAMETER);
     const char *current = entry->storage.location;
-    return home != NULL && current != NULL && strstr(current, "/.ladle/") != NULL ? home : current;
+    return home != NULL && current != NULL && strstr(current, CONTROL_NAME "/") != NULL ? home
+                                                                                        : current;
 }
 
 bool hive_entries_add(hive_entries *self, hive_slot *slot, error *err)

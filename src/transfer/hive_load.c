@@ -206,6 +206,11 @@ static bool register_files(void *owner, error *err)
     return hive_entries_register(owner, err);
 }
 
+static bool show_folder(void *owner, const char *folder, error *err)
+{
+    return hive_entries_show(owner, folder, err);
+}
+
 bool hive_load_commit(hive_load *self, error *err)
 {
     hive_entries *entries = &self->entries;
@@ -213,7 +218,7 @@ bool hive_load_commit(hive_load *self, error *err)
         entries->slots[i]->rows = (int64_t)((shared_slot *)entries->slots[i])->share.rows;
     if (!hive_entries_prepare(entries, err))
         return false;
-    publish_step step = {.perform = register_files, .owner = entries};
+    publish_step step = {.perform = register_files, .show = show_folder, .owner = entries};
     bool committed = publication_commit_with(self->files, false, &step, err);
     hive_entries_conclude(entries, committed);
     return committed;

@@ -25,7 +25,8 @@ bool hive_script_plan(hive_script *self, error *err)
     if (!hiveql_check_names(&table->keys, err))
         return false;
     self->moves_files = target->is_new && target->storage_clauses == NULL &&
-                        !self->match->is_dynamic && !target->request.is_hcatalog;
+                        !self->match->is_dynamic && !target->request.is_hcatalog &&
+                        hive_why_unwritable(table) == NULL;
     if (self->moves_files) {
         self->staged = *table;
         return true;

@@ -43,7 +43,7 @@ _VALUES = [
     [
         *("false", "-128", "0", "-32768", "-9223372036854775808", "0"),
         *("-0.5", "1.0E-300", "-0.01", "-0.01", f"-{_HUGE}"),
-        *("1000-01-01", "-30:00:00", "1582-10-10 23:59:59.999999", "1899-12-31 23:59:59.001"),
+        *("1582-10-15", "-30:00:00", "1582-10-15 23:59:59.999999", "1899-12-31 23:59:59.001"),
         "",
     ],
 ]
@@ -60,7 +60,7 @@ EXPECTED = [
 ]
 SHOWN = ", ".join(
     f"hex({name})" if name in ("raw", "words") else f"cast({name} as string)" for name in TYPES
-)
+).replace("cast(flag as string)", "lower(cast(flag as string))")
 
 
 def _literal(name, value):

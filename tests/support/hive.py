@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import getpass
 import json
 import os
 import shlex
@@ -9,7 +10,7 @@ import socket
 import subprocess
 import tarfile
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from support import hadoop, tools
@@ -252,3 +253,29 @@ class OldMetastore:
     def stop(self) -> None:
         self._process.kill()
         self._process.wait()
+
+
+def three_script_flow(
+    hive: Hive, sqoop_import: Sequence[str], table: str, columns: str, day: str
+) -> str:
+    """The classic daily load as a shell script: text in a dated folder, an external table over it,
+    and INSERT ... SELECT into a partition of the Parquet table `table`."""
+    folder = f"/tmp/{hive.database}/{table}/{day}"
+    name = f"{hive.database}.{table}"
+    text = ["--fields-terminated-by", r"\t", "--null-string", r"\\N", "--null-non-string", r"\\N"]
+    beeline = [str(hive.home / "bin" / "beeline"), "-u", hive.url, "-n", getpass.getuser(), "-e"]
+    point = (
+        f"drop table if exists {name}_text; create external table {name}_text ({columns})"
+        rf" row format delimited fields terminated by '\t' location '{folder}'"
+    )
+    insert = (
+        f"create table if not exists {name} ({columns}) partitioned by (day string)"
+        f" stored as parquet; alter table {name} drop if exists partition (day='{day}');"
+        f" insert into {name} partition (day='{day}') select * from {name}_text"
+    )
+    scripts = [
+        [*sqoop_import, *text, "--target-dir", folder, "--delete-target-dir"],
+        [*beeline, point],
+        [*beeline, insert],
+    ]
+    return " &&\n".join(map(shlex.join, scripts))
