@@ -8,6 +8,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include "codec/deflate.h"
 #include "codec/filters.h"
 #include "codec/lzo.h"
 
@@ -17,7 +18,7 @@
 /* Each state is made when it is first needed. */
 struct block_codec {
     codec kind;
-    struct isal_zstream *deflater;
+    deflater *deflater;
     struct libdeflate_decompressor *inflater;
     ZSTD_CCtx *zstd_packer;
     ZSTD_DCtx *zstd_unpacker;
@@ -54,31 +55,15 @@ void block_codec_free(block_codec *self)
     free(self);
 }
 
-static bool have_work(block_codec *self, size_t bytes)
-{
-    return self->work != NULL || (self->work = malloc(bytes)) != NULL;
-}
-
-static bool pack_deflate(block_codec *self, slice plain, uint8_t *room, size_t *length)
+static bool pack_deflate(block_codec *self, slice plain, buffer *into, error *err)
 {
     if (self->deflater == NULL)
-        self->deflater = malloc(sizeof *self->deflater);
-    struct isal_zstream *stream = self->deflater;
-    if (stream == NULL || !have_work(self, DEFLATE_MEMORY))
-        return false;
-    isal_deflate_stateless_init(stream);
-    stream->level = DEFLATE_LEVEL;
-    stream->level_buf = self->work;
-    stream->level_buf_size = DEFLATE_MEMORY;
-    stream->gzip_flag = self->kind == CODEC_GZIP ? IGZIP_GZIP : IGZIP_DEFLATE;
-    stream->end_of_stream = 1;
-    stream->next_in = (uint8_t *)plain.data;
-    stream->avail_in = (uint32_t)plain.length;
-    stream->next_out = room;
-    stream->avail_out = (uint32_t)*length;
-    bool done = isal_deflate_stateless(stream) == COMP_OK;
-    *length = stream->total_out;
-    return done;
+        self->deflater = deflater_new(self->kind == CODEC_GZIP ? DEFLATE_GZIP : DEFLATE_RAW);
+    if (self->deflater == NULL)
+        return error_memory(err);
+    deflater_write(self->deflater, plain, into);
+    deflater_finish(self->deflater, into);
+    return buffer_check(into, err);
 }
 
 static bool pack_bzip2(slice plain, uint8_t *room, size_t *length)
@@ -97,9 +82,6 @@ static bool pack(block_codec *self, slice plain, uint8_t *room, size_t *length)
     case CODEC_NONE:
         memcpy(room, from, *length = plain.length);
         return true;
-    case CODEC_GZIP:
-    case CODEC_DEFLATE:
-        return pack_deflate(self, plain, room, length);
     case CODEC_BZIP2:
         return pack_bzip2(plain, room, length);
     case CODEC_ZSTD:
@@ -114,7 +96,7 @@ static bool pack(block_codec *self, slice plain, uint8_t *room, size_t *length)
         *length = (size_t)LZ4_compress_default(from, (char *)room, (int)plain.length, (int)*length);
         return *length > 0;
     case CODEC_LZO:
-        return have_work(self, LZO_WORK_BYTES) &&
+        return (self->work != NULL || (self->work = malloc(LZO_WORK_BYTES)) != NULL) &&
                self->lzo.compress(plain.data, plain.length, room, length, self->work) == 0;
     default:
         return false;
@@ -125,6 +107,8 @@ bool block_compress(block_codec *self, slice plain, buffer *into, error *err)
 {
     if (plain.length > BLOCK_MAX_BYTES)
         return error_set(err, "%zu bytes are too many to compress at once", plain.length);
+    if (self->kind == CODEC_GZIP || self->kind == CODEC_DEFLATE)
+        return pack_deflate(self, plain, into, err);
     if (plain.length == 0)
         plain = slice_of("");
     size_t length = plain.length + plain.length / 6 + 1024; /* the worst of all codecs */

@@ -1,15 +1,11 @@
 /* What the files of this folder share. */
 #pragma once
 
-#include <isa-l/igzip_lib.h>
-
 #include "codec/codec.h"
 
 #define LZOP_MARK "\x89LZO\0\r\n\x1a\n"
 #define LZOP_MARK_BYTES 9
 
-#define DEFLATE_LEVEL 3
-#define DEFLATE_MEMORY ISAL_DEF_LVL3_DEFAULT
 #define ZSTD_LEVEL 1
 
 /* Codecs whose libraries take a stream piece by piece: gzip, deflate, bzip2 and zstd. */
