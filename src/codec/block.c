@@ -130,9 +130,9 @@ static outcome unpack_deflate(block_codec *self, slice packed, uint8_t *room, si
     do {
         size_t used, made;
         enum libdeflate_result result =
-            (gzip ? libdeflate_gzip_decompress_ex : libdeflate_deflate_decompress_ex)(
-                self->inflater, packed.data, packed.length, room + total, *length - total, &used,
-                &made);
+            (gzip ? libdeflate_gzip_decompress_ex
+                  : libdeflate_deflate_decompress_ex)(self->inflater, packed.data, packed.length,
+                                                      room + total, *length - total, &used, &made);
         if (result != LIBDEFLATE_SUCCESS)
             return result == LIBDEFLATE_INSUFFICIENT_SPACE ? NEEDS_ROOM : DAMAGED;
         packed = (slice){packed.data + used, packed.length - used};

@@ -24,10 +24,8 @@ static const struct {
     const char *name;
     codec kind;
 } aliases[] = {
-    {"uncompressed", CODEC_NONE},
-    {"gz", CODEC_GZIP},
-    {"zlib", CODEC_DEFLATE},
-    {HADOOP "DeflateCodec", CODEC_DEFLATE},
+    {"uncompressed", CODEC_NONE},   {"gz", CODEC_GZIP},
+    {"zlib", CODEC_DEFLATE},        {HADOOP "DeflateCodec", CODEC_DEFLATE},
     {HADOOP "LzoCodec", CODEC_LZO},
 };
 

@@ -52,7 +52,8 @@ static void find_hits(deflater *self)
 #pragma GCC unroll 8
         for (size_t at = word * 64; at < word * 64 + 64; at++) {
             uint64_t head = load(bytes + at);
-            size_t hash = head * (UINT64_C(0x9e3779b97f4a7c15) << (64 - 8 * SHORTEST)) >> (64 - HASH_BITS);
+            size_t hash =
+                head * (UINT64_C(0x9e3779b97f4a7c15) << (64 - 8 * SHORTEST)) >> (64 - HASH_BITS);
             size_t distance = (at - 1 - self->latest[hash]) % WINDOW;
             self->latest[hash] = (uint16_t)at;
             back[at] = (uint16_t)distance;
@@ -61,7 +62,8 @@ static void find_hits(deflater *self)
         self->hits[word] = hits;
     }
     /* The highest bit is the first place. A last hit ends the search. */
-    self->hits[words] = self->filled % 64 == 0 ? UINT64_MAX : self->hits[words] | UINT64_MAX >> self->filled % 64;
+    self->hits[words] =
+        self->filled % 64 == 0 ? UINT64_MAX : self->hits[words] | UINT64_MAX >> self->filled % 64;
     if (!self->begun && self->filled > 0)
         self->hits[0] &= UINT64_MAX >> 1;
 }
@@ -107,7 +109,8 @@ static size_t improve_match(const deflater *self, size_t at, size_t length, size
     return length;
 }
 
-static inline uint32_t *put_literals(uint32_t *restrict tokens, const uint8_t *restrict bytes, size_t count)
+static inline uint32_t *put_literals(uint32_t *restrict tokens, const uint8_t *restrict bytes,
+                                     size_t count)
 {
     size_t done = 0;
     do {
@@ -148,7 +151,8 @@ static void write_block(deflater *self, bool last, buffer *into)
             buffer_append(into, gzip ? "\x1f\x8b\x08\0\0\0\0\0\0\x03" : "\x78\x01", gzip ? 10 : 2);
     }
     if (self->wrapping != DEFLATE_RAW)
-        self->checksum = (gzip ? libdeflate_crc32 : libdeflate_adler32)(self->checksum, plain.data, plain.length);
+        self->checksum = (gzip ? libdeflate_crc32 : libdeflate_adler32)(self->checksum, plain.data,
+                                                                        plain.length);
     self->total += (uint32_t)plain.length;
     find_hits(self);
     huffman_append_block(self->tokens, make_tokens(self), plain, last, &self->loose, into);

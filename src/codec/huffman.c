@@ -41,7 +41,8 @@ static inline void put_bits(bit_writer *to, uint64_t value, unsigned count)
 
 static int ascending(const void *a, const void *b)
 {
-    return (*(const uint32_t *)a > *(const uint32_t *)b) - (*(const uint32_t *)a < *(const uint32_t *)b);
+    return (*(const uint32_t *)a > *(const uint32_t *)b) -
+           (*(const uint32_t *)a < *(const uint32_t *)b);
 }
 
 /* `leaves` are a count times 512 plus a symbol, sorted. Gives the greatest depth. */
@@ -134,7 +135,8 @@ static size_t code_tokens(const uint32_t *tokens, size_t count, alphabet *main, 
             unsigned symbol = token - TOKEN_DISTANCES;
             uint8_t length = distances->lengths[symbol];
             extra = symbol < 2 ? 0 : symbol / 2 - 1;
-            codes[token] = (token_code){distances->codes[symbol], length, (uint8_t)(length + extra)};
+            codes[token] =
+                (token_code){distances->codes[symbol], length, (uint8_t)(length + extra)};
         }
         bits += (size_t)counts[token] * codes[token].all_bits;
     }
@@ -154,7 +156,8 @@ static size_t list_lengths(const uint8_t *lengths, size_t count, uint16_t *liste
         if (run == 1)
             listed[made] = lengths[i];
         else
-            listed[made] = (uint16_t)(run >= 11 ? 18 + (run - 11) * 32 : 16 + (lengths[i] == 0) + (run - 3) * 32);
+            listed[made] = (uint16_t)(run >= 11 ? 18 + (run - 11) * 32
+                                                : 16 + (lengths[i] == 0) + (run - 3) * 32);
         header->counts[listed[made] % 32]++;
     }
     return made;
@@ -162,7 +165,8 @@ static size_t list_lengths(const uint8_t *lengths, size_t count, uint16_t *liste
 
 static void put_header(bit_writer *to, const alphabet *main, const alphabet *distances)
 {
-    static const uint8_t order[] = {16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15};
+    static const uint8_t order[] = {16, 17, 18, 0, 8,  7, 9,  6, 10, 5,
+                                    11, 4,  12, 3, 13, 2, 14, 1, 15};
     static const uint8_t extra_bits[HEADER_SYMBOLS] = {[16] = 2, 3, 7};
     uint8_t lengths[SYMBOLS + DISTANCE_SYMBOLS];
     uint16_t listed[SYMBOLS + DISTANCE_SYMBOLS];
@@ -185,12 +189,15 @@ static inline uint64_t bits_of(uint32_t token, const token_code *code)
     return code->code | (token >> TOKEN_BITS) << code->code_bits;
 }
 
-static bit_writer put_tokens(bit_writer to, const uint32_t *tokens, size_t count, const token_code *codes)
+static bit_writer put_tokens(bit_writer to, const uint32_t *tokens, size_t count,
+                             const token_code *codes)
 {
     size_t i = 0;
     for (; i + 2 <= count; i += 2) { /* a token takes at most 28 bits */
-        const token_code *a = &codes[tokens[i] & TOKEN_MASK], *b = &codes[tokens[i + 1] & TOKEN_MASK];
-        put_bits(&to, bits_of(tokens[i], a) | bits_of(tokens[i + 1], b) << a->all_bits, a->all_bits + b->all_bits);
+        const token_code *a = &codes[tokens[i] & TOKEN_MASK],
+                         *b = &codes[tokens[i + 1] & TOKEN_MASK];
+        put_bits(&to, bits_of(tokens[i], a) | bits_of(tokens[i + 1], b) << a->all_bits,
+                 a->all_bits + b->all_bits);
     }
     if (i < count) {
         const token_code *code = &codes[tokens[i] & TOKEN_MASK];

@@ -17,8 +17,8 @@ static inline uint32_t length_token(size_t length)
 static inline uint32_t distance_token(size_t distance)
 {
     uint32_t value = (uint32_t)distance - 1, extra = 30 - (uint32_t)__builtin_clz(value | 2);
-    return (TOKEN_DISTANCES + 2 * extra + (value >> extra)) |
-           (value & ((1U << extra) - 1)) << TOKEN_BITS;
+    return (TOKEN_DISTANCES + 2 * extra + (value >> extra)) | (value & ((1U << extra) - 1))
+                                                                  << TOKEN_BITS;
 }
 
 /* The bits that do not fill a byte yet. */

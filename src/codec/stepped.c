@@ -61,7 +61,8 @@ static bool deflate_start(engine_state *state, codec kind)
 static bool deflate_run(engine_state *state, step *work)
 {
     buffer *packed = &state->deflate.packed;
-    size_t taken = work->from.length < DEFLATE_BLOCK_BYTES ? work->from.length : DEFLATE_BLOCK_BYTES;
+    size_t taken =
+        work->from.length < DEFLATE_BLOCK_BYTES ? work->from.length : DEFLATE_BLOCK_BYTES;
     packed->length = 0;
     if (work->last)
         deflater_finish(state->deflate.packer, packed);

@@ -53,6 +53,7 @@ bool foreign_zone_open(slice name, bool old_java, named_zone **opened, error *er
     snprintf(text, sizeof text, "%.*s", SLICE_EXCERPT(name));
     if ((*opened = named_zone_open(text, old_java)) != NULL)
         return true;
-    error_set(err, "the file's times are in the zone \"%s\", which this system does not know", text);
+    error_set(err, "the file's times are in the zone \"%s\", which this system does not know",
+              text);
     return error_hint(err, "install or update the package tzdata");
 }

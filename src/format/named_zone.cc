@@ -21,7 +21,8 @@ static bool find_rules(const char *name, cctz::time_zone *rules)
 {
     char sign[2], hours[3], minutes[3];
     if (std::sscanf(name, "GMT%1[+-]%2[0-9]:%2[0-9]", sign, hours, minutes) == 3) {
-        long seconds = std::strtol(hours, nullptr, 10) * 3600 + std::strtol(minutes, nullptr, 10) * 60;
+        long seconds =
+            std::strtol(hours, nullptr, 10) * 3600 + std::strtol(minutes, nullptr, 10) * 60;
         *rules = cctz::fixed_time_zone(cctz::seconds(sign[0] == '-' ? -seconds : seconds));
         return true;
     }

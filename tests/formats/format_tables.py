@@ -34,7 +34,9 @@ def moment(chance, n):
     return EPOCH + timedelta(seconds=(n - 15_000) * 200_003, microseconds=fraction)
 
 
-MOMENTS = [EPOCH + timedelta(microseconds=n) for n in (0, 1, -999_001, -1_000_001, -1_999_000, -1_999_001)]
+MOMENTS = [
+    EPOCH + timedelta(microseconds=n) for n in (0, 1, -999_001, -1_000_001, -1_999_000, -1_999_001)
+]
 REALS = [0.0, -0.0, math.inf, -math.inf, math.nan]
 WORDS = ["", "茶壶", "z" * 70, "z" * 70 + "é", "line\nbreak", "'\"\\,", "null"]
 # Each column's type in SQL and in Arrow, its first values, and the maker of the rest.
@@ -70,7 +72,12 @@ COLUMNS = {
         lambda chance, n: time(n % 24, n % 60, 1, chance.randrange(2) * 123_456),
     ),
     "word": ("text", pa.string(), WORDS, lambda chance, n: f"{n // 5000}{chance.choice(WORDS)}"),
-    "signs": ("text", pa.string(), [], lambda chance, n: chance.choice("Ａ😀" if n < 9999 else "aＡ")),
+    "signs": (
+        "text",
+        pa.string(),
+        [],
+        lambda chance, n: chance.choice("Ａ😀" if n < 9999 else "aＡ"),
+    ),
     "note": ("text", pa.string(), WORDS, lambda chance, n: f"note {n:06} {chance.getrandbits(90)}"),
     "raw": ("bytea", pa.binary(), [b"", b"\0\xff"], lambda chance, n: chance.randbytes(n % 70)),
     "absent": ("text", pa.string(), [], lambda chance, n: None),

@@ -10,7 +10,10 @@ from support import hadoop, tools
 
 HADOOP = "org.apache.hadoop.io.compress."
 # Hadoop's own classes for these two need native libraries that Maven does not have.
-STAND_INS = {"zstd": "io.airlift.compress.zstd.ZstdCodec", "lzo": "io.airlift.compress.lzo.LzoCodec"}
+STAND_INS = {
+    "zstd": "io.airlift.compress.zstd.ZstdCodec",
+    "lzo": "io.airlift.compress.lzo.LzoCodec",
+}
 CLASSES = {
     "gzip": HADOOP + "GzipCodec",
     "deflate": HADOOP + "DefaultCodec",
@@ -39,7 +42,9 @@ def java():
 
 def import_text(ladle, postgres, rows, codec):
     """Gives the compressed file and the text that it should hold."""
-    postgres.sql(f"create table t as select n id, md5(n::text) note from generate_series(1, {rows}) n")
+    postgres.sql(
+        f"create table t as select n id, md5(n::text) note from generate_series(1, {rows}) n"
+    )
     ladle("import", *postgres.login, "--table", "t", "-m", "1", "--compression-codec", codec)
     (path,) = (ladle.folder / "t").glob("part-*")
     return path, postgres.sql("select * from t").replace("\t", ",").encode()
@@ -62,7 +67,9 @@ def test_text_in_both_directions(ladle, postgres, java, tmp_path, codec, rows):
 )
 def test_text_and_the_programs(ladle, postgres, program, rows):
     def run(*options, data):
-        return subprocess.run([*program, *options], input=data, capture_output=True, check=True).stdout
+        return subprocess.run(
+            [*program, *options], input=data, capture_output=True, check=True
+        ).stdout
 
     path, text = import_text(ladle, postgres, rows, program[0])
     assert path.suffix == "." + EXTENSIONS[program[0]]
@@ -99,14 +106,17 @@ def test_hadoop_reads_and_splits_sequence_files(ladle, mariadb, java, tmp_path, 
 
 
 @pytest.mark.parametrize(
-    ("how", "codec"), [("NONE", "gzip"), ("RECORD", "deflate"), ("BLOCK", "snappy"), ("BLOCK", "gzip")]
+    ("how", "codec"),
+    [("NONE", "gzip"), ("RECORD", "deflate"), ("BLOCK", "snappy"), ("BLOCK", "gzip")],
 )
 def test_sequence_files_from_hadoop_are_exported(ladle, mariadb, java, tmp_path, how, codec):
     mariadb.sql(f"{PARCELS}; create table back like t")
     path = import_as(ladle, mariadb, "sequence", "--class-name", "HadoopFiles$Parcel", env=SEOUL)
     java("repack", path, tmp_path / "theirs", how, CLASSES[codec])
     ladle("export", *mariadb.login, "--table", "back", "--export-dir", "theirs", env=SEOUL)
-    assert mariadb.sql("select * from back order by id") == mariadb.sql("select * from t order by id")
+    assert mariadb.sql("select * from back order by id") == mariadb.sql(
+        "select * from t order by id"
+    )
 
 
 @pytest.mark.parametrize("codec", ["none", "zstd"])

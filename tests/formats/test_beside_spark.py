@@ -15,7 +15,9 @@ def load(spark, kind, path):
     return reader.format(kind).load(str(path)).select(*SHARED)
 
 
-@pytest.mark.parametrize(("kind", "codec"), [("avro", "snappy"), ("orc", "lzo"), ("parquet", "zstd")])
+@pytest.mark.parametrize(
+    ("kind", "codec"), [("avro", "snappy"), ("orc", "lzo"), ("parquet", "zstd")]
+)
 def test_spark_reads_every_type(ladle, spark, postgres, kind, codec):
     create(postgres)
     path = import_as(ladle, postgres, kind, "--compression-codec", codec)

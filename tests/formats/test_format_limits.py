@@ -4,7 +4,9 @@ import pytest
 from format_tables import FLAGS, assert_exported, import_as
 
 KINDS = ["avro", "orc", "sequence"]
-STORAGE = [[FLAGS[kind], *codec] for kind in KINDS for codec in ([], ["--compression-codec", "snappy"])]
+STORAGE = [
+    [FLAGS[kind], *codec] for kind in KINDS for codec in ([], ["--compression-codec", "snappy"])
+]
 STORAGE += [["--compression-codec", codec] for codec in ("gzip", "bzip2", "zstd", "snappy", "lzop")]
 
 
@@ -35,7 +37,9 @@ def test_large_objects_stay_inline(ladle, postgres, kind):
     assert_exported(ladle, postgres, kind)
 
 
-@pytest.mark.parametrize(("kind", "codec"), [("avro", "lz4"), ("orc", "bzip2"), ("sequence", "lzop")])
+@pytest.mark.parametrize(
+    ("kind", "codec"), [("avro", "lz4"), ("orc", "bzip2"), ("sequence", "lzop")]
+)
 def test_a_codec_that_the_format_lacks_is_refused(ladle, sqlite, tmp_path, kind, codec):
     sqlite.sql("create table t (id int)")
     options = ["--table", "t", FLAGS[kind], "--compression-codec", codec]

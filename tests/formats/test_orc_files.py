@@ -83,7 +83,9 @@ def sql_type(arrow):
         return f"numeric({arrow.precision},{arrow.scale})"
     names = {"int8": "smallint", "int16": "smallint", "int32": "int", "int64": "bigint"}
     names |= {"float": "real", "double": "float8", "string": "text", "binary": "bytea"}
-    return (names | {"bool": "bool", "date32[day]": "date", "timestamp[ns]": "timestamp"})[str(arrow)]
+    return (names | {"bool": "bool", "date32[day]": "date", "timestamp[ns]": "timestamp"})[
+        str(arrow)
+    ]
 
 
 def in_order(table):
@@ -99,7 +101,16 @@ if (SAMPLES / "orc").is_dir():
         names = [each.name for each in flat]
         layout = ", ".join(f'"{each.name}" {sql_type(each.type)}' for each in flat)
         postgres.sql(f"create unlogged table t ({layout})")
-        ladle("export", *postgres.login, "--table", "t", "--export-dir", path, "--columns", ",".join(names))
+        ladle(
+            "export",
+            *postgres.login,
+            "--table",
+            "t",
+            "--export-dir",
+            path,
+            "--columns",
+            ",".join(names),
+        )
         found = pyarrow.parquet.read_table(import_as(ladle, postgres, "parquet"))
         expected = file.read(names)
         found = found.cast(expected.schema)

@@ -37,8 +37,8 @@ static bool read_stream(codec kind, slice packed, buffer *plain, error *err)
     memory_input memory = memory_input_over(packed, "sample");
     input *in = NULL;
     plain->length = 0;
-    bool done = codec_open_input(kind, &memory.base, &in, err) &&
-                input_read_all(in, SIZE_MAX, plain, err);
+    bool done =
+        codec_open_input(kind, &memory.base, &in, err) && input_read_all(in, SIZE_MAX, plain, err);
     input_free(in);
     return done;
 }

@@ -154,7 +154,8 @@ static void random_tables_read_back(void **state)
     error err;
     for (size_t seed = 0; seed < 2 * COUNT_OF(sizes); seed++) {
         buffer file = {0};
-        table made = write_table(*state, seed, sizes[seed / 2], codecs[seed % COUNT_OF(codecs)], &file);
+        table made =
+            write_table(*state, seed, sizes[seed / 2], codecs[seed % COUNT_OF(codecs)], &file);
         assert_done(read_table(buffer_slice(&file), &made, true, seed % 3 == 0 ? 64 : 5000, &err));
         schema_free(&made.columns);
         buffer_free(&file);
@@ -181,11 +182,16 @@ static void a_changed_byte_is_never_a_crash(void **state)
     buffer_free(&file);
 }
 
-#define FOR_FORMAT(test, name) {name ": " #test, test, NULL, NULL, name}
-#define TESTS_OF(name) FOR_FORMAT(random_tables_read_back, name), FOR_FORMAT(a_changed_byte_is_never_a_crash, name)
+#define FOR_FORMAT(test, name)                  \
+    {                                           \
+        name ": " #test, test, NULL, NULL, name \
+    }
+#define TESTS_OF(name) \
+    FOR_FORMAT(random_tables_read_back, name), FOR_FORMAT(a_changed_byte_is_never_a_crash, name)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {TESTS_OF("avro"), TESTS_OF("orc"), TESTS_OF("sequence"), TESTS_OF("parquet")};
+    const struct CMUnitTest tests[] = {TESTS_OF("avro"), TESTS_OF("orc"), TESTS_OF("sequence"),
+                                       TESTS_OF("parquet")};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -70,8 +70,8 @@ static json_t *describe_decimal(const field *stored)
 static json_t *describe_type(const format_options *options, const field *stored)
 {
     static const char *const plain[] = {
-        [TYPE_BOOL] = "boolean",  [TYPE_INT32] = "int",     [TYPE_INT64] = "long",
-        [TYPE_FLOAT] = "float",   [TYPE_DOUBLE] = "double", [TYPE_STRING] = "string",
+        [TYPE_BOOL] = "boolean", [TYPE_INT32] = "int",     [TYPE_INT64] = "long",
+        [TYPE_FLOAT] = "float",  [TYPE_DOUBLE] = "double", [TYPE_STRING] = "string",
         [TYPE_BINARY] = "bytes",
     };
     bool millis = avro_in_millis(options, stored);

@@ -64,7 +64,8 @@ static bool read_block(avro_reader *self, error *err)
     self->plain.length = 0;
     if (!block_decompress(self->blocks, packed, BLOCK_MAX_BYTES, &self->plain, err))
         return false;
-    if (summed && cursor_be32(&self->block) != libdeflate_crc32(0, self->plain.data, self->plain.length))
+    if (summed &&
+        cursor_be32(&self->block) != libdeflate_crc32(0, self->plain.data, self->plain.length))
         return error_set(err, "the file is damaged: a block does not match its checksum");
     self->block = cursor_over(buffer_slice(&self->plain));
     return true;

@@ -14,7 +14,7 @@ typedef struct {
     error *err;
 } parser;
 
-static const char *const kind_names[] = {"null",   "boolean", "int",   "long", "float",
+static const char *const kind_names[] = {"null",   "boolean", "int",    "long",  "float",
                                          "double", "bytes",   "string", "fixed", "enum",
                                          "array",  "map",     "record"};
 
@@ -48,7 +48,8 @@ static bool define(parser *self, const json_t *json, const avro_type *type, cons
     if (name == NULL)
         return false;
     const char *dot = strrchr(name, '.');
-    if (dot != NULL && (*space = arena_copy(self->memory, slice_between(name, dot), self->err)) == NULL)
+    if (dot != NULL &&
+        (*space = arena_copy(self->memory, slice_between(name, dot), self->err)) == NULL)
         return false;
     json_t *index = json_integer((json_int_t)(self->named.length / sizeof type));
     buffer_append(&self->named, &type, sizeof type);
@@ -93,7 +94,9 @@ static void apply_logical_type(avro_type *type, const json_t *json)
         if (known[i].kind == type->kind && strcmp(known[i].name, name) == 0) {
             type->flat.type = known[i].type;
             type->flat.scale = known[i].scale == 9 ? 6 : known[i].scale;
-            type->flat.origin = known[i].scale == 3 ? AVRO_MILLIS : known[i].scale == 9 ? AVRO_NANOS : 0;
+            type->flat.origin = known[i].scale == 3   ? AVRO_MILLIS
+                                : known[i].scale == 9 ? AVRO_NANOS
+                                                      : 0;
         }
     }
     json_int_t precision = json_integer_value(json_object_get(json, "precision"));
@@ -118,7 +121,8 @@ static bool parse_parts(parser *self, avro_type *type, const json_t *list, const
     type->parts = arena_array(self->memory, type->count + 1, sizeof *type->parts, self->err);
     for (size_t i = 0; type->parts != NULL && i < type->count; i++) {
         const json_t *item = single ? list : json_array_get(list, i);
-        type->parts[i] = parse_type(self, key != NULL ? json_object_get(item, key) : item, space, depth + 1);
+        type->parts[i] =
+            parse_type(self, key != NULL ? json_object_get(item, key) : item, space, depth + 1);
         if (type->parts[i] == NULL)
             return false;
         empty &= type->parts[i]->empty;
@@ -152,7 +156,8 @@ static bool parse_details(parser *self, avro_type *type, const json_t *json, con
         return parse_parts(self, type, json, NULL, space, depth);
     case KIND_ARRAY:
     case KIND_MAP:
-        return parse_parts(self, type, json, type->kind == KIND_MAP ? "values" : "items", space, depth);
+        return parse_parts(self, type, json, type->kind == KIND_MAP ? "values" : "items", space,
+                           depth);
     case KIND_RECORD:
         return define(self, json, type, &space) &&
                parse_parts(self, type, json_object_get(json, "fields"), "type", space, depth);
@@ -162,8 +167,8 @@ static bool parse_details(parser *self, avro_type *type, const json_t *json, con
     case KIND_FIXED:
         type->count = (size_t)json_integer_value(json_object_get(json, "size"));
         type->empty = type->count == 0;
-        type->flat.origin = type->count <= AVRO_FIXED_MAX ? AVRO_FIXED + (uint32_t)type->count
-                                                          : ORIGIN_UNREADABLE;
+        type->flat.origin =
+            type->count <= AVRO_FIXED_MAX ? AVRO_FIXED + (uint32_t)type->count : ORIGIN_UNREADABLE;
         apply_logical_type(type, json);
         return define(self, json, type, &space);
     default:
@@ -233,7 +238,8 @@ static bool add_columns(parser *self, const json_t *json, const avro_type *recor
 bool avro_parse_schema(slice json, schema *columns, const avro_type **record, error *err)
 {
     json_error_t problem;
-    json_t *root = json_loadb((const char *)json.data, json.length, JSON_DECODE_ANY | JSON_ALLOW_NUL, &problem);
+    json_t *root = json_loadb((const char *)json.data, json.length,
+                              JSON_DECODE_ANY | JSON_ALLOW_NUL, &problem);
     parser self = {&columns->memory, json_object(), {0}, err};
     bool done = root == NULL ? malformed(&self, problem.text)
                              : (*record = parse_type(&self, root, "", 0)) != NULL &&

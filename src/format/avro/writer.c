@@ -146,7 +146,8 @@ static bool write_block(avro_writer *self, error *err)
             buffer_append_be32(block, libdeflate_crc32(0, plain.data, plain.length));
     }
     uint8_t head[HEAD_ROOM];
-    uint8_t *end = zigzag_put(zigzag_put(head, (int64_t)self->rows), (int64_t)(block->length - HEAD_ROOM));
+    uint8_t *end =
+        zigzag_put(zigzag_put(head, (int64_t)self->rows), (int64_t)(block->length - HEAD_ROOM));
     buffer_append(block, &self->marker, sizeof self->marker);
     if (!buffer_check(block, err))
         return false;

@@ -30,7 +30,8 @@ static bool read_dictionary(orc_field *self, size_t entries, error *err)
         if (!source_integers(&self->streams[STREAM_LENGTH], &length, 1, err))
             return false;
         /* Words are distinct, so they take about a byte each at least. */
-        if ((uint64_t)length > VALUE_MAX_BYTES || (end += (size_t)length) > DICTIONARY_MAX_BYTES || i > end + 1)
+        if ((uint64_t)length > VALUE_MAX_BYTES || (end += (size_t)length) > DICTIONARY_MAX_BYTES ||
+            i > end + 1)
             return orc_damaged(err, "a dictionary is malformed, or larger than 2 GiB");
         if (!source_append(&self->streams[STREAM_DICTIONARY], (size_t)length, &self->words, err))
             return false;
@@ -87,11 +88,13 @@ static bool look_ahead(orc_field *self, size_t rows, error *err)
 {
     workspace work;
     source *numbers = &self->streams[self->has_dictionary ? STREAM_DATA : STREAM_LENGTH];
-    size_t limit = self->has_dictionary ? self->word_ends.length / sizeof(size_t) - 1 : VALUE_MAX_BYTES + 1;
+    size_t limit =
+        self->has_dictionary ? self->word_ends.length / sizeof(size_t) - 1 : VALUE_MAX_BYTES + 1;
     int64_t *ahead = (int64_t *)buffer_reserve(&self->ahead, rows * sizeof *ahead);
     if (ahead == NULL)
         return error_memory(err);
-    if (!read_present(self, rows, &work, err) || !source_integers(numbers, work.first, work.count, err))
+    if (!read_present(self, rows, &work, err) ||
+        !source_integers(numbers, work.first, work.count, err))
         return false;
     for (size_t i = 0; i < work.count; i++) {
         if ((uint64_t)work.first[i] >= limit)
@@ -118,7 +121,8 @@ bool orc_field_weigh(orc_field *self, size_t count, size_t *weights, error *err)
     const int64_t *ahead = (const int64_t *)self->ahead.data;
     for (size_t row = 0; row < count; row++) {
         if (ahead[row] >= 0)
-            weights[row] += self->has_dictionary ? word_at(self, ahead[row]).length : (size_t)ahead[row];
+            weights[row] +=
+                self->has_dictionary ? word_at(self, ahead[row]).length : (size_t)ahead[row];
     }
     return true;
 }
@@ -155,12 +159,14 @@ static int128 take_unscaled(cursor *from)
 }
 
 /* Each value has a scale of its own; in the first files, the type has none. */
-static bool set_decimal(int128 unscaled, int64_t scale, const field *type, column *values, size_t row)
+static bool set_decimal(int128 unscaled, int64_t scale, const field *type, column *values,
+                        size_t row)
 {
     int64_t wanted = type->type != TYPE_NUMERIC ? type->scale : scale < 0 ? 0 : scale;
     if (scale < wanted - 38 || scale > 38)
         return false;
-    if (scale < wanted && __builtin_mul_overflow(unscaled, decimal_power((int)(wanted - scale)), &unscaled))
+    if (scale < wanted &&
+        __builtin_mul_overflow(unscaled, decimal_power((int)(wanted - scale)), &unscaled))
         return false;
     if (scale > wanted) {
         int128 divisor = decimal_power((int)(scale - wanted));
@@ -177,7 +183,8 @@ static bool set_decimal(int128 unscaled, int64_t scale, const field *type, colum
     else if (type->type == TYPE_DECIMAL128)
         values->int128s[row] = unscaled;
     else
-        column_set_bytes(values, row, slice_between(text, spell_decimal128(text, unscaled, (int)wanted)));
+        column_set_bytes(values, row,
+                         slice_between(text, spell_decimal128(text, unscaled, (int)wanted)));
     return true;
 }
 
@@ -188,7 +195,8 @@ static bool set_timestamp(const orc_field *self, int64_t second, int64_t nanos, 
     const named_zone *zone = self->kind == ORC_TIMESTAMP ? self->stripe->zone : NULL;
     int zeroes = (nanos & 7) == 0 ? 0 : (int)(nanos & 7) + 1;
     if (__builtin_mul_overflow(nanos >> 3, (int64_t)decimal_power(zeroes), &nanos) ||
-        nanos > 999999999 || nanos < -999999999 || second > LAST_SECOND - ORC_EPOCH || second < -LAST_SECOND)
+        nanos > 999999999 || nanos < -999999999 || second > LAST_SECOND - ORC_EPOCH ||
+        second < -LAST_SECOND)
         return false;
     second += ORC_EPOCH - (zone != NULL ? self->stripe->epoch_offset : 0);
     second -= second < 0 && nanos > 999999;
@@ -202,8 +210,8 @@ static bool set_timestamp(const orc_field *self, int64_t second, int64_t nanos, 
 }
 
 /* Sets the row to value `index` of the workspace, or the next of `raw`. */
-static inline bool set_value(const orc_field *self, const workspace *work, size_t index, cursor *raw,
-                             const field *type, column *values, size_t row)
+static inline bool set_value(const orc_field *self, const workspace *work, size_t index,
+                             cursor *raw, const field *type, column *values, size_t row)
 {
     switch (self->kind) {
     case ORC_BOOLEAN:

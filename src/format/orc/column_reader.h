@@ -7,7 +7,7 @@
 /* What the columns of a stripe share. */
 typedef struct {
     bool hybrid_calendar;
-    named_zone *zone; /* the writer's; NULL if no column needs it */
+    named_zone *zone;     /* the writer's; NULL if no column needs it */
     int32_t epoch_offset; /* of that zone at ORC_EPOCH */
     buffer work;
 } stripe_facts;

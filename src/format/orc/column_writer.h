@@ -9,7 +9,7 @@
 
 /* What the columns of a file share. */
 typedef struct {
-    block_codec *blocks;  /* NULL for no compression */
+    block_codec *blocks; /* NULL for no compression */
     buffer dense, work;
 } stripe_tools;
 

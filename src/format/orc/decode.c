@@ -116,14 +116,17 @@ static size_t decode_version_1(cursor *from, uint64_t *values, bool is_signed)
     return count;
 }
 
-static void decode_deltas(cursor *from, uint64_t *values, size_t count, unsigned code, bool is_signed)
+static void decode_deltas(cursor *from, uint64_t *values, size_t count, unsigned code,
+                          bool is_signed)
 {
     values[0] = plain_form(cursor_varint(from), is_signed);
     int64_t step = zigzag_decode(cursor_varint(from));
     if (code != 0 && count > 2)
         unpack_bits(from, values + 2, count - 2, orc_widths[code]);
     for (size_t i = 1; i < count; i++) {
-        uint64_t change = code == 0 || i == 1 ? (uint64_t)step : step < 0 ? 0 - values[i] : values[i];
+        uint64_t change = code == 0 || i == 1 ? (uint64_t)step
+                          : step < 0          ? 0 - values[i]
+                                              : values[i];
         values[i] = values[i - 1] + change;
     }
 }
@@ -164,7 +167,8 @@ static size_t decode_version_2(cursor *from, uint64_t *values, bool is_signed)
         decode_patched(from, values, count, orc_widths[code]);
     } else {
         size_t packed = run == RUN_REPEAT ? 1 : count;
-        unpack_bits(from, values, packed, run == RUN_REPEAT ? first / 8U * 8 + 8 : orc_widths[code]);
+        unpack_bits(from, values, packed,
+                    run == RUN_REPEAT ? first / 8U * 8 + 8 : orc_widths[code]);
         for (size_t i = 0; i < count; i++)
             values[i] = i < packed ? plain_form(values[i], is_signed) : values[0];
     }

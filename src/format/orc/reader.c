@@ -15,8 +15,8 @@ typedef struct {
     unpacker chunks;
     Orc__Footer *footer;
     stripe_facts stripe;
-    orc_field *fields;  /* for each of `base.columns` */
-    orc_field **by_id;  /* for each of the file's types; NULL if it is not read */
+    orc_field *fields; /* for each of `base.columns` */
+    orc_field **by_id; /* for each of the file's types; NULL if it is not read */
     size_t next_stripe;
     uint64_t rows_left; /* in the stripe */
     buffer fetched, weights;
@@ -77,7 +77,8 @@ static bool locate_streams(orc_reader *self, const Orc__Stripe *stripe,
             !check_rows_present(self, from, offset, stream->length, err))
             return false;
         if (owner != NULL && stream->kind < STREAM_INDEX) {
-            source_reset(&owner->streams[stream->kind], &self->chunks, from, offset, stream->length);
+            source_reset(&owner->streams[stream->kind], &self->chunks, from, offset,
+                         stream->length);
             owner->has_present |= stream->kind == STREAM_PRESENT && stream->length > 0;
         }
         offset += stream->length;
@@ -112,7 +113,8 @@ static bool begin_fields(orc_reader *self, const Orc__Stripe *stripe,
     for (orc_field *each = self->fields; each < end; each++) {
         if (each->id >= footer->n_encodings)
             return orc_damaged(err, "a stripe lacks a column");
-        if (each->kind == ORC_TIMESTAMP && self->stripe.zone == NULL && !open_zone(self, footer->zone, err))
+        if (each->kind == ORC_TIMESTAMP && self->stripe.zone == NULL &&
+            !open_zone(self, footer->zone, err))
             return false;
         if (!orc_field_begin_stripe(each, footer->encodings[each->id], err))
             return false;
@@ -277,17 +279,20 @@ static bool check_stripes(const Orc__Footer *footer, uint64_t size, error *err)
     for (size_t i = 0; i < footer->n_stripes; i++) {
         const Orc__Stripe *stripe = footer->stripes[i];
         bool in_order = stripe->offset >= end;
-        end = (uint128)stripe->offset + stripe->index_bytes + stripe->data_bytes + stripe->footer_bytes;
+        end = (uint128)stripe->offset + stripe->index_bytes + stripe->data_bytes +
+              stripe->footer_bytes;
         if (!in_order || end > size)
             return orc_damaged(err, "a stripe is out of place");
         rows += stripe->rows;
     }
-    return rows == footer->rows || orc_damaged(err, "its stripes and its footer count different rows");
+    return rows == footer->rows ||
+           orc_damaged(err, "its stripes and its footer count different rows");
 }
 
 static bool read_footer(orc_reader *self, const Orc__Postscript *last, uint64_t end, error *err)
 {
-    if (last->footer_bytes > end || last->footer_bytes == 0 || last->chunk_bytes > CHUNK_MAX_BYTES ||
+    if (last->footer_bytes > end || last->footer_bytes == 0 ||
+        last->chunk_bytes > CHUNK_MAX_BYTES ||
         (last->magic != NULL && strcmp(last->magic, ORC_MAGIC) != 0))
         return orc_damaged(err, "it does not end in a footer");
     if (last->n_version > 0 && last->version[0] != 0)
@@ -298,7 +303,8 @@ static bool read_footer(orc_reader *self, const Orc__Postscript *last, uint64_t 
         (*kind != CODEC_NONE && !block_codec_open(*kind, &self->chunks.blocks, err)))
         return false;
     end -= last->footer_bytes;
-    Orc__Footer *footer = read_message(self, &orc__footer__descriptor, end, last->footer_bytes, err);
+    Orc__Footer *footer =
+        read_message(self, &orc__footer__descriptor, end, last->footer_bytes, err);
     if ((self->footer = footer) == NULL)
         return false;
     if (footer->has_encryption)

@@ -125,7 +125,8 @@ static void describe(const summary *self, const field *described, message *made)
     } else if (type == TYPE_TIMESTAMP || type == TYPE_INSTANT) {
         greatest += orc_reads_late((int64_t)greatest) ? MICROS_PER_SECOND : 0;
         made->times.least_millis = floor_divide((int64_t)least, 1000);
-        made->times.greatest_millis = floor_divide((int64_t)greatest, 1000) + (greatest % 1000 != 0);
+        made->times.greatest_millis =
+            floor_divide((int64_t)greatest, 1000) + (greatest % 1000 != 0);
         made->whole.times = &made->times;
     } else {
         made->integers.least = (int64_t)least;

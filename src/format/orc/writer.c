@@ -244,7 +244,8 @@ static size_t pending(const writer *base)
 {
     const orc_writer *self = (const orc_writer *)base;
     size_t packed = self->gathered.length, plain = 0;
-    for (const orc_column *each = self->columns; each < self->columns + self->column_count; each++) {
+    for (const orc_column *each = self->columns; each < self->columns + self->column_count;
+         each++) {
         packed += each->indexes.length / 8;
         plain += each->words.bytes.length;
         for (stream_kind kind = 0; kind < STREAM_KINDS; kind++) {
@@ -306,7 +307,8 @@ static bool start(orc_writer *self, codec kind, error *err)
         const field *stored = &self->schema->fields[i];
         self->columns[i + 1] = (orc_column){stored, kind_of(stored), .tools = &self->tools};
         if (kind_of(stored) == ORC_STRUCT)
-            return error_set(err, "column %s has a type that Ladle does not write to ORC", stored->name);
+            return error_set(err, "column %s has a type that Ladle does not write to ORC",
+                             stored->name);
     }
     return emit(self, slice_of(ORC_MAGIC), err);
 }

@@ -102,7 +102,8 @@ static bool next_value(sequence_reader *self, slice *value, bool *ended, error *
             return false;
         if (length != SEQUENCE_ESCAPE)
             return read_record(self, length, value, err);
-        if (!marker_read(&self->file, &found, err) || !marker_check(&self->marker, found.bytes, err) ||
+        if (!marker_read(&self->file, &found, err) ||
+            !marker_check(&self->marker, found.bytes, err) ||
             (self->in_blocks && !read_block(self, err)))
             return false;
     }
@@ -126,7 +127,8 @@ static void read_decimal(sequence_reader *self, cursor *from, column *values, si
     slice digits;
     if (read_flag(from)) {
         bool usual = scale >= 0 && scale <= 38;
-        digits = slice_between(text, spell_decimal64(text, (int64_t)cursor_be64(from), usual ? scale : 0));
+        digits = slice_between(
+            text, spell_decimal64(text, (int64_t)cursor_be64(from), usual ? scale : 0));
         if (usual) {
             column_set_bytes(values, row, digits);
             return;
@@ -183,7 +185,8 @@ static bool read_row(sequence_reader *self, slice value, batch *rows, size_t *we
         if (read_flag(&from)) {
             column_set_null(&rows->columns[i], rows->length, type->type);
         } else if (sequence_is_large_object(type) && read_flag(&from)) {
-            error_set(err, "column %s refers to an externalLob, a value in another file", type->name);
+            error_set(err, "column %s refers to an externalLob, a value in another file",
+                      type->name);
             return error_hint(err, "import the table again with Ladle, which keeps values inline");
         } else {
             read_field(self, &from, type, &rows->columns[i], rows->length);
@@ -248,7 +251,8 @@ static bool read_header(sequence_reader *self, error *err)
         return error_set(err, "the SequenceFile holds values of %s, not Sqoop's records", name);
     bool packed = taken.data[0] != 0;
     self->in_blocks = taken.data[1] != 0;
-    if ((packed && !(read_class_name(self, &name, err) && codec_find(name, &self->base.codec, err))) ||
+    if ((packed &&
+         !(read_class_name(self, &name, err) && codec_find(name, &self->base.codec, err))) ||
         !window_be32(&self->file, &entries, err))
         return false;
     for (uint64_t i = 0; i < 2 * (uint64_t)entries; i++) {

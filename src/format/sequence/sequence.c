@@ -5,7 +5,8 @@ void sequence_adapt_types(schema *columns)
 {
     for (size_t i = 0; i < columns->count; i++) {
         field *changed = &columns->fields[i];
-        if (changed->type == TYPE_DATE || changed->type == TYPE_TIME || changed->type == TYPE_UINT64)
+        if (changed->type == TYPE_DATE || changed->type == TYPE_TIME ||
+            changed->type == TYPE_UINT64)
             changed->type = TYPE_INT64;
         else if (changed->type == TYPE_TIMESTAMP)
             changed->type = TYPE_INSTANT;
