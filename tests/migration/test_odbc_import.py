@@ -158,6 +158,13 @@ def test_many_values(ladle, route):
     assert text.count(b"\n") == 5000
 
 
+@SERVERS
+def test_columns_mapped_to_strings(ladle, route):
+    route.sql(TYPES[route.scheme])
+    mapping = ",".join(f"{name}=String" for name in ("id", "b", "d", "n", "wide", "born", "at", "seen"))
+    both_ways(ladle, route, "--table", "t", "-m", 1, "--map-column-java", mapping, *TEXT)
+
+
 def test_long_values_are_never_cut(ladle, route):
     text, blob = LONG_TYPES[route.scheme]
     sizes = [0, 1023, 1024, 2047, 2048, 4095, 4096, 4097, 300_000]

@@ -48,7 +48,8 @@ static binding choose_binary(const field *wanted, const odbc_type *type)
     bool small = code == SQL_TINYINT || code == SQL_SMALLINT || code == SQL_INTEGER;
     bool floating = code == SQL_REAL || code == SQL_FLOAT || code == SQL_DOUBLE;
     bool clock = wanted->type == TYPE_TIMESTAMP || wanted->type == TYPE_INSTANT;
-    if (wanted->type == TYPE_INT32 && small)
+    if ((wanted->type == TYPE_INT32 && small) ||
+        (wanted->type == TYPE_DATE && (small || code == SQL_BIGINT)))
         return (binding){.c_type = SQL_C_SLONG, .width = sizeof(int32_t)};
     if (wanted->type == TYPE_INT64 && code == SQL_BIGINT)
         return (binding){.c_type = SQL_C_SBIGINT, .width = sizeof(int64_t)};
@@ -187,6 +188,21 @@ static bool set_clock(const odbc_connection *db, const uint8_t *slot, const fiel
     return true;
 }
 
+/* The row holds a date as the number YYYYMMDD. */
+static bool convert_digits(const odbc_connection *db, const field *type, column *values, size_t row,
+                           error *err)
+{
+    uint32_t digits = (uint32_t)values->int32s[row];
+    civil_date date = {(int32_t)(digits / 10000), digits / 100 % 100, digits % 100};
+    if (date.year > 0 && calendar_is_valid(date)) {
+        values->int32s[row] = (int32_t)calendar_days(date);
+        return true;
+    }
+    char text[SPELLING_BYTES];
+    (void)snprintf(text, sizeof text, "%04d-%02u-%02u", date.year, date.month, date.day);
+    return set_parsed(db, slice_of(text), type, values, row, err);
+}
+
 /* BUFFER_SLACK bytes follow the value. */
 static inline bool set_value(const odbc_connection *db, SQLSMALLINT c_type, slice value,
                              const field *type, column *values, size_t row, error *err)
@@ -194,7 +210,7 @@ static inline bool set_value(const odbc_connection *db, SQLSMALLINT c_type, slic
     switch (c_type) {
     case SQL_C_SLONG:
         memcpy(&values->int32s[row], value.data, sizeof(int32_t));
-        return true;
+        return type->type != TYPE_DATE || convert_digits(db, type, values, row, err);
     case SQL_C_DOUBLE:
         if (type->type == TYPE_FLOAT)
             values->floats[row] = (float)*(const double *)(const void *)value.data;

@@ -175,7 +175,7 @@ const char *odbc_select_as(db_connection *base, const field *wanted)
     if (wanted->type != TYPE_INSTANT && rule->select_clock != NULL)
         return rule->select_clock;
     bool respelled = wanted->type == TYPE_STRING && rule->type != TYPE_STRING;
-    return rule->select == NULL && respelled ? odbc_of(base)->vendor->as_text : rule->select;
+    return respelled && (rule->select == NULL || rule->type == TYPE_DATE) ? odbc_of(base)->vendor->as_text : rule->select;
 }
 
 static void append_literal(const odbc_connection *db, slice text, bool national, buffer *sql)

@@ -123,15 +123,16 @@ static const type_rule postgres_types[] = {
 
 /* The driver has no room for zero dates, nor for times outside a day. */
 #define MYSQL_TEXT .select = "CAST(%s AS CHAR)"
+#define MYSQL_NUMBER .select = "%s + 0"
 
 static const type_rule mysql_types[] = {
     NAMED("boolean(*", BOOL, BIT),
-    NAMED("bit(1)*", BOOL, BIT, .select = "%s + 0"),
-    NAMED("bit(64)*", UINT64, BIGINT, .select = "%s + 0"),
-    NAMED("bit(*", INT64, BIGINT, .select = "%s + 0"),
+    NAMED("bit(1)*", BOOL, BIT, MYSQL_NUMBER),
+    NAMED("bit(64)*", UINT64, BIGINT, MYSQL_NUMBER),
+    NAMED("bit(*", INT64, BIGINT, MYSQL_NUMBER),
     NAMED("float(*", FLOAT, REAL, .convert = "CAST(%s AS FLOAT)"),
     NAMED("year(*", INT32, DATE),
-    NAMED("date(*", DATE, DATE, MYSQL_TEXT),
+    NAMED("date(*", DATE, DATE, MYSQL_NUMBER),
     NAMED("time(*", TIME, TIME, MYSQL_TEXT),
     NAMED("datetime(*", TIMESTAMP, TIMESTAMP, MYSQL_TEXT),
     NAMED("timestamp(*", INSTANT, TIMESTAMP,
