@@ -311,6 +311,13 @@ def test_a_data_source_and_a_password_of_odd_characters(ladle, route):
     assert "keen" in refusal and "not-this" not in refusal
 
 
+def test_incremental_by_time(ladle, route):
+    numbers(route, 10)
+    ladle("import", *route.login, "--table", "t", "--columns", "id,at", "--target-dir", "out",
+          "--incremental", "lastmodified", "--check-column", "at", "--last-value", "2020-01-01 00:08:07.5")
+    assert lines(ladle.folder / "out") == ["8,2020-01-01 00:08:07.5", "9,2020-01-01 00:09:07.5"]
+
+
 def test_incremental_append(ladle, route):
     numbers(route, 10)
     ladle(

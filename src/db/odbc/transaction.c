@@ -50,10 +50,12 @@ static bool join_past_moment(db_connection *const *all, size_t count, bool insis
 {
     const odbc_vendor *vendor = odbc_of(all[0])->vendor;
     const config *properties = all[0]->job->config;
-    const char *name = config_get(properties, "oraoop.import.consistent.read.scn", NULL);
-    if (!config_get_bool(properties, "oraoop.import.consistent.read", joined, err))
+    const char *name = config_get(properties, "oraoop.import.consistent.read.scn", "0");
+    bool asked = false;
+    if (!config_get_bool(properties, "oraoop.import.consistent.read", &asked, err))
         return false;
-    insist = (insist && count > 1) || *joined || name != NULL;
+    name = strcmp(name, "0") != 0 ? name : NULL;
+    insist = (insist && count > 1) || asked || name != NULL;
     if (count == 1 && !insist)
         return true;
     db_rows now = {0};

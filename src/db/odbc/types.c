@@ -103,7 +103,9 @@ void odbc_map_type(const odbc_connection *db, const odbc_type *type, const char 
         if (type->size > 0 && type->size <= MAX_PRECISION && (size_t)type->digits <= type->size)
             field_set_decimal(mapped, (int)type->size, type->digits);
     } else if (type_is_temporal(rule->type) && rule->type != TYPE_DATE) {
-        mapped->scale = db->vendor->untyped || type->digits < 0 ? 6 : type->digits;
+        mapped->scale = type->digits > 0 ? type->digits : rule->scale;
+        if (db->vendor->untyped || type->digits < 0)
+            mapped->scale = 6;
     }
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     value_type type; /* DECIMAL128 is a decimal as declared; NUMERIC, one of any scale */
     jdbc_type jdbc;
     int bits;
+    int scale; /* of a time, where the driver reports none */
     size_promise size;
     bool unordered;           /* MIN, MAX or comparing with a literal does not work for it */
     const char *select;       /* for select_as */
