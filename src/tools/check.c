@@ -100,7 +100,8 @@ static bool check_database(review *self, error *err)
     if (url == NULL)
         return true;
     db_login login = {.user = option_text(&self->given, OPTION_USERNAME)};
-    bool done = db_login_parse(&login, url, err) && login.driver->check_login(&login, &self->job, err) &&
+    bool done = db_login_parse(&login, url, err) &&
+                login.driver->check_login(&login, &self->job, err) &&
                 (strcmp(login.driver->name, "odbc") != 0 || remark_on_route(self, &login, err));
     db_login_free(&login);
     if (option_given(&self->given, OPTION_CONNECTION_PARAM_FILE))

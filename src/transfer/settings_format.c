@@ -187,7 +187,8 @@ static bool choose_format(const options *given, const format **kind, error *err)
 }
 
 /* The codec that Hadoop's properties choose for the format; NULL if they leave it open. */
-static bool find_site_codec(const config *properties, const format *kind, const char **name, error *err)
+static bool find_site_codec(const config *properties, const format *kind, const char **name,
+                            error *err)
 {
     bool compress = false;
     if (!config_get_bool(properties, "mapreduce.output.fileoutputformat.compress", &compress, err))
@@ -199,7 +200,8 @@ static bool find_site_codec(const config *properties, const format *kind, const 
     else if (compress && strcmp(kind->name, "avro") == 0)
         *name = config_get(properties, "avro.output.codec", "deflate");
     else if (compress)
-        *name = config_get(properties, "mapreduce.output.fileoutputformat.compress.codec", "deflate");
+        *name =
+            config_get(properties, "mapreduce.output.fileoutputformat.compress.codec", "deflate");
     return true;
 }
 

@@ -161,7 +161,9 @@ def test_many_values(ladle, route):
 @SERVERS
 def test_columns_mapped_to_strings(ladle, route):
     route.sql(TYPES[route.scheme])
-    mapping = ",".join(f"{name}=String" for name in ("id", "b", "d", "n", "wide", "born", "at", "seen"))
+    mapping = ",".join(
+        f"{name}=String" for name in ("id", "b", "d", "n", "wide", "born", "at", "seen")
+    )
     both_ways(ladle, route, "--table", "t", "-m", 1, "--map-column-java", mapping, *TEXT)
 
 
@@ -172,9 +174,7 @@ def test_long_values_are_never_cut(ladle, route):
         ("a" * (size % 2) + "😀" * (size // 2), b"\0\xff\1"[: size % 4] + b"z" * size)
         for size in sizes
     ]
-    rows = ", ".join(
-        f"({i}, '{t}', {binary(route, b)}, {i})" for i, (t, b) in enumerate(values)
-    )
+    rows = ", ".join(f"({i}, '{t}', {binary(route, b)}, {i})" for i, (t, b) in enumerate(values))
     route.sql(
         f"create table t (id int, body {text}, raw {blob}, tail int); insert into t values {rows};"
     )
@@ -313,8 +313,22 @@ def test_a_data_source_and_a_password_of_odd_characters(ladle, route):
 
 def test_incremental_by_time(ladle, route):
     numbers(route, 10)
-    ladle("import", *route.login, "--table", "t", "--columns", "id,at", "--target-dir", "out",
-          "--incremental", "lastmodified", "--check-column", "at", "--last-value", "2020-01-01 00:08:07.5")
+    ladle(
+        "import",
+        *route.login,
+        "--table",
+        "t",
+        "--columns",
+        "id,at",
+        "--target-dir",
+        "out",
+        "--incremental",
+        "lastmodified",
+        "--check-column",
+        "at",
+        "--last-value",
+        "2020-01-01 00:08:07.5",
+    )
     assert lines(ladle.folder / "out") == ["8,2020-01-01 00:08:07.5", "9,2020-01-01 00:09:07.5"]
 
 

@@ -44,7 +44,7 @@ static void random_urls(void **state)
     (void)state;
     static const char *const starts[] = {URL_ODBC, URL_ORACLE "thin:", URL_SQL_SERVER "//",
                                          URL_JTDS "//", URL_DB2};
-    static const char *const pieces[] = {"/", "//", ":", ";",  "=", "@", "\"", "{",       "}",
+    static const char *const pieces[] = {"/", "//", ":", ";",  "=", "@", "\"", "{",        "}",
                                          "[", "]",  "(", "\\", " ", "?", "&",  "database", "1"};
     uint64_t seed = 2;
     size_t accepted = 0;

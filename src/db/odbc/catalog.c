@@ -239,7 +239,8 @@ bool odbc_list_tables(db_connection *base, text_list *names, arena *memory, erro
         for (size_t row = 0; done && row < self.rows.length; row++) {
             const char *name = cell(&self.rows, row, AT_NAME);
             bool is_view = cell_is(&self.rows, row, AT_TABLE_TYPE, "VIEW");
-            if (name != NULL && (is_table(&self.rows, row) || (is_view && self.db->vendor->lists_views)))
+            if (name != NULL &&
+                (is_table(&self.rows, row) || (is_view && self.db->vendor->lists_views)))
                 done = text_list_add(names, memory, slice_of(name), err);
         }
     }

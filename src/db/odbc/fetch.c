@@ -9,7 +9,7 @@
 #define ARRAY_BYTES ((size_t)8 << 20)
 #define ARRAY_MAX_ROWS 1024
 #define WIDEST_BOUND 32767 /* characters */
-#define SPELLING_BYTES 47 /* of a time, or of a number that is no decimal */
+#define SPELLING_BYTES 47  /* of a time, or of a number that is no decimal */
 #define SIGN_AND_POINT_BYTES 8
 #define LONGEST_FREE_NUMBER 256
 

@@ -32,7 +32,7 @@ static void choose_types(const odbc_connection *db, parameter *to)
     static const SQLSMALLINT stored[TYPE_BINARY + 1][2] = {
         [TYPE_BOOL] = {SQL_C_BIT, SQL_BIT},         [TYPE_INT32] = {SQL_C_SLONG, SQL_INTEGER},
         [TYPE_INT64] = {SQL_C_SBIGINT, SQL_BIGINT}, [TYPE_UINT64] = {SQL_C_UBIGINT, SQL_BIGINT},
-        [TYPE_FLOAT] = {SQL_C_DOUBLE, SQL_DOUBLE},     [TYPE_DOUBLE] = {SQL_C_DOUBLE, SQL_DOUBLE},
+        [TYPE_FLOAT] = {SQL_C_DOUBLE, SQL_DOUBLE},  [TYPE_DOUBLE] = {SQL_C_DOUBLE, SQL_DOUBLE},
     };
     value_type type = to->type->type;
     to->as_stored =
@@ -155,7 +155,8 @@ static bool bind_stored(odbc_load *self, size_t index, const column *values, siz
         of->lengths[row - first] = column_is_null(values, row) ? SQL_NULL_DATA : (SQLLEN)width;
     return check(self,
                  SQLBindParameter(self->handle, (SQLUSMALLINT)(index + 1), SQL_PARAM_INPUT,
-                                  of->c_type, of->sql_type, 0, 0, slots, (SQLLEN)width, of->lengths),
+                                  of->c_type, of->sql_type, 0, 0, slots, (SQLLEN)width,
+                                  of->lengths),
                  err);
 }
 

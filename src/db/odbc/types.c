@@ -28,8 +28,10 @@ static bool read_attribute(odbc_connection *db, size_t index, SQLUSMALLINT attri
     SQLWCHAR raw[NAME_UNITS];
     SQLSMALLINT bytes = 0;
     SQLLEN unused;
-    return odbc_check(db, ODBC_CALL(db, SQLColAttribute, db->statement, (SQLUSMALLINT)(index + 1), attribute,
-                                    raw, NAME_UNITS, &bytes, &unused), err) &&
+    return odbc_check(db,
+                      ODBC_CALL(db, SQLColAttribute, db->statement, (SQLUSMALLINT)(index + 1),
+                                attribute, raw, NAME_UNITS, &bytes, &unused),
+                      err) &&
            take_name(db, raw, (size_t)bytes, text, err);
 }
 
@@ -109,7 +111,8 @@ void odbc_map_type(const odbc_connection *db, const odbc_type *type, const char 
     }
 }
 
-static bool add_boolean_test(odbc_connection *db, size_t index, size_t place, buffer *tests, error *err)
+static bool add_boolean_test(odbc_connection *db, size_t index, size_t place, buffer *tests,
+                             error *err)
 {
     static const SQLUSMALLINT parts[] = {SQL_DESC_CATALOG_NAME, SQL_DESC_BASE_TABLE_NAME,
                                          SQL_DESC_BASE_COLUMN_NAME};
@@ -134,7 +137,8 @@ static bool find_booleans(odbc_connection *db, schema *columns, size_t first, er
     db_rows found = {0};
     bool done = true;
     for (size_t i = first; done && i < columns->count; i++)
-        done = columns->fields[i].jdbc != JDBC_TINYINT || add_boolean_test(db, i - first, i, &tests, err);
+        done = columns->fields[i].jdbc != JDBC_TINYINT ||
+               add_boolean_test(db, i - first, i, &tests, err);
     done = done && (tests.length == 0 || db_query(&db->base, &found, err, "%s", tests.data));
     for (size_t row = 0; done && row < found.length; row++) {
         size_t place = (size_t)db_cell_integer(&found, row, 0, -1);
@@ -177,7 +181,9 @@ const char *odbc_select_as(db_connection *base, const field *wanted)
     if (wanted->type != TYPE_INSTANT && rule->select_clock != NULL)
         return rule->select_clock;
     bool respelled = wanted->type == TYPE_STRING && rule->type != TYPE_STRING;
-    return respelled && (rule->select == NULL || rule->type == TYPE_DATE) ? odbc_of(base)->vendor->as_text : rule->select;
+    return respelled && (rule->select == NULL || rule->type == TYPE_DATE)
+               ? odbc_of(base)->vendor->as_text
+               : rule->select;
 }
 
 static void append_literal(const odbc_connection *db, slice text, bool national, buffer *sql)

@@ -45,7 +45,8 @@ typedef struct {
     const char *set_zone;       /* takes oracle.sessionTimeZone */
     const char *schemas;        /* where a name without one is sought, in order */
     const char *row_estimate;   /* takes the schema and the table */
-    /* Takes a number, then a TINYINT's schema, table and name; gives the number if it is a boolean. */
+    /* Takes a number, then a TINYINT's schema, table and name; gives the number if it is a boolean.
+     */
     const char *find_boolean;
 
     const char *can_snapshot;        /* gives 1 if `begin_read` will work */

@@ -57,7 +57,9 @@ static const difference differences[] = {
      TRANSFERS | FOR_MERGE, NULL, NULL},
     {"Record classes", "No Java class is generated or compiled.", TRANSFERS | FOR_CODEGEN, NULL,
      NULL},
-    {"Own classes", "--jar-file takes the description that Ladle's codegen left; a jar that Sqoop compiled is not read.",
+    {"Own classes",
+     "--jar-file takes the description that Ladle's codegen left; a jar that Sqoop compiled is not "
+     "read.",
      TRANSFERS | FOR_MERGE, with_jar, NULL},
     {"Ambiguous text",
      "A value that holds a delimiter, or equals the null marker, stops the import. "
@@ -91,8 +93,11 @@ static const difference differences[] = {
      "Rows of a transaction that commits late are not skipped, and rows with NULL in "
      "the check column are in the first load.",
      FOR_IMPORT, with_increments, NULL},
-    {"Merging", "Of two new records with one key, the later wins; old records that share a key and get no new one all stay. Parquet and ORC files that no new key touches keep their names, and a large merge gives several files.", FOR_IMPORT | FOR_MERGE,
-     with_merge_key, NULL},
+    {"Merging",
+     "Of two new records with one key, the later wins; old records that share a key and get no new "
+     "one all stay. Parquet and ORC files that no new key touches keep their names, and a large "
+     "merge gives several files.",
+     FOR_IMPORT | FOR_MERGE, with_merge_key, NULL},
     {"Hive",
      "Tables are made and loaded through the metastore, with no Hive program. New tables "
      "get DECIMAL and BINARY columns, NULLs and newlines read back exactly, and columns are "

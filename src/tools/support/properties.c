@@ -41,7 +41,8 @@ static const property_entry entries[] = {
              "credential stores"),
     ACTED_ON("fs.defaultFS fs.default.name", "where a path without a scheme is"),
     ACTED_ON("fs.permissions.umask-mode dfs.umaskmode fs.ladle.*", "how files are made"),
-    ACTED_ON("dfs.* hadoop.security.* hadoop.rpc.* hadoop.ssl.* hadoop.token.files ipc.client.* ssl.client.*",
+    ACTED_ON("dfs.* hadoop.security.* hadoop.rpc.* hadoop.ssl.* hadoop.token.files ipc.client.* "
+             "ssl.client.*",
              "as by Hadoop's client: addresses, security, replication and block size; its tuning "
              "is not needed"),
     ACTED_ON("fs.s3a.*", "as by Hadoop's client: endpoint, keys and encryption; its tuning is not "
