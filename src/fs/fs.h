@@ -81,6 +81,10 @@ struct fs_driver {
     bool (*exchange)(file_system *fs, const char *one, const char *other, bool *swapped, error *err);
     /* Makes the names in a folder durable, where creating and removing do not. */
     bool (*sync_folder)(file_system *fs, const char *path, error *err);
+    /* Like `create`, but the file may not be durable until `sync_file`. Many small files reach the
+     * disk sooner that way, since their writes overlap. */
+    bool (*create_unsynced)(file_system *fs, const char *path, output **opened, error *err);
+    bool (*sync_file)(file_system *fs, const char *path, error *err);
     /* An object store has this in place of `rename`. Its folders are only prefixes of names, and
      * its `create` replaces what is there when the output is finished. */
     const fs_uploads *uploads;

@@ -380,8 +380,8 @@ bool publication_commit_with(publication *self, bool mark_success, const publish
     commit_site site = site_at(self, self->grant.work);
     site.step = step;
     intent plan;
-    if (!context_continues(site.fs->job, err) || !claim_check(self->claim, site.fs, err) ||
-        !make_plan(self, mark_success, &plan, err))
+    if (!claim_check(self->claim, site.fs, err) || !make_plan(self, mark_success, &plan, err) ||
+        !context_continues(site.fs->job, err))
         return false;
     plan.has_step = step != NULL;
     if (!commit_plan(self, &site, &plan, err))

@@ -36,7 +36,7 @@ static bool stage(const commit_site *site, const char *name, size_t number, buff
     const char *path = staged_path(site, name, err), *folder = path_parent(site->memory, path, err);
     return folder != NULL &&
            (strchr(name, '/') == NULL || driver->make_folder(site->fs, folder, err)) &&
-           driver->create(site->fs, path, opened, err);
+           (driver->create_unsynced != NULL ? driver->create_unsynced : driver->create)(site->fs, path, opened, err);
 }
 
 static bool is_dropped(const intent *plan, const char *name)
@@ -125,8 +125,11 @@ static bool sync_folders(const commit_site *site, const char *name, const char *
 static bool plan_file(const commit_site *site, const intent *plan, added_file *file, error *err)
 {
     const char *path = staged_path(site, file->name, err);
+    const fs_driver *driver = site->fs->driver;
     fs_entry entry = {0};
-    if (path == NULL || !site->fs->driver->stat(site->fs, path, &entry, err))
+    if (path == NULL || !driver->stat(site->fs, path, &entry, err))
+        return false;
+    if (entry.size > 0 && driver->sync_file != NULL && !driver->sync_file(site->fs, path, err))
         return false;
     file->ticket = NULL;
     file->top = "";

@@ -116,13 +116,27 @@ static bool local_make_folder(file_system *fs, const char *path, error *err)
     return problem == 0 || error_errno(err, problem, "cannot make the folder %s", path);
 }
 
-static bool local_sync_folder(file_system *fs, const char *path, error *err)
+/* Returns the errno. Linux reports a failed write-back to a descriptor opened later, too. */
+static int sync_path(const char *path)
 {
-    (void)fs;
-    int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     int problem = descriptor < 0 || TEMP_FAILURE_RETRY(fsync(descriptor)) != 0 ? errno : 0;
     if (descriptor >= 0)
         close(descriptor);
+    return problem;
+}
+
+static bool local_sync_file(file_system *fs, const char *path, error *err)
+{
+    (void)fs;
+    int problem = sync_path(path);
+    return problem == 0 || error_errno(err, problem, "cannot write %s to the disk", path);
+}
+
+static bool local_sync_folder(file_system *fs, const char *path, error *err)
+{
+    (void)fs;
+    int problem = sync_path(path);
     /* Some file systems cannot sync a folder, and a drop box cannot be opened. */
     return problem == 0 || problem == EINVAL || problem == EACCES ||
            error_errno(err, problem, "cannot write the folder %s to the disk", path);
@@ -182,6 +196,8 @@ static int remove_visited(const char *path, const struct stat *status, int kind,
 static bool local_remove(file_system *fs, const char *path, error *err)
 {
     (void)fs;
+    if (unlink(path) == 0 || errno == ENOENT || rmdir(path) == 0)
+        return true;
     int result = nftw(path, remove_visited, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
     int problem = result < 0 ? errno : result;
     return problem == 0 || problem == ENOENT || error_errno(err, problem, "cannot remove %s", path);
@@ -207,6 +223,8 @@ const fs_driver local_driver = {
     .remove_empty = local_remove_empty,
     .check = local_check,
     .must_stay = local_must_stay,
+    .create_unsynced = local_create_unsynced,
+    .sync_file = local_sync_file,
     .exchange = local_exchange,
     .sync_folder = local_sync_folder,
 };
