@@ -1,5 +1,8 @@
 """Stops an import at each step that changes the file system, and runs it again."""
 
+import random
+import time
+
 import pytest
 
 from support.places import calls, traced
@@ -66,6 +69,23 @@ def test_kill_at_each_step(ladle, place, import_four, way, request):
             assert rows(left) in (before, after), step
         check_retry(ladle, place, command, way, left)
     assert before in seen and after in seen
+
+
+@pytest.mark.parametrize("place", ["local", "hdfs"], indirect=True)
+def test_kills_at_random_moments(ladle, place, import_four):
+    """Each run has to clear up after those before it."""
+    command = [*import_four, f"{place.url}/a/b/out", "--delete-target-dir"]
+    start = time.monotonic()
+    ladle(*command)
+    duration, chance = time.monotonic() - start, random.Random(1)
+    place.fill(OLD)
+    for _ in range(12):
+        with ladle.start(*command) as process:
+            time.sleep(chance.uniform(0, duration))
+            process.kill()
+        left = place.contents()
+        assert rows(left) in ([8, 9], ROWS) or (rows(left) == [] and is_committing(left))
+    check_retry(ladle, place, command, "replace", left)
 
 
 def killed_while_moving(ladle, place, command, moves):

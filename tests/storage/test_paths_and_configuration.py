@@ -97,6 +97,12 @@ def test_a_missing_configuration_folder_is_not_taken_for_none(ladle, import_four
     assert "HADOOP_CONF_DIR" in ladle.fails(*import_four, "out", env={"HADOOP_CONF_DIR": "gone"})
 
 
+def test_hadoops_umask_holds_for_local_files(ladle, import_four, tmp_path):
+    ladle(*import_four, "out", "-D", "fs.permissions.umask-mode=077")
+    modes = [path.stat().st_mode & 0o777 for path in (tmp_path / "out", *data_files(tmp_path / "out"))]
+    assert modes == [0o700, 0o600, 0o600]
+
+
 def test_default_file_system(ladle, import_four, site, bucket, tmp_path):
     site("core-site.xml", entry("fs.default.name", bucket.url))
     ladle(*import_four, "/one")

@@ -1,5 +1,6 @@
 """Two runs on one target, a disk that fails, and targets that are refused."""
 
+import resource
 import signal
 import subprocess
 import time
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.places import tree
+from support.places import FILL_BIG, tree
 from support.program import lines
 
 OLD = {"out/part-m-00000": b"9\n"}
@@ -115,6 +116,22 @@ def test_a_failing_disk(ladle, place, import_four, faults, fault, words):
         command = [*import_four, place.root / target, *option]
         assert words in ladle.fails(*command, env=faults | {"FAULT": fault})
         assert place.contents() == OLD
+
+
+def test_a_large_file_and_a_limit_in_its_middle(ladle, sqlite, tmp_path):
+    """Such a file is written past the page cache."""
+    sqlite.sql(FILL_BIG)
+    command = ["import", *sqlite.login, "--table", "big", "-m", "1", "--target-dir", "out"]
+
+    def limit():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (11_000_001, 11_000_001))
+
+    assert "File too large" in ladle.fails(*command, preexec_fn=limit)
+    assert tree(tmp_path) == {}
+    ladle(*command)
+    expected = sqlite.sql("select id || ',' || s from big order by id")
+    assert (tmp_path / "out" / "part-m-00000").read_text() == expected
 
 
 @pytest.mark.parametrize("place", ["local", "s3", "hdfs"], indirect=True)

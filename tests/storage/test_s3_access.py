@@ -148,6 +148,7 @@ def test_an_assumed_role_that_reaches_only_the_target(ladle, import_four, bucket
         ({"aws.credentials.provider": "com.example.Vault"}, "com.example.Vault"),
         ({"encryption.algorithm": "CSE-KMS"}, "CSE-KMS is not supported"),
         ({"encryption.algorithm": "SSE-C", "encryption.key": "A" * 43 + "="}, "https"),
+        ({"accesspoint.arn": "arn:x"}, "fs.s3a.accesspoint.arn is not supported"),
         ({"multipart.size": "1m"}, "between 5m and 1g"),
         ({"endpoint": "ftp://127.0.0.1"}, "not of the form"),
     ],

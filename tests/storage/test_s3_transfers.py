@@ -8,24 +8,18 @@ import pyarrow.fs
 import pyarrow.parquet
 import pytest
 
+from support.places import BIG_ROWS, FILL_BIG
 from support.s3 import Message, StandIn, refusal
 
 QUICK = ["-D", "fs.s3a.retry.interval=1ms"]
 SMALL_PARTS = ["-D", "fs.s3a.multipart.size=5m", "-D", "fs.s3a.fast.upload.active.blocks=2"]
-ROWS = 17_000
-FILL = f"""
-    create table big (id integer primary key, s text);
-    create table back (id integer primary key, s text);
-    with recursive n(i) as (values (1) union all select i + 1 from n where i < {ROWS})
-    insert into big select i, hex(randomblob(500)) from n
-"""
 SAME = "select count(*) from big join back using (id, s)"
 
 
 @pytest.fixture
 def big(sqlite):
     """Arguments that import 17 MB into one file, and those that export them again."""
-    sqlite.sql(FILL)
+    sqlite.sql(FILL_BIG)
     return (
         ["import", *sqlite.login, *QUICK, *SMALL_PARTS, "--table", "big", "-m", "1", "--target-dir"],
         ["export", *sqlite.login, *QUICK, "--table", "back", "--export-dir"],
@@ -42,7 +36,7 @@ def test_many_parts_both_ways(ladle, sqlite, bucket, big):
     expected = sqlite.sql("select id || ',' || s from big order by id")
     assert bucket.read("out/part-m-00000").decode() == expected
     ladle(*big[1], f"s3://{bucket.name}/out")
-    assert sqlite.sql(SAME) == f"{ROWS}\n"
+    assert sqlite.sql(SAME) == f"{BIG_ROWS}\n"
 
 
 def test_parquet_is_read_by_ranges_and_by_another_client(ladle, sqlite, bucket, minio, big):
@@ -54,9 +48,9 @@ def test_parquet_is_read_by_ranges_and_by_another_client(ladle, sqlite, bucket, 
         region=minio.region,
     )
     table = pyarrow.parquet.read_table(f"{bucket.name}/out", filesystem=store)
-    assert table["id"].to_pylist() == list(range(1, ROWS + 1))
+    assert table["id"].to_pylist() == list(range(1, BIG_ROWS + 1))
     ladle(*big[1], f"{bucket.url}/out")
-    assert sqlite.sql(SAME) == f"{ROWS}\n"
+    assert sqlite.sql(SAME) == f"{BIG_ROWS}\n"
 
 
 def test_an_empty_result(ladle, import_four, sqlite, bucket):
@@ -130,7 +124,7 @@ def test_every_request_fails_at_first(ladle, sqlite, bucket, minio, big, trouble
         ladle(*big[1], f"{bucket.url}/out", env=through(front))
     assert bucket.keys() == ["out/_SUCCESS", "out/part-m-00000"]
     assert bucket.uploads() == []
-    assert sqlite.sql(SAME) == f"{ROWS}\n"
+    assert sqlite.sql(SAME) == f"{BIG_ROWS}\n"
 
 
 @pytest.mark.parametrize("broken", ["00002?partNumber", "00002?uploadId", "/intent"])

@@ -12,6 +12,13 @@ from pathlib import Path
 from support.s3 import StandIn
 
 CHANGES = "mkdir,mkdirat,rename,renameat,renameat2,unlink,unlinkat,rmdir"
+BIG_ROWS = 17_000  # of 1 kB each
+FILL_BIG = f"""
+    create table big (id integer primary key, s text);
+    create table back (id integer primary key, s text);
+    with recursive n(i) as (values (1) union all select i + 1 from n where i < {BIG_ROWS})
+    insert into big select i, hex(randomblob(500)) from n
+"""
 
 
 def traced(ladle, arguments, *options):

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/config.h"
+#include "fs/hadoop/site.h"
 #include "fs/local/local_streams.h"
 
 static bool local_check(const context *job, const char *authority, error *err)
@@ -20,21 +22,33 @@ static bool local_check(const context *job, const char *authority, error *err)
     return true;
 }
 
+static bool read_umask(const context *job, unsigned *umask, error *err)
+{
+    const char *name = "fs.permissions.umask-mode";
+    const char *given = job->config != NULL ? config_get(job->config, name, "0") : "0";
+    arena memory = {0};
+    const char *text = arena_copy(&memory, slice_trim(slice_of(given)), err);
+    bool done = text != NULL && hadoop_parse_umask(text, umask, err);
+    arena_free(&memory);
+    return done;
+}
+
 static bool local_connect(const context *job, const char *scheme, const char *authority,
                           file_system **opened, error *err)
 {
     (void)scheme;
     if (!local_check(job, authority, err))
         return false;
-    char *working_folder = getcwd(NULL, 0);
-    if (working_folder == NULL)
-        return error_errno(err, errno, "cannot find the working folder");
-    *opened = calloc(1, sizeof **opened);
-    if (*opened == NULL) {
-        free(working_folder);
+    local_files *self = calloc(1, sizeof *self);
+    if (self == NULL)
         return error_memory(err);
+    if (!read_umask(job, &self->umask, err) ||
+        ((self->base.home = getcwd(NULL, 0)) == NULL &&
+         !error_errno(err, errno, "cannot find the working folder"))) {
+        free(self);
+        return false;
     }
-    (*opened)->home = working_folder;
+    *opened = &self->base;
     return true;
 }
 
@@ -100,7 +114,8 @@ static bool local_list(file_system *fs, const char *path, fs_listing *listing, e
 
 static bool local_make_folder(file_system *fs, const char *path, error *err)
 {
-    int problem = mkdir(path, 0777) == 0 ? 0 : errno;
+    unsigned mode = 0777 & ~((local_files *)fs)->umask;
+    int problem = mkdir(path, mode) == 0 ? 0 : errno;
     if (problem == ENOENT && path_name(path) > path + 1) {
         arena memory = {0};
         const char *parent = path_parent(&memory, path, err);
@@ -108,7 +123,7 @@ static bool local_make_folder(file_system *fs, const char *path, error *err)
         arena_free(&memory);
         if (!made)
             return false;
-        problem = mkdir(path, 0777) == 0 ? 0 : errno;
+        problem = mkdir(path, mode) == 0 ? 0 : errno;
     }
     fs_entry entry;
     if (problem == EEXIST)

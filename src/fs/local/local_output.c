@@ -75,12 +75,12 @@ static void free_output(output *out)
 bool local_create(file_system *fs, const char *path, output **opened, error *err)
 {
     static const output_functions functions = {write_bytes, finish, free_output};
-    (void)fs;
+    unsigned mode = 0666 & ~((local_files *)fs)->umask;
     size_t path_size = strlen(path) + 1;
     local_output *self = calloc(1, sizeof *self + path_size);
     if (self == NULL)
         return error_memory(err);
-    self->descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    self->descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (self->descriptor < 0) {
         int problem = errno;
         free(self);

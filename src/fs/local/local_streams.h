@@ -3,6 +3,11 @@
 
 #include "fs/fs.h"
 
+typedef struct {
+    file_system base;
+    unsigned umask; /* Hadoop's, which comes on top of the process's own */
+} local_files;
+
 bool local_open(file_system *fs, const char *path, input **opened, error *err);
 bool local_create_unsynced(file_system *fs, const char *path, output **opened, error *err);
 bool local_create(file_system *fs, const char *path, output **opened, error *err);

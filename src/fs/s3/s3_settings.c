@@ -320,6 +320,22 @@ static bool read_headers(s3_settings *settings, error *err)
            read_encryption(settings, err);
 }
 
+/* Each would change where requests go, or as whom. */
+static bool refuse_unsupported(s3_settings *settings, error *err)
+{
+    static const char *const names[] = {"accesspoint.arn", "custom.signers", "delegation.token.binding"};
+    const config *properties = settings->job->config;
+    for (size_t i = 0; i <= COUNT_OF(names); i++) {
+        property_name name = i < COUNT_OF(names) ? name_in_force(settings, names[i])
+                                                 : bucket_property(settings, "security.credential.provider.path");
+        if (slice_trim(slice_of(config_get(properties, name.text, ""))).length > 0) {
+            (void)error_set(err, "the property %s is not supported", name.text);
+            return error_hint(err, "clear it with -D %s= and name the endpoint and keys another way", name.text);
+        }
+    }
+    return true;
+}
+
 bool s3_settings_read(s3_settings *settings, const char *bucket, error *err)
 {
     settings->profile_name = s3_either(s3_variable("AWS_PROFILE"), "default");
@@ -329,7 +345,7 @@ bool s3_settings_read(s3_settings *settings, const char *bucket, error *err)
         return error_hint(err, "write s3a://BUCKET/path, and name a server in fs.s3a.endpoint");
     }
     settings->bucket = arena_copy(&settings->memory, slice_of(bucket), err);
-    return settings->bucket != NULL && read_profile(settings, "AWS_CONFIG_FILE", "config", err) &&
+    return settings->bucket != NULL && refuse_unsupported(settings, err) && read_profile(settings, "AWS_CONFIG_FILE", "config", err) &&
            read_profile(settings, "AWS_SHARED_CREDENTIALS_FILE", "credentials", err) &&
            read_address(settings, err) && read_limits(settings, err) && read_proxy(settings, err) &&
            read_headers(settings, err);
