@@ -186,8 +186,7 @@ static bool expand_all(config *properties, error *err)
 {
     property *each;
     for (size_t i = 0; (each = property_at(properties, i)) != NULL; i++) {
-        if (strstr(each->written, "${") != NULL &&
-            !expand(properties, each, err))
+        if (strstr(each->written, "${") != NULL && !expand(properties, each, err))
             return false;
     }
     return true;
@@ -256,9 +255,12 @@ static bool load_from(config *properties, const folder_rule *rules, const char *
 bool config_load_hadoop_file(config *properties, const char *file, error *err)
 {
     static const folder_rule rules[] = {
-        {"HADOOP_CONF_DIR", ""},          {"HADOOP_HOME", "/etc/hadoop"},
-        {"HADOOP_HOME", "/conf"},         {"HADOOP_COMMON_HOME", "/etc/hadoop"},
-        {"HADOOP_PREFIX", "/etc/hadoop"}, {NULL, "/etc/hadoop/conf"},
+        {"HADOOP_CONF_DIR", ""},
+        {"HADOOP_HOME", "/etc/hadoop"},
+        {"HADOOP_HOME", "/conf"},
+        {"HADOOP_COMMON_HOME", "/etc/hadoop"},
+        {"HADOOP_PREFIX", "/etc/hadoop"},
+        {NULL, "/etc/hadoop/conf"},
         {NULL, NULL},
     };
     return load_from(properties, rules, file, err);

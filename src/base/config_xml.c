@@ -21,8 +21,8 @@ typedef struct {
     error *err;
     bool failed;
     unsigned depth;
-    unsigned skipped_from;  /* the depth of an include whose fallback is not needed, or 0 */
-    unsigned missing_from;  /* the depth of an include that still needs its fallback, or 0 */
+    unsigned skipped_from; /* the depth of an include whose fallback is not needed, or 0 */
+    unsigned missing_from; /* the depth of an include that still needs its fallback, or 0 */
     buffer name, value, is_final;
     buffer *field; /* where text goes now */
 } xml_file;
@@ -140,7 +140,8 @@ static int refuse_entity(XML_Parser parser, const char *scope, const char *base,
 {
     (void)scope, (void)base, (void)public;
     xml_file *file = XML_GetUserData(parser);
-    file->failed = !error_set(file->err, "the external entity %s is not read; use xi:include", system);
+    file->failed =
+        !error_set(file->err, "the external entity %s is not read; use xi:include", system);
     return XML_STATUS_ERROR;
 }
 
@@ -154,7 +155,8 @@ static bool parse(xml_file *file, slice text)
         XML_STATUS_OK)
         return true;
     if (!file->failed)
-        error_fill(file->err, ERROR_GENERAL, 0, "%s", XML_ErrorString(XML_GetErrorCode(file->parser)));
+        error_fill(file->err, ERROR_GENERAL, 0, "%s",
+                   XML_ErrorString(XML_GetErrorCode(file->parser)));
     file->err->kind = ERROR_GENERAL;
     return error_context(file->err, "%s, line %lu", file->path,
                          (unsigned long)XML_GetCurrentLineNumber(file->parser));

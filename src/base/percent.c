@@ -21,8 +21,8 @@ char *percent_decode(arena *memory, slice text, error *err)
     if (copy == NULL)
         return NULL;
     for (const char *next = copy; *next != '\0'; next++) {
-        if (next[0] == '%' && isxdigit((unsigned char)next[1]) && isxdigit((unsigned char)next[2]) &&
-            strncmp(next, "%00", 3) != 0) {
+        if (next[0] == '%' && isxdigit((unsigned char)next[1]) &&
+            isxdigit((unsigned char)next[2]) && strncmp(next, "%00", 3) != 0) {
             *end++ = (char)strtol((char[]){next[1], next[2], '\0'}, NULL, 16);
             next += 2;
         } else {

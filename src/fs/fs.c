@@ -26,7 +26,8 @@ bool fs_listing_add(fs_listing *listing, const fs_entry *entry, error *err)
 {
     size_t count = listing->count;
     if ((count & (count - 1)) == 0) {
-        fs_entry *grown = arena_array(&listing->memory, count > 0 ? count * 2 : 1, sizeof *grown, err);
+        fs_entry *grown =
+            arena_array(&listing->memory, count > 0 ? count * 2 : 1, sizeof *grown, err);
         if (grown == NULL)
             return false;
         if (count > 0)
@@ -79,8 +80,8 @@ typedef struct {
 static url_parts split_url(const char *text)
 {
     size_t length = 0;
-    while (isalnum((unsigned char)text[length]) || (length > 0 && text[length] != '\0' &&
-                                                    strchr("+-.", text[length]) != NULL))
+    while (isalnum((unsigned char)text[length]) ||
+           (length > 0 && text[length] != '\0' && strchr("+-.", text[length]) != NULL))
         length++;
     url_parts parts = {slice_of(""), slice_of(""), text};
     if (length == 0 || text[length] != ':' || text[length + 1] != '/')
@@ -129,7 +130,8 @@ static const char *clean_path(arena *memory, const char *home, const char *path,
         slice name = slice_between(next + 1, strchrnul(next + 1, '/'));
         next += name.length + 1;
         if (slice_is_word(name, "..")) {
-            while (end > text && *--end != '/') {}
+            while (end > text && *--end != '/') {
+            }
         } else if (name.length > 0 && !slice_is_word(name, ".")) {
             *end++ = '/';
             memmove(end, name.data, name.length);
@@ -259,8 +261,8 @@ const char *path_name(const char *path)
 bool path_is_within(const char *path, const char *folder)
 {
     size_t length = strlen(folder);
-    return strncmp(path, folder, length) == 0 &&
-           (length == 0 || folder[length - 1] == '/' || path[length] == '/' || path[length] == '\0');
+    return strncmp(path, folder, length) == 0 && (length == 0 || folder[length - 1] == '/' ||
+                                                  path[length] == '/' || path[length] == '\0');
 }
 
 bool fs_exists(file_system *fs, const char *path, fs_entry *entry, bool *exists, error *err)

@@ -78,7 +78,8 @@ struct fs_driver {
      * encryption zone. A missing one is not. */
     bool (*must_stay)(file_system *fs, const char *path, bool *yes, error *err);
     /* Swaps two paths atomically. Where that cannot be done, leaves *swapped false. */
-    bool (*exchange)(file_system *fs, const char *one, const char *other, bool *swapped, error *err);
+    bool (*exchange)(file_system *fs, const char *one, const char *other, bool *swapped,
+                     error *err);
     /* Makes the names in a folder durable, where creating and removing do not. */
     bool (*sync_folder)(file_system *fs, const char *path, error *err);
     /* Like `create`, but the file may not be durable until `sync_file`. Many small files reach the

@@ -56,7 +56,8 @@ static bool walk_folder(file_system *fs, const found_file *folder, int depth, fo
                         error *err)
 {
     if (depth > DEPTH_LIMIT)
-        return error_set(err, "folders are nested more than %d deep at %s", DEPTH_LIMIT, folder->path);
+        return error_set(err, "folders are nested more than %d deep at %s", DEPTH_LIMIT,
+                         folder->path);
     fs_listing listing = {0};
     bool done = context_continues(fs->job, err) && fs_list(fs, folder->path, &listing, err);
     for (size_t i = 0; done && i < listing.count; i++) {
@@ -122,7 +123,8 @@ static bool match_below(glob *search, const char *path, const fs_entry *known, c
     if (!known->is_folder)
         return true;
     const char *special = rest + strcspn(rest, "*?[\\");
-    const char *plain_end = *special == '\0' ? special : memrchr(rest, '/', (size_t)(special - rest));
+    const char *plain_end =
+        *special == '\0' ? special : memrchr(rest, '/', (size_t)(special - rest));
     const char *end = plain_end != NULL ? plain_end : strchrnul(rest, '/');
     const char *piece = arena_copy(&search->memory, slice_between(rest, end), err);
     if (piece == NULL || !context_continues(search->fs->job, err))

@@ -15,7 +15,7 @@ typedef struct {
     uint64_t size;
     int64_t modified;
     const partition_folder *partitions; /* of all folders in `path`, outermost first */
-    size_t outer_partitions; /* how many of them are the named folder or above it */
+    size_t outer_partitions;            /* how many of them are the named folder or above it */
     size_t partition_count;
 } found_file;
 

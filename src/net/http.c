@@ -258,15 +258,16 @@ static bool judge(transfer *self, CURLcode result)
     if (self->has_failed || result == CURLE_OK)
         return !self->has_failed;
     http_response *response = self->response;
-    response->is_unreachable = result == CURLE_COULDNT_RESOLVE_HOST ||
-                               result == CURLE_COULDNT_RESOLVE_PROXY ||
-                               result == CURLE_COULDNT_CONNECT || result == CURLE_OPERATION_TIMEDOUT ||
-                               result == CURLE_SSL_CONNECT_ERROR;
+    response->is_unreachable =
+        result == CURLE_COULDNT_RESOLVE_HOST || result == CURLE_COULDNT_RESOLVE_PROXY ||
+        result == CURLE_COULDNT_CONNECT || result == CURLE_OPERATION_TIMEDOUT ||
+        result == CURLE_SSL_CONNECT_ERROR;
     response->is_transient = response->is_unreachable || result == CURLE_SEND_ERROR ||
                              result == CURLE_RECV_ERROR || result == CURLE_GOT_NOTHING ||
                              result == CURLE_PARTIAL_FILE || result == CURLE_SEND_FAIL_REWIND;
     return error_set(self->err, "%s",
-                     self->words[0] != '\0' ? self->words : self->client->curl.easy_strerror(result));
+                     self->words[0] != '\0' ? self->words
+                                            : self->client->curl.easy_strerror(result));
 }
 
 bool http_perform(http_client *client, const http_request *request, http_response *response,
@@ -274,7 +275,8 @@ bool http_perform(http_client *client, const http_request *request, http_respons
 {
     *response = (http_response){.body = response->body, .headers = response->headers};
     response->body.length = response->headers.length = 0;
-    if (strncasecmp(request->url, "http://", 7) != 0 && strncasecmp(request->url, "https://", 8) != 0)
+    if (strncasecmp(request->url, "http://", 7) != 0 &&
+        strncasecmp(request->url, "https://", 8) != 0)
         return error_set(err, "an address starts with neither http:// nor https://");
     CURL *handle = take_handle(client);
     if (handle == NULL)
@@ -291,7 +293,8 @@ bool http_perform(http_client *client, const http_request *request, http_respons
         return done;
     const char *host = strstr(request->url, "://") + 3, *end = host + strcspn(host, "/?#");
     const char *at = memrchr(host, '@', (size_t)(end - host));
-    return error_context(err, "talking to %.*s", SLICE_FORMAT(slice_between(at != NULL ? at + 1 : host, end)));
+    return error_context(err, "talking to %.*s",
+                         SLICE_FORMAT(slice_between(at != NULL ? at + 1 : host, end)));
 }
 
 const char *http_header(const http_response *response, const char *name)

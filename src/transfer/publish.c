@@ -94,8 +94,10 @@ static bool settle_dead_run(void *owner, const char *work, error *err)
         err->kind = ERROR_GENERAL;
     const char *label = location_label(self->target, work, &self->memory, err);
     return label != NULL &&
-           error_hint(err, "run the command again once the cause is gone; to keep the target as it "
-                           "is now, remove %s, which may hold its old files", label);
+           error_hint(err,
+                      "run the command again once the cause is gone; to keep the target as it "
+                      "is now, remove %s, which may hold its old files",
+                      label);
 }
 
 static uint64_t add_to_digest(uint64_t digest, const char *text)
@@ -156,7 +158,8 @@ static bool take_target(publication *self, error *err)
         return false;
     const char *staging = path_join(&self->memory, self->grant.work, "new", err);
     return staging != NULL && target->fs->driver->make_folder(target->fs, staging, err) &&
-           (self->mode != PUBLISH_REPLACE || text_list_add(&self->drops, &self->memory, slice_of(""), err));
+           (self->mode != PUBLISH_REPLACE ||
+            text_list_add(&self->drops, &self->memory, slice_of(""), err));
 }
 
 bool publication_begin_for(const options *request, location *target, publish_mode mode,
@@ -255,7 +258,8 @@ bool publication_create(publication *self, const char *name, output **opened, er
     pthread_mutex_unlock(&self->lock);
     arena memory = {0};
     commit_site site = {self->target->fs, self->target->path, self->grant.work, &memory, NULL};
-    bool done = copy != NULL && self->method->stage(&site, name, number, &file->ticket, opened, err);
+    bool done =
+        copy != NULL && self->method->stage(&site, name, number, &file->ticket, opened, err);
     arena_free(&memory);
     return done;
 }
@@ -286,8 +290,8 @@ static bool make_plan(publication *self, bool mark_success, intent *plan, error 
         .request = self->request,
         .added = arena_array(&self->memory, self->file_count + 1, sizeof(added_file), err),
         .dropped = self->drops,
-        .is_whole = !self->grant.is_inside &&
-                    (self->mode == PUBLISH_REPLACE || !self->grant.target_exists),
+        .is_whole =
+            !self->grant.is_inside && (self->mode == PUBLISH_REPLACE || !self->grant.target_exists),
         .marks_success = mark_success,
     };
     if (plan->added == NULL)

@@ -127,7 +127,8 @@ static void withdraw(claim *self, file_system *fs)
         remove_beat(self, fs, self->beats - back);
     error ignored;
     bool exists;
-    if (fs->driver->uploads != NULL || (fs_exists(fs, self->file, NULL, &exists, &ignored) && exists))
+    if (fs->driver->uploads != NULL ||
+        (fs_exists(fs, self->file, NULL, &exists, &ignored) && exists))
         remove_or_warn(fs, self->file);
     if (fs->driver->uploads == NULL && self->places[!self->place] != NULL)
         (void)fs->driver->remove_empty(fs, self->places[!self->place], &ignored);
@@ -186,9 +187,9 @@ static bool stake(claim *self, const survey *seen, error *err)
     file_system *fs = self->request.target->fs;
     const fs_uploads *uploads = fs->driver->uploads;
     /* Settling a run beside the target may move the target, so we must not be in it. */
-    bool inside = self->places[BESIDE] == NULL ||
-                  (seen->target_is_folder && !seen->has_others[BESIDE] &&
-                   (self->request.prefer_inside || seen->has_others[INSIDE]));
+    bool inside =
+        self->places[BESIDE] == NULL || (seen->target_is_folder && !seen->has_others[BESIDE] &&
+                                         (self->request.prefer_inside || seen->has_others[INSIDE]));
     if (stake_at(self, inside ? INSIDE : BESIDE, err))
         return true;
     if (err->kind == ERROR_CANCELLED)
@@ -198,8 +199,7 @@ static bool stake(claim *self, const survey *seen, error *err)
     if (uploads != NULL && uploads->is_denial(err))
         self->file = NULL;
     withdraw(self, fs);
-    return (has_second_choice && stake_at(self, INSIDE, err)) ||
-           refuse_place(self, err);
+    return (has_second_choice && stake_at(self, INSIDE, err)) || refuse_place(self, err);
 }
 
 static bool is_own(const claim *self, const fs_entry *entry)
@@ -260,7 +260,8 @@ static rivals find_rivals(const claim *self, const survey *seen)
             if (entry->is_folder)
                 continue;
             if (is_own(self, entry)) {
-                found.own_sign = entry->modified > found.own_sign ? entry->modified : found.own_sign;
+                found.own_sign =
+                    entry->modified > found.own_sign ? entry->modified : found.own_sign;
                 continue;
             }
             run_state state = presence_of(&self->presence, id);
@@ -282,8 +283,10 @@ static bool watch_rivals(const claim *self, survey *seen, bool *alive, error *er
     double silence = fmax(0, (double)(first.own_sign - first.last_sign) / 1000);
     double end = clock_seconds() + self->timeout - silence;
     if (!now.alive && now.elsewhere && silence < self->timeout)
-        log_info(job, "a run on another machine has claimed %s; waiting up to %.0f s to see "
-                 "whether it is alive", self->label, self->timeout - silence);
+        log_info(job,
+                 "a run on another machine has claimed %s; waiting up to %.0f s to see "
+                 "whether it is alive",
+                 self->label, self->timeout - silence);
     while (!now.alive && now.elsewhere && clock_seconds() < end) {
         if (!context_sleep(job, fmin(self->timeout / 12, 2), err) || !take_survey(self, seen, err))
             return false;
@@ -325,8 +328,10 @@ static bool settle_place(claim *self, const survey *seen, int place, error *err)
             const char *path = path_join(&self->memory, self->places[place], entry->name, err);
             if (path == NULL ||
                 !(folders ? settle_work(self, path, err) : fs_remove_file(fs, path, err)))
-                return error_context(err, "clearing up after an interrupted run on %s", self->label);
-            unsigned long made = claim_suffix(entry) != NULL ? strtoul(claim_suffix(entry), NULL, 10) : 0;
+                return error_context(err, "clearing up after an interrupted run on %s",
+                                     self->label);
+            unsigned long made =
+                claim_suffix(entry) != NULL ? strtoul(claim_suffix(entry), NULL, 10) : 0;
             if (made > self->made_parents && made < 1000)
                 self->made_parents = (unsigned)made;
         }
@@ -341,7 +346,8 @@ static bool refuse_busy(const claim *self, error *err)
 }
 
 /* On an object store, a claim inside is enough to make the target seem to exist. */
-static bool fill_grant(claim *self, bool existed, const survey *seen, claim_grant *grant, error *err)
+static bool fill_grant(claim *self, bool existed, const survey *seen, claim_grant *grant,
+                       error *err)
 {
     const location *target = self->request.target;
     *grant = (claim_grant){
@@ -411,7 +417,8 @@ static bool read_timeout(claim *self, error *err)
 {
     const config *properties = self->request.target->fs->job->config;
     self->timeout = 60;
-    if (properties != NULL && !config_get_seconds(properties, TIMEOUT_PROPERTY, 1, &self->timeout, err))
+    if (properties != NULL &&
+        !config_get_seconds(properties, TIMEOUT_PROPERTY, 1, &self->timeout, err))
         return false;
     return self->timeout >= 1 || error_set(err, TIMEOUT_PROPERTY " must be at least one second");
 }
@@ -442,8 +449,9 @@ bool claim_check(claim *self, file_system *fs, error *err)
     if (!fs_exists(fs, self->file, NULL, &exists, err) || exists)
         return exists;
     (void)error_set_kind(err, ERROR_BUSY, "this run lost its claim on %s", self->label);
-    return error_hint(err, "it was silent for longer than " TIMEOUT_PROPERTY
-                           " and another run took over, or someone removed %s",
+    return error_hint(err,
+                      "it was silent for longer than " TIMEOUT_PROPERTY
+                      " and another run took over, or someone removed %s",
                       self->places[self->place]);
 }
 

@@ -46,5 +46,6 @@ bool guard_replacing(const location *target, error *err)
         return true;
     (void)error_set(err, "refusing to replace %s, which %s",
                     location_is_local(target) ? target->path : target->url, reason);
-    return error_hint(err, "name a folder that holds only this data; is a variable in the path empty?");
+    return error_hint(err,
+                      "name a folder that holds only this data; is a variable in the path empty?");
 }

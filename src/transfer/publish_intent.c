@@ -37,8 +37,8 @@ static json_t *describe_file(const added_file *file)
 {
     if (file->ticket != NULL)
         return json_pack("{so ss}", "name", escaped(file->name), "ticket", file->ticket);
-    return json_pack("{so so sI sI}", "name", escaped(file->name), "top", escaped(file->top), "size",
-                     (json_int_t)file->size, "modified", (json_int_t)file->modified);
+    return json_pack("{so so sI sI}", "name", escaped(file->name), "top", escaped(file->top),
+                     "size", (json_int_t)file->size, "modified", (json_int_t)file->modified);
 }
 
 static char *describe(const intent *plan)
@@ -49,10 +49,11 @@ static char *describe(const intent *plan)
         failures |= json_array_append_new(added, describe_file(&plan->added[i]));
     for (size_t i = 0; i < plan->dropped.count; i++)
         failures |= json_array_append_new(dropped, escaped(plan->dropped.items[i]));
-    json_t *record = json_pack("{si ss so so sb sb sb sb sI}", "version", INTENT_VERSION, "request",
-                               plan->request, "added", added, "dropped", dropped, "whole",
-                               plan->is_whole, "step", plan->has_step, "final", plan->is_final, "success",
-                               plan->marks_success, "swapped", (json_int_t)plan->swapped_id);
+    json_t *record =
+        json_pack("{si ss so so sb sb sb sb sI}", "version", INTENT_VERSION, "request",
+                  plan->request, "added", added, "dropped", dropped, "whole", plan->is_whole,
+                  "step", plan->has_step, "final", plan->is_final, "success", plan->marks_success,
+                  "swapped", (json_int_t)plan->swapped_id);
     char *text = failures == 0 ? json_dumps(record, JSON_COMPACT) : NULL;
     json_decref(record);
     return text;
@@ -67,7 +68,8 @@ bool intent_write(const commit_site *site, const intent *plan, error *err)
 {
     file_system *fs = site->fs;
     const char *path = record_path(site, err);
-    const char *draft = fs->driver->rename != NULL ? path_join(site->memory, site->work, "draft", err) : path;
+    const char *draft =
+        fs->driver->rename != NULL ? path_join(site->memory, site->work, "draft", err) : path;
     if (path == NULL || draft == NULL)
         return false;
     char *text = describe(plan);
@@ -84,7 +86,8 @@ static bool take_name(arena *memory, const char *text, const char **name, error 
         return text == NULL && error_set(err, "a name is missing");
     size_t length = strlen(copy);
     bool is_folder = length > 1 && copy[length - 1] == '/';
-    const char *bare = is_folder ? arena_copy(memory, slice_between(copy, copy + length - 1), err) : copy;
+    const char *bare =
+        is_folder ? arena_copy(memory, slice_between(copy, copy + length - 1), err) : copy;
     *name = copy;
     return bare != NULL &&
            (length == 0 || intent_name_is_plain(bare) || error_set(err, "it names %s", text));
@@ -95,10 +98,11 @@ static bool take_file(arena *memory, json_t *item, added_file *file, error *err)
     const char *name = NULL, *top = "", *ticket = "";
     json_int_t size = 0, modified = 0;
     if (json_unpack(item, "{ss s?s s?I s?I s?s}", "name", &name, "top", &top, "size", &size,
-                    "modified", &modified, "ticket", &ticket) != 0 || name[0] == '\0')
+                    "modified", &modified, "ticket", &ticket) != 0 ||
+        name[0] == '\0')
         return error_set(err, "a file is not described");
-    *file = (added_file){.size = size, .modified = modified,
-                         .ticket = arena_copy(memory, slice_of(ticket), err)};
+    *file = (added_file){
+        .size = size, .modified = modified, .ticket = arena_copy(memory, slice_of(ticket), err)};
     return file->ticket != NULL && take_name(memory, name, &file->name, err) &&
            take_name(memory, top, &file->top, err);
 }
@@ -111,9 +115,10 @@ static bool take_record(arena *memory, json_t *record, intent *plan, error *err)
     json_t *added, *dropped;
     int version, is_whole, has_step, is_final, marks_success;
     json_int_t swapped;
-    if (json_unpack(record, "{si ss so so sb sb sb sb sI}", "version", &version, "request", &request,
-                    "added", &added, "dropped", &dropped, "whole", &is_whole, "step", &has_step, "final", &is_final,
-                    "success", &marks_success, "swapped", &swapped) != 0 ||
+    if (json_unpack(record, "{si ss so so sb sb sb sb sI}", "version", &version, "request",
+                    &request, "added", &added, "dropped", &dropped, "whole", &is_whole, "step",
+                    &has_step, "final", &is_final, "success", &marks_success, "swapped",
+                    &swapped) != 0 ||
         !json_is_array(added) || !json_is_array(dropped))
         return error_set(err, "it is damaged");
     *plan = (intent){

@@ -18,7 +18,8 @@ static const char *dropped_path(const commit_site *site, size_t number, error *e
 }
 
 /* These two take a NULL path for a failed allocation. */
-static bool look(const commit_site *site, const char *path, fs_entry *entry, bool *exists, error *err)
+static bool look(const commit_site *site, const char *path, fs_entry *entry, bool *exists,
+                 error *err)
 {
     return path != NULL && fs_exists(site->fs, path, entry, exists, err);
 }
@@ -36,7 +37,8 @@ static bool stage(const commit_site *site, const char *name, size_t number, buff
     const char *path = staged_path(site, name, err), *folder = path_parent(site->memory, path, err);
     return folder != NULL &&
            (strchr(name, '/') == NULL || driver->make_folder(site->fs, folder, err)) &&
-           (driver->create_unsynced != NULL ? driver->create_unsynced : driver->create)(site->fs, path, opened, err);
+           (driver->create_unsynced != NULL ? driver->create_unsynced
+                                            : driver->create)(site->fs, path, opened, err);
 }
 
 static bool is_dropped(const intent *plan, const char *name)
@@ -54,7 +56,8 @@ static bool list_all(const commit_site *site, intent *plan, error *err)
     bool done = fs_list(site->fs, site->target, &listing, err);
     for (size_t i = 0; done && i < listing.count; i++) {
         if (strcmp(listing.entries[i].name, CONTROL_NAME) != 0)
-            done = text_list_add(&plan->dropped, site->memory, slice_of(listing.entries[i].name), err);
+            done =
+                text_list_add(&plan->dropped, site->memory, slice_of(listing.entries[i].name), err);
     }
     fs_listing_free(&listing);
     return done;
@@ -69,7 +72,8 @@ static bool plan_drops(const commit_site *site, intent *plan, error *err)
         if (!list_all(site, plan, err))
             return false;
         wanted.count = 0;
-    } else if (plan->marks_success && !text_list_add(&wanted, site->memory, slice_of(SUCCESS_NAME), err)) {
+    } else if (plan->marks_success &&
+               !text_list_add(&wanted, site->memory, slice_of(SUCCESS_NAME), err)) {
         return false;
     }
     for (size_t i = 0; i < wanted.count; i++) {
@@ -101,8 +105,9 @@ static bool find_top(const commit_site *site, const intent *plan, added_file *fi
         end = strchrnul(end + 1, '/');
         file->top = arena_copy(site->memory, slice_between(file->name, end), err);
         bool exists = false;
-        if (file->top == NULL || (!is_dropped(plan, file->top) &&
-                                  !look(site, target_path(site, file->top, err), NULL, &exists, err)))
+        if (file->top == NULL ||
+            (!is_dropped(plan, file->top) &&
+             !look(site, target_path(site, file->top, err), NULL, &exists, err)))
             return false;
         if (!exists)
             return true;
@@ -111,7 +116,8 @@ static bool find_top(const commit_site *site, const intent *plan, added_file *fi
 }
 
 /* Syncs the staged folders above the file that the previous file does not share. */
-static bool sync_folders(const commit_site *site, const char *name, const char *previous, error *err)
+static bool sync_folders(const commit_site *site, const char *name, const char *previous,
+                         error *err)
 {
     for (const char *folder = name;;) {
         folder = path_parent(site->memory, folder, err);
@@ -176,7 +182,8 @@ static bool make_plan(const commit_site *site, bool target_exists, intent *plan,
 static bool exchange(const commit_site *site, bool *swapped, error *err)
 {
     const char *staged = staged_path(site, "", err);
-    return staged != NULL && site->fs->driver->exchange(site->fs, staged, site->target, swapped, err);
+    return staged != NULL &&
+           site->fs->driver->exchange(site->fs, staged, site->target, swapped, err);
 }
 
 static bool show(const commit_site *site, const char *folder, error *err)
@@ -203,7 +210,8 @@ static bool apply(const commit_site *site, const intent *plan, error *err)
     if (plan->is_whole)
         return apply_whole(site, plan, err);
     for (size_t i = 0; i < plan->dropped.count; i++) {
-        if (!move(site, target_path(site, plan->dropped.items[i], err), dropped_path(site, i, err), err))
+        if (!move(site, target_path(site, plan->dropped.items[i], err), dropped_path(site, i, err),
+                  err))
             return false;
     }
     for (size_t i = 0; i < plan->added_count; i++) {
@@ -258,8 +266,8 @@ static bool take_out(const commit_site *site, const added_file *file, error *err
     bool arrived;
     if (folder == NULL || !has_arrived(site, file, &arrived, err))
         return false;
-    if (arrived && !(site->fs->driver->remove(site->fs, path, err) &&
-                     fs_sync_folder(site->fs, folder, err)))
+    if (arrived &&
+        !(site->fs->driver->remove(site->fs, path, err) && fs_sync_folder(site->fs, folder, err)))
         return false;
     return prune(site, path_parent(site->memory, file->name, err), file->top, err);
 }

@@ -72,7 +72,8 @@ static int compare_to_file(const void *name, const void *file)
 static bool drop_file(const commit_site *site, const char *name, intent *plan, error *err)
 {
     plan->is_final = true;
-    if (bsearch(name, plan->added, plan->added_count, sizeof *plan->added, compare_to_file) != NULL ||
+    if (bsearch(name, plan->added, plan->added_count, sizeof *plan->added, compare_to_file) !=
+            NULL ||
         (plan->marks_success && strcmp(name, SUCCESS_NAME) == 0))
         return true; /* it is overwritten */
     return text_list_add(&plan->dropped, site->memory, slice_of(name), err);
@@ -171,7 +172,8 @@ static bool remove_dropped_folders(const commit_site *site, const intent *plan, 
     for (size_t i = 0; i < plan->dropped.count; i++) {
         if (!text_ends_with(plan->dropped.items[i], "/"))
             continue;
-        const char *path = path_parent(site->memory, target_path(site, plan->dropped.items[i], err), err);
+        const char *path =
+            path_parent(site->memory, target_path(site, plan->dropped.items[i], err), err);
         if (path == NULL ||
             (!site->fs->driver->remove_empty(site->fs, path, err) && err->kind != ERROR_EXISTS))
             return false;
@@ -182,7 +184,8 @@ static bool remove_dropped_folders(const commit_site *site, const intent *plan, 
 static bool apply(const commit_site *site, const intent *plan, error *err)
 {
     const char *marker = target_path(site, SUCCESS_NAME, err);
-    bool unmarks = plan->is_final && (plan->marks_success || text_list_has(&plan->dropped, SUCCESS_NAME));
+    bool unmarks =
+        plan->is_final && (plan->marks_success || text_list_has(&plan->dropped, SUCCESS_NAME));
     return marker != NULL && (!unmarks || erase(site, SUCCESS_NAME, err)) &&
            for_each(site, complete_file, plan->added, plan->added_count, err) &&
            for_each(site, erase_dropped, plan->dropped.items, plan->dropped.count, err) &&
@@ -214,17 +217,20 @@ static bool undo(const commit_site *site, const intent *plan, error *err)
 
 static bool erase_note(const commit_site *site, const void *items, size_t index, error *err)
 {
-    const char *note = path_join(site->memory, site->work, ((const fs_entry *)items)[index].name, err);
+    const char *note =
+        path_join(site->memory, site->work, ((const fs_entry *)items)[index].name, err);
     return note != NULL && uploads(site)->erase(site->fs, note, err);
 }
 
 static bool abandon_noted(const commit_site *site, const void *items, size_t index, error *err)
 {
-    const char *note = path_join(site->memory, site->work, ((const fs_entry *)items)[index].name, err);
+    const char *note =
+        path_join(site->memory, site->work, ((const fs_entry *)items)[index].name, err);
     if (note == NULL || !text_starts_with(path_name(note), "upload-"))
         return note != NULL;
     buffer text = {0};
-    const char *name = fs_get(site->fs, note, NAME_LIMIT, &text, err) ? buffer_text(&text, err) : NULL;
+    const char *name =
+        fs_get(site->fs, note, NAME_LIMIT, &text, err) ? buffer_text(&text, err) : NULL;
     const char *path = name != NULL ? target_path(site, name, err) : NULL;
     bool done = path != NULL &&
                 (!intent_name_is_plain(name) || uploads(site)->abandon(site->fs, path, NULL, err));

@@ -99,7 +99,9 @@ def test_a_missing_configuration_folder_is_not_taken_for_none(ladle, import_four
 
 def test_hadoops_umask_holds_for_local_files(ladle, import_four, tmp_path):
     ladle(*import_four, "out", "-D", "fs.permissions.umask-mode=077")
-    modes = [path.stat().st_mode & 0o777 for path in (tmp_path / "out", *data_files(tmp_path / "out"))]
+    modes = [
+        path.stat().st_mode & 0o777 for path in (tmp_path / "out", *data_files(tmp_path / "out"))
+    ]
     assert modes == [0o700, 0o600, 0o600]
 
 

@@ -189,7 +189,11 @@ def test_the_bucket_in_the_host_name(ladle, import_four, bucket, minio):
             f"{SSE}-aws-kms-key-id",
             f"arn:aws:kms:{Minio.kms_key}",
         ),
-        ({"create.storage.class": "reduced_redundancy"}, "x-amz-storage-class", "REDUCED_REDUNDANCY"),
+        (
+            {"create.storage.class": "reduced_redundancy"},
+            "x-amz-storage-class",
+            "REDUCED_REDUNDANCY",
+        ),
     ],
 )
 def test_headers_of_new_objects(ladle, import_four, bucket, settings, header, value):

@@ -21,7 +21,17 @@ def big(sqlite):
     """Arguments that import 17 MB into one file, and those that export them again."""
     sqlite.sql(FILL_BIG)
     return (
-        ["import", *sqlite.login, *QUICK, *SMALL_PARTS, "--table", "big", "-m", "1", "--target-dir"],
+        [
+            "import",
+            *sqlite.login,
+            *QUICK,
+            *SMALL_PARTS,
+            "--table",
+            "big",
+            "-m",
+            "1",
+            "--target-dir",
+        ],
         ["export", *sqlite.login, *QUICK, "--table", "back", "--export-dir"],
     )
 
@@ -136,13 +146,17 @@ def test_a_lasting_503_leaves_the_old_state(ladle, import_four, bucket, minio, b
     bucket.write("out/part-m-00000", b"9\n")
     with StandIn(answer) as front:
         command = [*import_four, f"{bucket.url}/out", "--append", *QUICK]
-        assert "8 tries: injected (SlowDown, status 503)" in ladle.fails(*command, env=through(front))
+        assert "8 tries: injected (SlowDown, status 503)" in ladle.fails(
+            *command, env=through(front)
+        )
     assert (bucket.keys(), bucket.uploads()) == (["out/part-m-00000"], [])
 
 
 def test_a_replace_that_cannot_end_is_finished_by_the_next_run(ladle, import_four, bucket, minio):
     def answer(request):
-        return refusal(503, "SlowDown") if "00001?uploadId" in request.target else minio.send(request)
+        return (
+            refusal(503, "SlowDown") if "00001?uploadId" in request.target else minio.send(request)
+        )
 
     for name in ("part-m-00000", "_SUCCESS"):
         bucket.write(f"out/{name}", b"9\n")

@@ -148,7 +148,12 @@ class Minio:
         lines = "".join(f"{name}:{value}\n" for name, value in signed.items())
         whole = "\n".join([method, quote(path), pairs, lines, ";".join(signed), digest])
         scope = [now[:8], self.region, service, "aws4_request"]
-        claim = ["AWS4-HMAC-SHA256", now, "/".join(scope), hashlib.sha256(whole.encode()).hexdigest()]
+        claim = [
+            "AWS4-HMAC-SHA256",
+            now,
+            "/".join(scope),
+            hashlib.sha256(whole.encode()).hexdigest(),
+        ]
         key = f"AWS4{self.secret_key}".encode()
         for step in [*scope, "\n".join(claim)]:
             key = hmac.digest(key, step.encode(), "sha256")
@@ -164,7 +169,9 @@ class Minio:
         kind = {"content-type": "application/x-www-form-urlencoded"}
         reply = self.request("POST", "/", body=form.encode(), headers=kind, service="sts")
         names = ("AccessKeyId", "SecretAccessKey", "SessionToken", "Expiration")
-        return {name: texts(reply.body, f"AssumeRoleResult/Credentials/{name}")[0] for name in names}
+        return {
+            name: texts(reply.body, f"AssumeRoleResult/Credentials/{name}")[0] for name in names
+        }
 
     def bucket(self, headers: Mapping[str, str] | None = None) -> Bucket:
         """A new, empty one."""

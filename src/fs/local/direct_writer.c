@@ -33,7 +33,8 @@ int write_fully(int descriptor, slice bytes)
 {
     bool has_fallen_back = false;
     for (size_t done = 0; done < bytes.length;) {
-        ssize_t count = TEMP_FAILURE_RETRY(write(descriptor, bytes.data + done, bytes.length - done));
+        ssize_t count =
+            TEMP_FAILURE_RETRY(write(descriptor, bytes.data + done, bytes.length - done));
         if (count > 0)
             done += (size_t)count;
         else if (count == 0 || errno != EINVAL || has_fallen_back)
@@ -117,7 +118,8 @@ int direct_writer_add(direct_writer *self, slice bytes)
 {
     int problem = 0;
     while (problem == 0 && bytes.length > 0) {
-        size_t room = BLOCK_BYTES - self->filled, length = bytes.length < room ? bytes.length : room;
+        size_t room = BLOCK_BYTES - self->filled,
+               length = bytes.length < room ? bytes.length : room;
         memcpy(block_at(self, self->handed_over) + self->filled, bytes.data, length);
         self->filled += length;
         bytes = (slice){bytes.data + length, bytes.length - length};

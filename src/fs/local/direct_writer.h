@@ -9,7 +9,8 @@ typedef struct direct_writer direct_writer;
 /* The file's position must be a multiple of 1 MiB. NULL if this way is not open here. */
 direct_writer *direct_writer_start(int descriptor);
 
-/* These return 0 or an errno. Finishing writes what is left, and takes the file back to the cache. */
+/* These return 0 or an errno. Finishing writes what is left, and takes the file back to the cache.
+ */
 int direct_writer_add(direct_writer *self, slice bytes);
 int direct_writer_finish(direct_writer *self);
 

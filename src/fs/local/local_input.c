@@ -25,8 +25,8 @@ static bool read_at(input *in, uint64_t offset, uint8_t *into, size_t length, er
 {
     int descriptor = ((local_input *)in)->descriptor;
     for (size_t done = 0; done < length;) {
-        ssize_t count =
-            TEMP_FAILURE_RETRY(pread(descriptor, into + done, length - done, (off_t)(offset + done)));
+        ssize_t count = TEMP_FAILURE_RETRY(
+            pread(descriptor, into + done, length - done, (off_t)(offset + done)));
         if (count < 0)
             return error_errno(err, errno, "cannot read %s", in->name);
         if (count == 0)

@@ -81,7 +81,8 @@ static bool remove_below(file_system *fs, const char *path, error *err)
     bool exists = s3_list(fs, path, &listing, err), done = exists || err->kind == ERROR_NOT_FOUND;
     for (size_t i = 0; done && i < listing.count; i++) {
         const char *child = path_join(&listing.memory, path, listing.entries[i].name, err);
-        done = child != NULL && (listing.entries[i].is_folder ? remove_below : s3_erase)(fs, child, err);
+        done = child != NULL &&
+               (listing.entries[i].is_folder ? remove_below : s3_erase)(fs, child, err);
     }
     fs_listing_free(&listing);
     return done && (!exists || s3_remove_empty(fs, path, err));

@@ -11,7 +11,8 @@ bool s3_list(file_system *fs, const char *path, fs_listing *listing, error *err)
 bool s3_head(s3_bucket *bucket, const char *path, http_response *response, error *err);
 
 /* The escaped ids of the uploads that are pending for exactly this path. */
-bool s3_list_uploads(s3_bucket *bucket, const char *path, text_list *ids, arena *memory, error *err);
+bool s3_list_uploads(s3_bucket *bucket, const char *path, text_list *ids, arena *memory,
+                     error *err);
 
 /* s3_read.c */
 bool s3_open(file_system *fs, const char *path, input **opened, error *err);

@@ -34,7 +34,8 @@ static bool from_variables(const s3_settings *settings, key_lease *lease, error 
 /* Going on to the next source would act as someone other than the user asked for. */
 static bool from_profile(const s3_settings *settings, key_lease *lease, error *err)
 {
-    static const char *const unsupported[] = {"role_arn", "credential_process", "sso_session", "sso_start_url"};
+    static const char *const unsupported[] = {"role_arn", "credential_process", "sso_session",
+                                              "sso_start_url"};
     const char *name = settings->profile_name;
     if (settings->profile.count == 0 && strcmp(name, "default") != 0)
         return error_set(err, "AWS_PROFILE names %s, which is in neither of the AWS files", name);
@@ -43,7 +44,8 @@ static bool from_profile(const s3_settings *settings, key_lease *lease, error *e
                      s3_profile_value(settings, "aws_session_token")};
     for (size_t i = 0; i < (keys.access[0] != '\0' ? 1 : COUNT_OF(unsupported)); i++) {
         if (s3_profile_value(settings, unsupported[i])[0] != '\0') {
-            (void)error_set(err, "the AWS profile %s uses %s, which is not supported", name, unsupported[i]);
+            (void)error_set(err, "the AWS profile %s uses %s, which is not supported", name,
+                            unsupported[i]);
             return error_hint(err, "put its keys into the environment first: "
                                    "eval \"$(aws configure export-credentials --format env)\"");
         }
@@ -66,7 +68,8 @@ static bool from_machine(const s3_settings *settings, key_lease *lease, error *e
 
 static bool from_aws_chain(const s3_settings *settings, key_lease *lease, error *err)
 {
-    static const key_source sources[] = {from_variables, role_from_web_identity, from_profile, from_machine};
+    static const key_source sources[] = {from_variables, role_from_web_identity, from_profile,
+                                         from_machine};
     for (size_t i = 0; i < COUNT_OF(sources) && lease->keys.access == NULL; i++) {
         if (!sources[i](settings, lease, err))
             return false;
@@ -100,16 +103,20 @@ static key_source provider_named(const char *class_name)
     return NULL;
 }
 
-static bool read_list(const s3_settings *settings, const char *property, text_list *names, arena *memory, error *err)
+static bool read_list(const s3_settings *settings, const char *property, text_list *names,
+                      arena *memory, error *err)
 {
     const char *list = s3_property(settings, property, memory, err);
-    if (list == NULL || !text_list_split(names, memory, s3_either(list, "SimpleAWS,Default"), ',', err))
+    if (list == NULL ||
+        !text_list_split(names, memory, s3_either(list, "SimpleAWS,Default"), ',', err))
         return false;
     for (size_t i = 0; i < names->count; i++) {
         key_source find = provider_named(names->items[i]);
         if (find == NULL || (find == from_assumed_role && strcmp(property, PROVIDERS) != 0)) {
-            (void)error_set(err, "fs.s3a.%s names %s, which is not supported there", property, names->items[i]);
-            return error_hint(err, "clear it with -D fs.s3a.%s= and give keys another way", property);
+            (void)error_set(err, "fs.s3a.%s names %s, which is not supported there", property,
+                            names->items[i]);
+            return error_hint(err, "clear it with -D fs.s3a.%s= and give keys another way",
+                              property);
         }
     }
     return true;
@@ -123,7 +130,8 @@ bool s3_keys_check(const s3_settings *settings, error *err)
     return done;
 }
 
-static bool from_list(const s3_settings *settings, const char *property, key_lease *lease, error *err)
+static bool from_list(const s3_settings *settings, const char *property, key_lease *lease,
+                      error *err)
 {
     text_list names = {0};
     if (!read_list(settings, property, &names, &lease->memory, err))
@@ -135,14 +143,16 @@ static bool from_list(const s3_settings *settings, const char *property, key_lea
     if (lease->keys.access != NULL)
         return true;
     (void)error_set(err, "found no keys for the bucket %s", settings->bucket);
-    return error_hint(err, "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or fs.s3a.access.key and "
-                           "fs.s3a.secret.key, or use ~/.aws/credentials");
+    return error_hint(err,
+                      "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or fs.s3a.access.key and "
+                      "fs.s3a.secret.key, or use ~/.aws/credentials");
 }
 
 static bool from_assumed_role(const s3_settings *settings, key_lease *lease, error *err)
 {
     const char *role = s3_property(settings, "assumed.role.arn", &lease->memory, err);
-    return role != NULL && (role[0] != '\0' || error_set(err, "fs.s3a.assumed.role.arn is not set")) &&
+    return role != NULL &&
+           (role[0] != '\0' || error_set(err, "fs.s3a.assumed.role.arn is not set")) &&
            from_list(settings, "assumed.role.credentials.provider", lease, err) &&
            role_assume(settings, role, lease, err);
 }

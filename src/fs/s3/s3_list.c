@@ -15,12 +15,14 @@ typedef struct {
     bool is_truncated, is_escaped, is_listing;
 } page;
 
-static bool take_element(void *owner, const char *parent, const char *name, const char *text, error *err)
+static bool take_element(void *owner, const char *parent, const char *name, const char *text,
+                         error *err)
 {
     page *self = owner;
     arena *memory = &self->found.memory;
     const char **kept = NULL;
-    if (strcmp(name, "Key") == 0 || (strcmp(name, "Prefix") == 0 && strcmp(parent, "CommonPrefixes") == 0))
+    if (strcmp(name, "Key") == 0 ||
+        (strcmp(name, "Prefix") == 0 && strcmp(parent, "CommonPrefixes") == 0))
         kept = &self->next.name;
     else if (strcmp(name, "UploadId") == 0)
         kept = &self->next_id;
@@ -35,17 +37,20 @@ static bool take_element(void *owner, const char *parent, const char *name, cons
     else if (strcmp(name, "EncodingType") == 0)
         self->is_escaped = strcmp(text, "url") == 0;
     else if (parent[0] == '\0')
-        self->is_listing = text_starts_with(name, "ListBucket") || text_starts_with(name, "ListMultipart");
+        self->is_listing =
+            text_starts_with(name, "ListBucket") || text_starts_with(name, "ListMultipart");
     if (kept != NULL)
         return (*kept = arena_copy(memory, slice_of(text), err)) != NULL;
-    if (strcmp(name, "Contents") != 0 && strcmp(name, "CommonPrefixes") != 0 && strcmp(name, "Upload") != 0)
+    if (strcmp(name, "Contents") != 0 && strcmp(name, "CommonPrefixes") != 0 &&
+        strcmp(name, "Upload") != 0)
         return true;
     fs_entry entry = self->next;
     self->next = (fs_entry){0};
     entry.is_folder = strcmp(name, "CommonPrefixes") == 0;
     return entry.name == NULL ||
            (fs_listing_add(&self->found, &entry, err) &&
-            text_list_add(&self->upload_ids, memory, slice_of(self->next_id != NULL ? self->next_id : ""), err));
+            text_list_add(&self->upload_ids, memory,
+                          slice_of(self->next_id != NULL ? self->next_id : ""), err));
 }
 
 static bool unescape_keys(page *self, error *err)
@@ -66,14 +71,20 @@ static bool fetch_page(s3_bucket *bucket, const char *about, buffer *query, page
 {
     fs_listing_free(&got->found);
     *got = (page){0};
-    s3_request request = {.action = "list", .method = "GET", .path = "/", .about = about,
-                          .query = buffer_text(query, err), .replies_in_xml = true};
+    s3_request request = {.action = "list",
+                          .method = "GET",
+                          .path = "/",
+                          .about = about,
+                          .query = buffer_text(query, err),
+                          .replies_in_xml = true};
     http_response response = {0};
     bool done = request.query != NULL && s3_send(bucket, &request, &response, err) &&
-                xml_walk(buffer_slice(&response.body), take_element, got, err) && unescape_keys(got, err);
+                xml_walk(buffer_slice(&response.body), take_element, got, err) &&
+                unescape_keys(got, err);
     if (!done && err->kind == ERROR_NOT_FOUND) /* a bucket can always be listed */
         err->kind = ERROR_GENERAL;
-    if (done && (!got->is_listing || (got->is_truncated && (got->token == NULL || got->token[0] == '\0'))))
+    if (done &&
+        (!got->is_listing || (got->is_truncated && (got->token == NULL || got->token[0] == '\0'))))
         done = error_set(err, "the reply to a listing of s3a://%s%s is not one that S3 gives",
                          bucket->settings.bucket, about);
     http_response_free(&response);
@@ -111,7 +122,8 @@ static bool next_page(s3_bucket *bucket, const char *about, const char *prefix, 
 }
 
 /* A page may be empty and still not be the last. */
-static bool first_keys(s3_bucket *bucket, const char *about, const char *prefix, page *got, error *err)
+static bool first_keys(s3_bucket *bucket, const char *about, const char *prefix, page *got,
+                       error *err)
 {
     do {
         if (prefix == NULL || !next_page(bucket, about, prefix, "2", got, err))
@@ -127,15 +139,18 @@ static const char *folder_prefix(const char *path, arena *memory, error *err)
 
 static bool refuse_missing(const s3_bucket *bucket, const char *path, error *err)
 {
-    return error_set_kind(err, ERROR_NOT_FOUND, "s3a://%s%s does not exist", bucket->settings.bucket, path);
+    return error_set_kind(err, ERROR_NOT_FOUND, "s3a://%s%s does not exist",
+                          bucket->settings.bucket, path);
 }
 
 bool s3_head(s3_bucket *bucket, const char *path, http_response *response, error *err)
 {
-    s3_request request = {.action = "look at", .method = "HEAD", .path = path, .touches_content = true};
+    s3_request request = {
+        .action = "look at", .method = "HEAD", .path = path, .touches_content = true};
     if (s3_send(bucket, &request, response, err)) {
         const char *type = http_header(response, "Content-Type");
-        return type == NULL || strstr(type, "-directory") == NULL || refuse_missing(bucket, path, err);
+        return type == NULL || strstr(type, "-directory") == NULL ||
+               refuse_missing(bucket, path, err);
     }
     if (response->status != 403 && response->status != 400)
         return false;
@@ -156,7 +171,8 @@ static bool stat_object(s3_bucket *bucket, const char *path, fs_entry *entry, er
 {
     http_response response = {0};
     bool done = s3_head(bucket, path, &response, err);
-    const char *size = http_header(&response, "Content-Length"), *date = http_header(&response, "Last-Modified");
+    const char *size = http_header(&response, "Content-Length"),
+               *date = http_header(&response, "Last-Modified");
     struct tm parts = {0};
     *entry = (fs_entry){.size = size != NULL ? strtoull(size, NULL, 10) : 0};
     if (date != NULL && strptime(date, "%a, %d %b %Y %H:%M:%S", &parts) != NULL)
@@ -176,14 +192,16 @@ bool s3_stat(file_system *fs, const char *path, fs_entry *entry, error *err)
     *entry = (fs_entry){.is_folder = true};
     arena memory = {0};
     page got = {0};
-    bool done = is_root || (first_keys(bucket, path, folder_prefix(path, &memory, err), &got, err) &&
-                            (got.found.count > 0 || refuse_missing(bucket, path, err)));
+    bool done =
+        is_root || (first_keys(bucket, path, folder_prefix(path, &memory, err), &got, err) &&
+                    (got.found.count > 0 || refuse_missing(bucket, path, err)));
     fs_listing_free(&got.found);
     arena_free(&memory);
     return done;
 }
 
-static bool add_page(const s3_bucket *bucket, page *got, const char *prefix, fs_listing *listing, error *err)
+static bool add_page(const s3_bucket *bucket, page *got, const char *prefix, fs_listing *listing,
+                     error *err)
 {
     for (size_t i = 0; i < got->found.count; i++) {
         fs_entry entry = got->found.entries[i];
@@ -213,7 +231,8 @@ bool s3_list(file_system *fs, const char *path, fs_listing *listing, error *err)
     page got = {.is_truncated = true};
     bool done = prefix != NULL, exists = path[1] == '\0';
     while (done && got.is_truncated) {
-        done = next_page(bucket, path, prefix, NULL, &got, err) && add_page(bucket, &got, prefix, listing, err);
+        done = next_page(bucket, path, prefix, NULL, &got, err) &&
+               add_page(bucket, &got, prefix, listing, err);
         exists |= got.found.count > 0;
     }
     fs_listing_free(&got.found);

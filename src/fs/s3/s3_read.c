@@ -25,24 +25,32 @@ typedef struct {
     input base;
     s3_bucket *bucket;
     const char *path;
-    const char *same_version; /* an If-Match header, or NULL */
-    uint64_t position;        /* of `read` */
+    const char *same_version;          /* an If-Match header, or NULL */
+    uint64_t position;                 /* of `read` */
     uint64_t streak_start, streak_end; /* the latest run of reads that followed each other */
-    window windows[WINDOW_COUNT]; /* a ring, in order of offset from `first` */
+    window windows[WINDOW_COUNT];      /* a ring, in order of offset from `first` */
     size_t first, count;
     atomic_bool stop;
     arena memory;
 } s3_input;
 
-static s3_request range_request(s3_input *self, uint64_t offset, uint8_t *into, size_t length, range_header *range)
+static s3_request range_request(s3_input *self, uint64_t offset, uint8_t *into, size_t length,
+                                range_header *range)
 {
-    snprintf(range->text, sizeof range->text, "range: bytes=%" PRIu64 "-%" PRIu64, offset, offset + length - 1);
-    return (s3_request){.action = "read", .method = "GET", .path = self->path,
-                        .headers = {range->text, self->same_version}, .touches_content = true,
-                        .into = into, .capacity = length, .stop = &self->stop};
+    snprintf(range->text, sizeof range->text, "range: bytes=%" PRIu64 "-%" PRIu64, offset,
+             offset + length - 1);
+    return (s3_request){.action = "read",
+                        .method = "GET",
+                        .path = self->path,
+                        .headers = {range->text, self->same_version},
+                        .touches_content = true,
+                        .into = into,
+                        .capacity = length,
+                        .stop = &self->stop};
 }
 
-static bool check_range(const s3_input *self, const http_response *response, uint64_t offset, size_t length, error *err)
+static bool check_range(const s3_input *self, const http_response *response, uint64_t offset,
+                        size_t length, error *err)
 {
     const char *range = http_header(response, "Content-Range");
     uint64_t start = range != NULL ? strtoull(range + strcspn(range, "0123456789"), NULL, 10) : 0;
@@ -55,7 +63,8 @@ static bool read_directly(s3_input *self, uint64_t offset, uint8_t *into, size_t
     range_header range;
     s3_request request = range_request(self, offset, into, length, &range);
     http_response response = {0};
-    bool done = s3_send(self->bucket, &request, &response, err) && check_range(self, &response, offset, length, err);
+    bool done = s3_send(self->bucket, &request, &response, err) &&
+                check_range(self, &response, offset, length, err);
     http_response_free(&response);
     return done;
 }
@@ -84,7 +93,8 @@ static bool fetch_ahead(s3_input *self, uint64_t offset, error *err)
                 return error_memory(err);
             each->offset = offset;
             each->bytes.length = length;
-            s3_request request = range_request(self, offset, each->bytes.data, length, &each->range);
+            s3_request request =
+                range_request(self, offset, each->bytes.data, length, &each->range);
             if (!s3_errand_start(&each->errand, self->bucket, &request, err))
                 return false;
             self->count++;
@@ -95,7 +105,8 @@ static bool fetch_ahead(s3_input *self, uint64_t offset, error *err)
 }
 
 /* Copies from the first window, which holds `offset`. */
-static bool take(s3_input *self, uint64_t offset, uint8_t *into, size_t length, size_t *got, error *err)
+static bool take(s3_input *self, uint64_t offset, uint8_t *into, size_t length, size_t *got,
+                 error *err)
 {
     window *each = &self->windows[self->first];
     if (each->errand.is_running &&
@@ -123,11 +134,13 @@ static bool read_at(input *in, uint64_t offset, uint8_t *into, size_t length, er
     self->streak_end = offset + length;
     for (size_t got; length > 0; offset += got, into += got, length -= got) {
         const window *each = &self->windows[self->first];
-        if (self->count > 0 && (offset < each->offset || offset - each->offset >= each->bytes.length))
+        if (self->count > 0 &&
+            (offset < each->offset || offset - each->offset >= each->bytes.length))
             drop_windows(self);
         if (self->count == 0 && !follows)
             return read_directly(self, offset, into, length, err);
-        if ((follows && !fetch_ahead(self, offset, err)) || !take(self, offset, into, length, &got, err))
+        if ((follows && !fetch_ahead(self, offset, err)) ||
+            !take(self, offset, into, length, &got, err))
             return false;
     }
     return true;
@@ -164,16 +177,21 @@ static bool fetch_start(s3_input *self, error *err)
     s3_request request = range_request(self, 0, start->bytes.data, FIRST_BYTES, &start->range);
     if (!s3_send(self->bucket, &request, response, err))
         return response->status == 416; /* an empty object has no range */
-    if (http_header(response, "x-amz-meta-x-amz-cek-alg") != NULL || http_header(response, "x-amz-meta-x-amz-key") != NULL)
-        return error_set(err, "%s is encrypted on the client's side, which is not supported", self->base.name);
-    const char *range = http_header(response, "Content-Range"), *version = http_header(response, "ETag");
+    if (http_header(response, "x-amz-meta-x-amz-cek-alg") != NULL ||
+        http_header(response, "x-amz-meta-x-amz-key") != NULL)
+        return error_set(err, "%s is encrypted on the client's side, which is not supported",
+                         self->base.name);
+    const char *range = http_header(response, "Content-Range"),
+               *version = http_header(response, "ETag");
     const char *total = range != NULL ? strchr(range, '/') : NULL;
     self->base.size = total != NULL ? strtoull(total + 1, NULL, 10) : response->received;
     start->bytes.length = response->received;
     self->count = response->received > 0;
-    if (version != NULL && (self->same_version = arena_format(&self->memory, err, "if-match: %s", version)) == NULL)
+    if (version != NULL &&
+        (self->same_version = arena_format(&self->memory, err, "if-match: %s", version)) == NULL)
         return false;
-    return check_range(self, response, 0, self->base.size < FIRST_BYTES ? self->base.size : FIRST_BYTES, err);
+    return check_range(self, response, 0,
+                       self->base.size < FIRST_BYTES ? self->base.size : FIRST_BYTES, err);
 }
 
 bool s3_open(file_system *fs, const char *path, input **opened, error *err)
@@ -184,11 +202,13 @@ bool s3_open(file_system *fs, const char *path, input **opened, error *err)
         return error_memory(err);
     self->bucket = (s3_bucket *)fs;
     self->base.functions = &functions;
-    self->base.name = arena_format(&self->memory, err, "s3a://%s%s", self->bucket->settings.bucket, path);
+    self->base.name =
+        arena_format(&self->memory, err, "s3a://%s%s", self->bucket->settings.bucket, path);
     self->path = arena_copy(&self->memory, slice_of(path), err);
-    bool done = self->base.name != NULL && self->path != NULL &&
-                (path[1] != '\0' || error_set(err, "%s is a bucket, not a file", self->base.name)) &&
-                fetch_start(self, err);
+    bool done =
+        self->base.name != NULL && self->path != NULL &&
+        (path[1] != '\0' || error_set(err, "%s is a bucket, not a file", self->base.name)) &&
+        fetch_start(self, err);
     if (!done) {
         free_input(&self->base);
         return false;

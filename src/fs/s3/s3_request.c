@@ -25,11 +25,15 @@ static bool renew_keys(s3_bucket *bucket, error *err)
     if (found)
         *lease = fresh;
     int64_t left = lease->expires - now;
-    bucket->renew_at = lease->expires == 0 ? 0 : lease->expires - (left / 2 < RENEWAL_MARGIN ? left / 2 : RENEWAL_MARGIN);
+    bucket->renew_at =
+        lease->expires == 0
+            ? 0
+            : lease->expires - (left / 2 < RENEWAL_MARGIN ? left / 2 : RENEWAL_MARGIN);
     return found || (lease->keys.access != NULL && left > 0);
 }
 
-static bool copy_identity(s3_bucket *bucket, arena *memory, aws_keys *keys, const char **region, error *err)
+static bool copy_identity(s3_bucket *bucket, arena *memory, aws_keys *keys, const char **region,
+                          error *err)
 {
     pthread_mutex_lock(&bucket->lock);
     const aws_keys *own = &bucket->lease.keys;
@@ -42,7 +46,8 @@ static bool copy_identity(s3_bucket *bucket, arena *memory, aws_keys *keys, cons
     return done;
 }
 
-static bool add_lines(text_list *headers, const char *const *lines, size_t count, arena *memory, error *err)
+static bool add_lines(text_list *headers, const char *const *lines, size_t count, arena *memory,
+                      error *err)
 {
     for (size_t i = 0; i < count && lines[i] != NULL; i++) {
         if (!text_list_add(headers, memory, slice_of(lines[i]), err))
@@ -58,16 +63,19 @@ static bool gather_headers(const s3_bucket *bucket, const s3_request *request, t
     const text_list *creating = &settings->creating_headers, *key = &settings->key_headers;
     return add_lines(headers, request->headers, COUNT_OF(request->headers), memory, err) &&
            add_lines(headers, settings->headers.items, settings->headers.count, memory, err) &&
-           add_lines(headers, creating->items, request->creates ? creating->count : 0, memory, err) &&
+           add_lines(headers, creating->items, request->creates ? creating->count : 0, memory,
+                     err) &&
            add_lines(headers, key->items, request->touches_content ? key->count : 0, memory, err) &&
            (!bucket->wants_md5 || strcmp(request->method, "PUT") != 0 ||
-            aws_add_header(headers, memory, "content-md5", aws_md5(request->body, memory, err), err));
+            aws_add_header(headers, memory, "content-md5", aws_md5(request->body, memory, err),
+                           err));
 }
 
 static bool find_address(const s3_settings *settings, const char *key_path, aws_request *plain,
                          arena *memory, error *err)
 {
-    plain->host = settings->endpoint[0] != '\0' ? settings->endpoint : s3_amazon_host("s3", plain->region, memory, err);
+    plain->host = settings->endpoint[0] != '\0' ? settings->endpoint
+                                                : s3_amazon_host("s3", plain->region, memory, err);
     if (plain->host != NULL && !settings->path_style)
         plain->host = arena_format(memory, err, "%s.%s", settings->bucket, plain->host);
     buffer path = {0};
@@ -79,8 +87,8 @@ static bool find_address(const s3_settings *settings, const char *key_path, aws_
     return plain->host != NULL && plain->path != NULL;
 }
 
-static bool prepare(s3_bucket *bucket, const s3_request *request, aws_request *plain, http_request *ready,
-                    arena *memory, error *err)
+static bool prepare(s3_bucket *bucket, const s3_request *request, aws_request *plain,
+                    http_request *ready, arena *memory, error *err)
 {
     const s3_settings *settings = &bucket->settings;
     *plain = (aws_request){
@@ -99,8 +107,8 @@ static bool prepare(s3_bucket *bucket, const s3_request *request, aws_request *p
         return false;
     *ready = (http_request){
         .method = request->method,
-        .url = arena_format(memory, err, "%s://%s%s%s%s", settings->scheme, plain->host, plain->path,
-                            plain->query[0] != '\0' ? "?" : "", plain->query),
+        .url = arena_format(memory, err, "%s://%s%s%s%s", settings->scheme, plain->host,
+                            plain->path, plain->query[0] != '\0' ? "?" : "", plain->query),
         .headers = aws_header_array(&headers, memory, err),
         .body = request->body,
         .into = request->into,
@@ -110,7 +118,8 @@ static bool prepare(s3_bucket *bucket, const s3_request *request, aws_request *p
     return ready->url != NULL && ready->headers != NULL;
 }
 
-static bool note_root(void *owner, const char *parent, const char *name, const char *text, error *err)
+static bool note_root(void *owner, const char *parent, const char *name, const char *text,
+                      error *err)
 {
     (void)text, (void)err;
     if (parent[0] == '\0')
@@ -145,10 +154,13 @@ static void add_hint(const char *code, error *err)
         const char *code, *hint;
     } hints[] = {
         {"SignatureDoesNotMatch", "check the secret key"},
-        {"InvalidAccessKeyId", "check the access key, and fs.s3a.endpoint if the store is not Amazon's"},
+        {"InvalidAccessKeyId",
+         "check the access key, and fs.s3a.endpoint if the store is not Amazon's"},
         {"RequestTimeTooSkewed", "set this machine's clock"},
-        {"NoSuchBucket", "create the bucket first; some stores need -D fs.s3a.path.style.access=true"},
-        {"PreconditionFailed", "the object was replaced while it was being read; run the command again"},
+        {"NoSuchBucket",
+         "create the bucket first; some stores need -D fs.s3a.path.style.access=true"},
+        {"PreconditionFailed",
+         "the object was replaced while it was being read; run the command again"},
     };
     for (size_t i = 0; i < COUNT_OF(hints); i++) {
         if (strcmp(code, hints[i].code) == 0)
@@ -159,19 +171,21 @@ static void add_hint(const char *code, error *err)
 static outcome judge_refusal(s3_bucket *bucket, const http_response *response, const char *region,
                              arena *memory, error *err)
 {
-    static const char *const passing[] = {"InternalError", "SlowDown",         "ServiceUnavailable",
-                                          "RequestTimeout", "OperationAborted", "BadDigest",
-                                          "XAmzContentSHA256Mismatch", "IncompleteBody"};
+    static const char *const passing[] = {
+        "InternalError",    "SlowDown",  "ServiceUnavailable",        "RequestTimeout",
+        "OperationAborted", "BadDigest", "XAmzContentSHA256Mismatch", "IncompleteBody"};
     long status = response->status;
     const char *code = xml_find(buffer_slice(&response->body), "Code", memory);
     const char *message = xml_find(buffer_slice(&response->body), "Message", memory);
-    bool is_missing = (status == 404 && strcmp(code, "NoSuchBucket") != 0) || strcmp(code, "NoSuchUpload") == 0;
+    bool is_missing =
+        (status == 404 && strcmp(code, "NoSuchBucket") != 0) || strcmp(code, "NoSuchUpload") == 0;
     error_fill(err, is_missing ? ERROR_NOT_FOUND : ERROR_GENERAL, 0, "%.300s (%.60s%sstatus %ld)",
                s3_either(message, "the store refuses"), code, code[0] != '\0' ? ", " : "", status);
     add_hint(code, err);
     if (correct(bucket, response, region, code, message, memory))
         return CORRECTED;
-    bool may_pass = (status >= 500 && status != 501 && status != 507) || status == 429 || status == 408;
+    bool may_pass =
+        (status >= 500 && status != 501 && status != 507) || status == 429 || status == 408;
     for (size_t i = 0; i < COUNT_OF(passing); i++)
         may_pass |= strcmp(code, passing[i]) == 0;
     return may_pass ? MAY_PASS : FAILED;
@@ -183,25 +197,30 @@ static outcome try_once(s3_bucket *bucket, const s3_request *request, http_respo
     aws_request plain;
     http_request ready;
     response->status = 0;
-    if (!context_continues(bucket->base.job, err) || !prepare(bucket, request, &plain, &ready, memory, err))
+    if (!context_continues(bucket->base.job, err) ||
+        !prepare(bucket, request, &plain, &ready, memory, err))
         return FAILED;
     if (!http_perform(bucket->client, &ready, response, err)) {
         if (!bucket->has_answered)
-            (void)error_hint(err, "check fs.s3a.endpoint and fs.s3a.path.style.access; for a private "
-                                  "certificate authority set AWS_CA_BUNDLE");
+            (void)error_hint(err,
+                             "check fs.s3a.endpoint and fs.s3a.path.style.access; for a private "
+                             "certificate authority set AWS_CA_BUNDLE");
         return response->is_transient ? MAY_PASS : FAILED;
     }
     bucket->has_answered = true;
     bool is_error = response->status / 100 != 2;
-    if (!is_error && request->replies_in_xml && !xml_walk(buffer_slice(&response->body), note_root, &is_error, err))
+    if (!is_error && request->replies_in_xml &&
+        !xml_walk(buffer_slice(&response->body), note_root, &is_error, err))
         return MAY_PASS;
     return is_error ? judge_refusal(bucket, response, plain.region, memory, err) : SUCCEEDED;
 }
 
 /* Doubles each time; the jitter keeps parallel requests from coming back together. */
-static bool pause_after(const s3_bucket *bucket, const s3_request *request, int64_t failures, error *err)
+static bool pause_after(const s3_bucket *bucket, const s3_request *request, int64_t failures,
+                        error *err)
 {
-    double longest = fmin(LONGEST_PAUSE, ldexp(bucket->settings.retry_seconds, (int)(failures < 30 ? failures : 30)));
+    double longest = fmin(
+        LONGEST_PAUSE, ldexp(bucket->settings.retry_seconds, (int)(failures < 30 ? failures : 30)));
     double end = clock_seconds() + longest * (0.5 + fmod(clock_seconds() * 1e5, 0.5));
     while (clock_seconds() < end) {
         if (request->stop != NULL && *request->stop)
@@ -224,9 +243,11 @@ bool s3_send(s3_bucket *bucket, const s3_request *request, http_response *respon
         if (result == CORRECTED && corrections++ < 3)
             continue;
         bool tries_less = bucket->is_down || (!bucket->has_answered && response->is_unreachable);
-        if (result != MAY_PASS || failures >= bucket->settings.retries || (tries_less && failures >= 1))
+        if (result != MAY_PASS || failures >= bucket->settings.retries ||
+            (tries_less && failures >= 1))
             break;
-        log_detail(bucket->base.job, "trying again to %s %s: %s", request->action, about, err->message);
+        log_detail(bucket->base.job, "trying again to %s %s: %s", request->action, about,
+                   err->message);
         if (!pause_after(bucket, request, failures++, err))
             return false;
     }
@@ -237,7 +258,8 @@ bool s3_send(s3_bucket *bucket, const s3_request *request, http_response *respon
         return result == SUCCEEDED;
     if (failures > 0)
         (void)error_context(err, "%d tries", (int)failures + 1);
-    return error_context(err, "cannot %s s3a://%s%s", request->action, bucket->settings.bucket, about);
+    return error_context(err, "cannot %s s3a://%s%s", request->action, bucket->settings.bucket,
+                         about);
 }
 
 bool s3_call(s3_bucket *bucket, const s3_request *request, error *err)
@@ -256,7 +278,8 @@ bool s3_is_denial(const error *err)
 static void *run_errand(void *data)
 {
     s3_errand *errand = data;
-    errand->has_failed = !s3_send(errand->bucket, &errand->request, &errand->response, &errand->err);
+    errand->has_failed =
+        !s3_send(errand->bucket, &errand->request, &errand->response, &errand->err);
     return NULL;
 }
 

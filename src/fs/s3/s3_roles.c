@@ -17,8 +17,8 @@ typedef struct {
     bool is_unreachable;
 } answer;
 
-static bool ask(const s3_settings *settings, const http_settings *route, const http_request *request,
-                arena *memory, answer *got, error *err)
+static bool ask(const s3_settings *settings, const http_settings *route,
+                const http_request *request, arena *memory, answer *got, error *err)
 {
     http_client *client = NULL;
     http_response response = {0};
@@ -46,7 +46,8 @@ static bool ask_nearby(const s3_settings *settings, const char *method, const ch
                        const char *header, arena *memory, answer *got, error *err)
 {
     http_settings route = {.connect_seconds = 1, .silent_seconds = 3, .proxy = ""};
-    http_request request = {.method = method, .url = url, .headers = (const char *[]){header, NULL}};
+    http_request request = {
+        .method = method, .url = url, .headers = (const char *[]){header, NULL}};
     return ask(settings, &route, &request, memory, got, err);
 }
 
@@ -56,8 +57,8 @@ static bool take_json_keys(const answer *got, const char *source, key_lease *lea
         return error_set(err, "%s answers with status %ld", source, got->status);
     json_t *reply = json_loads(got->body, 0, NULL);
     const char *access, *secret, *token = "", *expiry = "";
-    bool done = json_unpack(reply, "{ss ss s?s s?s}", "AccessKeyId", &access, "SecretAccessKey", &secret,
-                            "Token", &token, "Expiration", &expiry) == 0 ||
+    bool done = json_unpack(reply, "{ss ss s?s s?s}", "AccessKeyId", &access, "SecretAccessKey",
+                            &secret, "Token", &token, "Expiration", &expiry) == 0 ||
                 error_set(err, "the answer of %s holds no keys", source);
     if (done) {
         lease->expires = xml_time(expiry);
@@ -66,7 +67,8 @@ static bool take_json_keys(const answer *got, const char *source, key_lease *lea
                                  arena_copy(&lease->memory, slice_of(token), err)};
     }
     json_decref(reply);
-    return done && lease->keys.access != NULL && lease->keys.secret != NULL && lease->keys.token != NULL;
+    return done && lease->keys.access != NULL && lease->keys.secret != NULL &&
+           lease->keys.token != NULL;
 }
 
 static const char *read_token(const char *path, arena *memory, error *err)
@@ -82,7 +84,8 @@ static const char *read_token(const char *path, arena *memory, error *err)
 /* As in Amazon's tools, the token goes unencrypted only to this machine or the container agents. */
 static bool may_hold_token(const char *url)
 {
-    static const char *const hosts[] = {"localhost", "[::1]", "169.254.170.2", "169.254.170.23", "[fd00:ec2::23]"};
+    static const char *const hosts[] = {"localhost", "[::1]", "169.254.170.2", "169.254.170.23",
+                                        "[fd00:ec2::23]"};
     if (!text_starts_with(url, "http://"))
         return true;
     const char *host = url + strlen("http://"), *end = host + strcspn(host, "/");
@@ -106,12 +109,16 @@ bool role_from_container(const s3_settings *settings, key_lease *lease, error *e
     if (url == NULL || url[0] == '\0')
         return url != NULL;
     if (!may_hold_token(url))
-        return error_set(err, "the address of the container's credentials is neither local nor https");
+        return error_set(err,
+                         "the address of the container's credentials is neither local nor https");
     const char *file = s3_variable("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE");
-    const char *token = file[0] != '\0' ? read_token(file, memory, err) : s3_variable("AWS_CONTAINER_AUTHORIZATION_TOKEN");
-    const char *header = token != NULL ? arena_format(memory, err, "Authorization: %s", token) : NULL;
+    const char *token = file[0] != '\0' ? read_token(file, memory, err)
+                                        : s3_variable("AWS_CONTAINER_AUTHORIZATION_TOKEN");
+    const char *header =
+        token != NULL ? arena_format(memory, err, "Authorization: %s", token) : NULL;
     answer got;
-    return header != NULL && ask_nearby(settings, "GET", url, token[0] != '\0' ? header : NULL, memory, &got, err) &&
+    return header != NULL &&
+           ask_nearby(settings, "GET", url, token[0] != '\0' ? header : NULL, memory, &got, err) &&
            take_json_keys(&got, "the container's credentials service", lease, err);
 }
 
@@ -120,13 +127,16 @@ bool role_from_instance(const s3_settings *settings, key_lease *lease, error *er
     if (strcasecmp(s3_variable("AWS_EC2_METADATA_DISABLED"), "true") == 0)
         return true;
     arena *memory = &lease->memory;
-    const char *service = s3_either(s3_variable("AWS_EC2_METADATA_SERVICE_ENDPOINT"), INSTANCE_SERVICE);
+    const char *service =
+        s3_either(s3_variable("AWS_EC2_METADATA_SERVICE_ENDPOINT"), INSTANCE_SERVICE);
     int length = (int)strlen(service) - text_ends_with(service, "/");
-    const char *roles = arena_format(memory, err, "%.*s/latest/meta-data/iam/security-credentials/", length, service);
+    const char *roles = arena_format(memory, err, "%.*s/latest/meta-data/iam/security-credentials/",
+                                     length, service);
     const char *tokens = arena_format(memory, err, "%.*s/latest/api/token", length, service);
     answer got;
     /* Without a token, as where a container is too many hops away, the first version may answer. */
-    if (!ask_nearby(settings, "PUT", tokens, "X-aws-ec2-metadata-token-ttl-seconds: 300", memory, &got, err) &&
+    if (!ask_nearby(settings, "PUT", tokens, "X-aws-ec2-metadata-token-ttl-seconds: 300", memory,
+                    &got, err) &&
         (got.is_unreachable || err->kind == ERROR_CANCELLED))
         return got.is_unreachable;
     const char *header = NULL;
@@ -137,7 +147,8 @@ bool role_from_instance(const s3_settings *settings, key_lease *lease, error *er
         return false;
     if (got.status != 200)
         return true;
-    const char *url = arena_format(memory, err, "%s%.*s", roles, (int)strcspn(got.body, "\r\n"), got.body);
+    const char *url =
+        arena_format(memory, err, "%s%.*s", roles, (int)strcspn(got.body, "\r\n"), got.body);
     return ask_nearby(settings, "GET", url, header, memory, &got, err) &&
            take_json_keys(&got, "the instance's metadata service", lease, err);
 }
@@ -146,12 +157,14 @@ static bool take_sts_keys(const answer *got, key_lease *lease, error *err)
 {
     slice body = slice_of(got->body);
     arena *memory = &lease->memory;
-    lease->keys = (aws_keys){xml_find(body, "AccessKeyId", memory), xml_find(body, "SecretAccessKey", memory),
-                             xml_find(body, "SessionToken", memory)};
+    lease->keys =
+        (aws_keys){xml_find(body, "AccessKeyId", memory), xml_find(body, "SecretAccessKey", memory),
+                   xml_find(body, "SessionToken", memory)};
     lease->expires = xml_time(xml_find(body, "Expiration", memory));
     return (got->status == 200 && lease->keys.access[0] != '\0') ||
-           error_set(err, "STS gives no keys for the role: %s (%s, status %ld)", xml_find(body, "Message", memory),
-                     xml_find(body, "Code", memory), got->status);
+           error_set(err, "STS gives no keys for the role: %s (%s, status %ld)",
+                     xml_find(body, "Message", memory), xml_find(body, "Code", memory),
+                     got->status);
 }
 
 static void add_field(buffer *form, const char *name, const char *value)
@@ -162,7 +175,8 @@ static void add_field(buffer *form, const char *name, const char *value)
     percent_encode(form, slice_of(value), "");
 }
 
-static bool ask_sts(const s3_settings *settings, const buffer *form, aws_keys signer, key_lease *lease, error *err)
+static bool ask_sts(const s3_settings *settings, const buffer *form, aws_keys signer,
+                    key_lease *lease, error *err)
 {
     arena *memory = &lease->memory;
     const char *endpoint = s3_property(settings, "assumed.role.sts.endpoint", memory, err);
@@ -170,16 +184,22 @@ static bool ask_sts(const s3_settings *settings, const buffer *form, aws_keys si
     if (endpoint == NULL || region == NULL || !buffer_check(form, err))
         return false;
     region = s3_either(region, settings->region);
-    const char *amazon = s3_amazon_host("sts", region, memory, err), *scheme = "https", *host, *path;
-    endpoint = s3_either(endpoint, s3_either(s3_variable("AWS_ENDPOINT_URL_STS"), s3_variable("AWS_ENDPOINT_URL")));
-    if (amazon == NULL || !s3_split_endpoint(s3_either(endpoint, amazon), &scheme, &host, &path, memory, err))
+    const char *amazon = s3_amazon_host("sts", region, memory, err), *scheme = "https", *host,
+               *path;
+    endpoint = s3_either(
+        endpoint, s3_either(s3_variable("AWS_ENDPOINT_URL_STS"), s3_variable("AWS_ENDPOINT_URL")));
+    if (amazon == NULL ||
+        !s3_split_endpoint(s3_either(endpoint, amazon), &scheme, &host, &path, memory, err))
         return false;
-    aws_request plain = {"POST", host, s3_either(path, "/"), "", region, "sts", buffer_slice(form), true};
+    aws_request plain = {"POST", host,  s3_either(path, "/"), "",
+                         region, "sts", buffer_slice(form),   true};
     text_list headers = {0};
-    if (!aws_add_header(&headers, memory, "content-type", "application/x-www-form-urlencoded", err) ||
+    if (!aws_add_header(&headers, memory, "content-type", "application/x-www-form-urlencoded",
+                        err) ||
         !aws_sign(&plain, &signer, &headers, memory, err))
         return false;
-    http_request request = {.method = "POST", .body = plain.body,
+    http_request request = {.method = "POST",
+                            .body = plain.body,
                             .url = arena_format(memory, err, "%s://%s%s", scheme, host, plain.path),
                             .headers = aws_header_array(&headers, memory, err)};
     answer got;

@@ -35,7 +35,8 @@ static property_name general_property(const char *name)
 static property_name name_in_force(const s3_settings *settings, const char *name)
 {
     property_name full = bucket_property(settings, name);
-    return config_get(settings->job->config, full.text, NULL) != NULL ? full : general_property(name);
+    return config_get(settings->job->config, full.text, NULL) != NULL ? full
+                                                                      : general_property(name);
 }
 
 const char *s3_property(const s3_settings *settings, const char *name, arena *memory, error *err)
@@ -50,8 +51,10 @@ const char *s3_secret(const s3_settings *settings, const char *name, arena *memo
         return s3_property(settings, name, memory, err);
     buffer secret = {0};
     bool found;
-    bool done = credential_find(settings->job, bucket_property(settings, name).text, &secret, &found, err) &&
-                (found || credential_find(settings->job, general_property(name).text, &secret, &found, err));
+    bool done = credential_find(settings->job, bucket_property(settings, name).text, &secret,
+                                &found, err) &&
+                (found ||
+                 credential_find(settings->job, general_property(name).text, &secret, &found, err));
     const char *copy = done ? arena_copy(memory, slice_trim(buffer_slice(&secret)), err) : NULL;
     buffer_free(&secret);
     return copy;
@@ -87,10 +90,13 @@ static bool take_profile(s3_settings *settings, const char *text, error *err)
         end = strchrnul(line, '\n');
         const char *equals = memchr(line, '=', (size_t)(end - line));
         if (line[0] == '[')
-            is_wanted = names_profile(slice_between(line + 1, line + strcspn(line, "]\n")), settings->profile_name);
+            is_wanted = names_profile(slice_between(line + 1, line + strcspn(line, "]\n")),
+                                      settings->profile_name);
         else if (is_wanted && equals != NULL &&
-                 !(text_list_add(&settings->profile, &settings->memory, slice_trim(slice_between(line, equals)), err) &&
-                   text_list_add(&settings->profile, &settings->memory, slice_trim(slice_between(equals + 1, end)), err)))
+                 !(text_list_add(&settings->profile, &settings->memory,
+                                 slice_trim(slice_between(line, equals)), err) &&
+                   text_list_add(&settings->profile, &settings->memory,
+                                 slice_trim(slice_between(equals + 1, end)), err)))
             return false;
     }
     return true;
@@ -133,7 +139,9 @@ bool s3_split_endpoint(const char *text, const char **scheme, const char **host,
 {
     const char *start = strstr(text, "://");
     if (start != NULL)
-        *scheme = text_starts_with(text, "https://") ? "https" : text_starts_with(text, "http://") ? "http" : NULL;
+        *scheme = text_starts_with(text, "https://")  ? "https"
+                  : text_starts_with(text, "http://") ? "http"
+                                                      : NULL;
     if (*scheme == NULL || strpbrk(text, "@?# ") != NULL)
         return error_set(err, "an S3 or STS endpoint is not of the form https://HOST:PORT");
     start = start != NULL ? start + 3 : text;
@@ -168,27 +176,35 @@ static bool read_address(s3_settings *settings, error *err)
     const char *region = s3_property(settings, "endpoint.region", memory, err);
     bool uses_tls = true;
     if (endpoint == NULL || region == NULL ||
-        !config_get_bool(properties, name_in_force(settings, "connection.ssl.enabled").text, &uses_tls, err))
+        !config_get_bool(properties, name_in_force(settings, "connection.ssl.enabled").text,
+                         &uses_tls, err))
         return false;
     /* Amazon's own tools put the bucket into the path on an endpoint that their settings name. */
-    const char *from_aws = s3_either(s3_either(s3_variable("AWS_ENDPOINT_URL_S3"), s3_variable("AWS_ENDPOINT_URL")),
-                                     s3_profile_value(settings, "endpoint_url"));
+    const char *from_aws =
+        s3_either(s3_either(s3_variable("AWS_ENDPOINT_URL_S3"), s3_variable("AWS_ENDPOINT_URL")),
+                  s3_profile_value(settings, "endpoint_url"));
     settings->path_style = endpoint[0] == '\0' && from_aws[0] != '\0';
     settings->scheme = uses_tls ? "https" : "http";
     if (!s3_split_endpoint(s3_either(endpoint, from_aws), &settings->scheme, &settings->endpoint,
                            &settings->base_path, memory, err) ||
-        !config_get_bool(properties, name_in_force(settings, "path.style.access").text, &settings->path_style, err))
+        !config_get_bool(properties, name_in_force(settings, "path.style.access").text,
+                         &settings->path_style, err))
         return false;
     const char *host = settings->endpoint, *in_host = region_in_host(host, memory, err);
     if (in_host == NULL)
         return false;
-    bool is_address = host[0] == '[' || (host[0] != '\0' && host[strspn(host, "0123456789.:")] == '\0');
-    settings->path_style |= is_address || settings->bucket[strspn(settings->bucket, LOWER_AND_DIGITS "-")] != '\0';
+    bool is_address =
+        host[0] == '[' || (host[0] != '\0' && host[strspn(host, "0123456789.:")] == '\0');
+    settings->path_style |=
+        is_address || settings->bucket[strspn(settings->bucket, LOWER_AND_DIGITS "-")] != '\0';
     if (strcmp(host, "s3.amazonaws.com") == 0)
         settings->endpoint = "";
-    region = s3_either(s3_either(region, in_host), s3_either(s3_variable("AWS_REGION"), s3_variable("AWS_DEFAULT_REGION")));
-    settings->region = s3_either(region, s3_either(s3_profile_value(settings, "region"), "us-east-1"));
-    return s3_is_region(settings->region) || error_set(err, "'%s' is not a region", settings->region);
+    region = s3_either(s3_either(region, in_host),
+                       s3_either(s3_variable("AWS_REGION"), s3_variable("AWS_DEFAULT_REGION")));
+    settings->region =
+        s3_either(region, s3_either(s3_profile_value(settings, "region"), "us-east-1"));
+    return s3_is_region(settings->region) ||
+           error_set(err, "'%s' is not a region", settings->region);
 }
 
 static bool read_proxy(s3_settings *settings, error *err)
@@ -199,14 +215,17 @@ static bool read_proxy(s3_settings *settings, error *err)
     if (host == NULL || host[0] == '\0')
         return host != NULL;
     bool uses_tls = false;
-    if (!config_get_bool(properties, name_in_force(settings, "proxy.ssl.enabled").text, &uses_tls, err))
+    if (!config_get_bool(properties, name_in_force(settings, "proxy.ssl.enabled").text, &uses_tls,
+                         err))
         return false;
     int64_t port = uses_tls ? 443 : 80;
     const char *user = s3_secret(settings, "proxy.username", memory, err);
     const char *password = user != NULL ? s3_secret(settings, "proxy.password", memory, err) : NULL;
-    if (password == NULL || !config_get_integer(properties, name_in_force(settings, "proxy.port").text, &port, err))
+    if (password == NULL ||
+        !config_get_integer(properties, name_in_force(settings, "proxy.port").text, &port, err))
         return false;
-    settings->http.proxy = arena_format(memory, err, "http%s://%s:%d", uses_tls ? "s" : "", host, (int)port);
+    settings->http.proxy =
+        arena_format(memory, err, "http%s://%s:%d", uses_tls ? "s" : "", host, (int)port);
     settings->http.proxy_user = user[0] != '\0' ? user : NULL;
     settings->http.proxy_password = user[0] != '\0' ? password : NULL;
     return settings->http.proxy != NULL;
@@ -216,14 +235,18 @@ static bool read_limits(s3_settings *settings, error *err)
 {
     const config *properties = settings->job->config;
     http_settings *http = &settings->http;
-    const char *ca_file = s3_either(s3_variable("AWS_CA_BUNDLE"), s3_profile_value(settings, "ca_bundle"));
-    *http = (http_settings){.connect_seconds = 30, .silent_seconds = 200, .ca_file = ca_file[0] != '\0' ? ca_file : NULL};
+    const char *ca_file =
+        s3_either(s3_variable("AWS_CA_BUNDLE"), s3_profile_value(settings, "ca_bundle"));
+    *http = (http_settings){.connect_seconds = 30,
+                            .silent_seconds = 200,
+                            .ca_file = ca_file[0] != '\0' ? ca_file : NULL};
     settings->retries = 7;
     settings->retry_seconds = 0.5;
     settings->part_size = 8 << 20;
     settings->parts_at_once = 4;
 #define NAMED(name) properties, name_in_force(settings, name).text
-    if (!config_get_seconds(NAMED("connection.establish.timeout"), 1e-3, &http->connect_seconds, err) ||
+    if (!config_get_seconds(NAMED("connection.establish.timeout"), 1e-3, &http->connect_seconds,
+                            err) ||
         !config_get_seconds(NAMED("connection.timeout"), 1e-3, &http->silent_seconds, err) ||
         !config_get_seconds(NAMED("retry.interval"), 1e-3, &settings->retry_seconds, err) ||
         !config_get_integer(NAMED("retry.limit"), &settings->retries, err) ||
@@ -242,32 +265,40 @@ static bool add_customer_key(s3_settings *settings, const char *key, error *err)
 {
     uint8_t bytes[33];
     arena *memory = &settings->memory;
-    if (strlen(key) != 44 || key[43] != '=' || EVP_DecodeBlock(bytes, (const uint8_t *)key, 44) != 33)
+    if (strlen(key) != 44 || key[43] != '=' ||
+        EVP_DecodeBlock(bytes, (const uint8_t *)key, 44) != 33)
         return error_set(err, "SSE-C needs 32 bytes in base 64 in fs.s3a.encryption.key");
     if (strcmp(settings->scheme, "https") != 0)
-        return error_set(err, "SSE-C sends its key with each request, so it needs an https endpoint");
+        return error_set(err,
+                         "SSE-C sends its key with each request, so it needs an https endpoint");
     text_list *headers = &settings->key_headers;
     return aws_add_header(headers, memory, SSE "-customer-algorithm", "AES256", err) &&
            aws_add_header(headers, memory, SSE "-customer-key", key, err) &&
-           aws_add_header(headers, memory, SSE "-customer-key-md5", aws_md5((slice){bytes, 32}, memory, err), err);
+           aws_add_header(headers, memory, SSE "-customer-key-md5",
+                          aws_md5((slice){bytes, 32}, memory, err), err);
 }
 
 /* A bucket's own setting may still have the old name, which config.c cannot know. */
-static const char *encryption_setting(s3_settings *settings, const char *name, const char *old_name, error *err)
+static const char *encryption_setting(s3_settings *settings, const char *name, const char *old_name,
+                                      error *err)
 {
     const config *properties = settings->job->config;
     bool is_old = config_get(properties, bucket_property(settings, name).text, NULL) == NULL &&
                   config_get(properties, bucket_property(settings, old_name).text, NULL) != NULL;
     const char *value = s3_secret(settings, is_old ? old_name : name, &settings->memory, err);
-    return value == NULL || value[0] != '\0' || is_old ? value : s3_secret(settings, old_name, &settings->memory, err);
+    return value == NULL || value[0] != '\0' || is_old
+               ? value
+               : s3_secret(settings, old_name, &settings->memory, err);
 }
 
 static bool read_encryption(s3_settings *settings, error *err)
 {
-    const char *method = encryption_setting(settings, "encryption.algorithm", "server-side-encryption-algorithm", err);
+    const char *method = encryption_setting(settings, "encryption.algorithm",
+                                            "server-side-encryption-algorithm", err);
     if (method == NULL || method[0] == '\0')
         return method != NULL;
-    const char *key = encryption_setting(settings, "encryption.key", "server-side-encryption.key", err);
+    const char *key =
+        encryption_setting(settings, "encryption.key", "server-side-encryption.key", err);
     if (key == NULL)
         return false;
     text_list *headers = &settings->creating_headers;
@@ -279,7 +310,8 @@ static bool read_encryption(s3_settings *settings, error *err)
     bool is_double = strcasecmp(method, "DSSE-KMS") == 0;
     if (!is_double && strcasecmp(method, "SSE-KMS") != 0) {
         (void)error_set(err, "the S3 encryption %.20s is not supported", method);
-        return error_hint(err, "set fs.s3a.encryption.algorithm to AES256, SSE-KMS, DSSE-KMS or SSE-C");
+        return error_hint(err,
+                          "set fs.s3a.encryption.algorithm to AES256, SSE-KMS, DSSE-KMS or SSE-C");
     }
     const char *scope = s3_property(settings, "encryption.context", memory, err);
     return scope != NULL &&
@@ -290,7 +322,8 @@ static bool read_encryption(s3_settings *settings, error *err)
 
 /* S3A writes BucketOwnerFullControl and reduced_redundancy, where S3 wants
  * bucket-owner-full-control and REDUCED_REDUNDANCY. */
-static bool add_respelled(s3_settings *settings, const char *property, const char *header, bool capitals, error *err)
+static bool add_respelled(s3_settings *settings, const char *property, const char *header,
+                          bool capitals, error *err)
 {
     const char *value = s3_property(settings, property, &settings->memory, err);
     if (value == NULL || value[0] == '\0')
@@ -303,9 +336,12 @@ static bool add_respelled(s3_settings *settings, const char *property, const cha
         if (capitals)
             buffer_append_byte(&text, (uint8_t)(is_small ? *next - 32 : *next));
         else
-            buffer_append_byte(&text, (uint8_t)(is_capital ? *next + 32 : *next == '_' ? '-' : *next));
+            buffer_append_byte(&text, (uint8_t)(is_capital     ? *next + 32
+                                                : *next == '_' ? '-'
+                                                               : *next));
     }
-    bool done = aws_add_header(&settings->creating_headers, &settings->memory, header, buffer_text(&text, err), err);
+    bool done = aws_add_header(&settings->creating_headers, &settings->memory, header,
+                               buffer_text(&text, err), err);
     buffer_free(&text);
     return done;
 }
@@ -313,8 +349,10 @@ static bool add_respelled(s3_settings *settings, const char *property, const cha
 static bool read_headers(s3_settings *settings, error *err)
 {
     bool pays = false;
-    return config_get_bool(settings->job->config, name_in_force(settings, "requester.pays.enabled").text, &pays, err) &&
-           (!pays || aws_add_header(&settings->headers, &settings->memory, "x-amz-request-payer", "requester", err)) &&
+    return config_get_bool(settings->job->config,
+                           name_in_force(settings, "requester.pays.enabled").text, &pays, err) &&
+           (!pays || aws_add_header(&settings->headers, &settings->memory, "x-amz-request-payer",
+                                    "requester", err)) &&
            add_respelled(settings, "acl.default", "x-amz-acl", false, err) &&
            add_respelled(settings, "create.storage.class", "x-amz-storage-class", true, err) &&
            read_encryption(settings, err);
@@ -323,14 +361,17 @@ static bool read_headers(s3_settings *settings, error *err)
 /* Each would change where requests go, or as whom. */
 static bool refuse_unsupported(s3_settings *settings, error *err)
 {
-    static const char *const names[] = {"accesspoint.arn", "custom.signers", "delegation.token.binding"};
+    static const char *const names[] = {"accesspoint.arn", "custom.signers",
+                                        "delegation.token.binding"};
     const config *properties = settings->job->config;
     for (size_t i = 0; i <= COUNT_OF(names); i++) {
-        property_name name = i < COUNT_OF(names) ? name_in_force(settings, names[i])
-                                                 : bucket_property(settings, "security.credential.provider.path");
+        property_name name = i < COUNT_OF(names)
+                                 ? name_in_force(settings, names[i])
+                                 : bucket_property(settings, "security.credential.provider.path");
         if (slice_trim(slice_of(config_get(properties, name.text, ""))).length > 0) {
             (void)error_set(err, "the property %s is not supported", name.text);
-            return error_hint(err, "clear it with -D %s= and name the endpoint and keys another way", name.text);
+            return error_hint(
+                err, "clear it with -D %s= and name the endpoint and keys another way", name.text);
         }
     }
     return true;
@@ -345,7 +386,8 @@ bool s3_settings_read(s3_settings *settings, const char *bucket, error *err)
         return error_hint(err, "write s3a://BUCKET/path, and name a server in fs.s3a.endpoint");
     }
     settings->bucket = arena_copy(&settings->memory, slice_of(bucket), err);
-    return settings->bucket != NULL && refuse_unsupported(settings, err) && read_profile(settings, "AWS_CONFIG_FILE", "config", err) &&
+    return settings->bucket != NULL && refuse_unsupported(settings, err) &&
+           read_profile(settings, "AWS_CONFIG_FILE", "config", err) &&
            read_profile(settings, "AWS_SHARED_CREDENTIALS_FILE", "credentials", err) &&
            read_address(settings, err) && read_limits(settings, err) && read_proxy(settings, err) &&
            read_headers(settings, err);

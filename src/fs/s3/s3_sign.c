@@ -36,10 +36,12 @@ const char *aws_md5(slice bytes, arena *memory, error *err)
         (void)error_set(err, "OpenSSL cannot compute MD5");
         return NULL;
     }
-    return arena_copy(memory, (slice){text, (size_t)EVP_EncodeBlock(text, digest, sizeof digest)}, err);
+    return arena_copy(memory, (slice){text, (size_t)EVP_EncodeBlock(text, digest, sizeof digest)},
+                      err);
 }
 
-bool aws_add_header(text_list *headers, arena *memory, const char *name, const char *value, error *err)
+bool aws_add_header(text_list *headers, arena *memory, const char *name, const char *value,
+                    error *err)
 {
     const char *line = value != NULL ? arena_format(memory, err, "%s: %s", name, value) : NULL;
     return line != NULL && text_list_add(headers, memory, slice_of(line), err);
@@ -79,8 +81,8 @@ static bool chain(const char *secret, const char *const *steps, size_t count, he
     uint8_t digests[2][DIGEST_SIZE];
     slice key = slice_of(secret);
     for (size_t i = 0; i < count; i++) {
-        if (HMAC(EVP_sha256(), key.data, (int)key.length, (const uint8_t *)steps[i], strlen(steps[i]),
-                 digests[i % 2], NULL) == NULL)
+        if (HMAC(EVP_sha256(), key.data, (int)key.length, (const uint8_t *)steps[i],
+                 strlen(steps[i]), digests[i % 2], NULL) == NULL)
             return error_set(err, "OpenSSL cannot compute HMAC-SHA-256");
         key = (slice){digests[i % 2], DIGEST_SIZE};
     }
@@ -98,12 +100,14 @@ static const char *authorization(const aws_request *request, const aws_keys *key
     const char *secret = arena_format(memory, err, "AWS4%s", keys->secret);
     if (scope == NULL || secret == NULL)
         return NULL;
-    const char *claim = arena_format(memory, err, "AWS4-HMAC-SHA256\n%s\n%s\n%s", now, scope, request_hash);
+    const char *claim =
+        arena_format(memory, err, "AWS4-HMAC-SHA256\n%s\n%s\n%s", now, scope, request_hash);
     const char *steps[] = {day, request->region, request->service, "aws4_request", claim};
     hex_digest signature;
     if (claim == NULL || !chain(secret, steps, COUNT_OF(steps), &signature, err))
         return NULL;
-    return arena_format(memory, err, "AWS4-HMAC-SHA256 Credential=%s/%s, SignedHeaders=%.*s, Signature=%s",
+    return arena_format(memory, err,
+                        "AWS4-HMAC-SHA256 Credential=%s/%s, SignedHeaders=%.*s, Signature=%s",
                         keys->access, scope, SLICE_FORMAT(names), signature.digits);
 }
 
@@ -117,17 +121,17 @@ bool aws_sign(const aws_request *request, const aws_keys *keys, text_list *heade
     strftime(now, sizeof now, "%Y%m%dT%H%M%SZ", gmtime_r(&(time_t){time(NULL)}, &parts));
     hex_digest body = {"UNSIGNED-PAYLOAD"}, whole;
     buffer names = {0};
-    bool done =
-        (!request->signs_body || hash(request->body, &body, err)) &&
-        aws_add_header(headers, memory, "host", request->host, err) &&
-        aws_add_header(headers, memory, "x-amz-date", now, err) &&
-        aws_add_header(headers, memory, "x-amz-content-sha256", body.digits, err) &&
-        (keys->token[0] == '\0' ||
-         aws_add_header(headers, memory, "x-amz-security-token", keys->token, err)) &&
-        hash_request(request, headers, body.digits, &names, &whole, err) &&
-        aws_add_header(headers, memory, "authorization",
-                       authorization(request, keys, now, whole.digits, buffer_slice(&names), memory, err),
-                       err);
+    bool done = (!request->signs_body || hash(request->body, &body, err)) &&
+                aws_add_header(headers, memory, "host", request->host, err) &&
+                aws_add_header(headers, memory, "x-amz-date", now, err) &&
+                aws_add_header(headers, memory, "x-amz-content-sha256", body.digits, err) &&
+                (keys->token[0] == '\0' ||
+                 aws_add_header(headers, memory, "x-amz-security-token", keys->token, err)) &&
+                hash_request(request, headers, body.digits, &names, &whole, err) &&
+                aws_add_header(headers, memory, "authorization",
+                               authorization(request, keys, now, whole.digits, buffer_slice(&names),
+                                             memory, err),
+                               err);
     buffer_free(&names);
     return done;
 }

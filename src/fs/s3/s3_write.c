@@ -27,7 +27,7 @@ typedef struct {
     const char *path;
     buffer *ticket_home; /* NULL if the object appears when it is finished */
     buffer ticket;
-    const char *id; /* while there is an upload that nobody else knows of */
+    const char *id;   /* while there is an upload that nobody else knows of */
     part_slot *slots; /* a ring: part N goes through slot N modulo the count */
     size_t slot_count, started;
     atomic_bool stop;
@@ -48,9 +48,12 @@ static const char *upload_query(const char *id, arena *memory, error *err)
 static bool abort_upload(s3_bucket *bucket, const char *path, const char *id, error *err)
 {
     arena memory = {0};
-    s3_request request = {.action = "abort the upload to", .method = "DELETE", .path = path,
+    s3_request request = {.action = "abort the upload to",
+                          .method = "DELETE",
+                          .path = path,
                           .query = upload_query(id, &memory, err)};
-    bool done = request.query != NULL && (s3_call(bucket, &request, err) || err->kind == ERROR_NOT_FOUND);
+    bool done =
+        request.query != NULL && (s3_call(bucket, &request, err) || err->kind == ERROR_NOT_FOUND);
     arena_free(&memory);
     return done;
 }
@@ -84,7 +87,8 @@ static bool appeared(file_system *fs, const char *path, const char *ticket, bool
     http_response response = {0};
     bool exists = s3_head((s3_bucket *)fs, path, &response, err);
     const char *mark = exists ? http_header(&response, MARK_HEADER) : NULL;
-    *yes = mark != NULL && slice_equal(slice_of(mark), slice_between(ticket, strchrnul(ticket, ' ')));
+    *yes =
+        mark != NULL && slice_equal(slice_of(mark), slice_between(ticket, strchrnul(ticket, ' ')));
     http_response_free(&response);
     return exists || err->kind == ERROR_NOT_FOUND;
 }
@@ -92,7 +96,8 @@ static bool appeared(file_system *fs, const char *path, const char *ticket, bool
 static const char *list_parts(const char *tags, arena *memory, error *err)
 {
     buffer body = {0};
-    buffer_append_text(&body, "<CompleteMultipartUpload xmlns=\"http://s3.amazonaws.com/doc/2006-03-01/\">");
+    buffer_append_text(
+        &body, "<CompleteMultipartUpload xmlns=\"http://s3.amazonaws.com/doc/2006-03-01/\">");
     for (int number = 1; *tags != '\0'; tags = next_word(tags), number++)
         buffer_format(&body, "<Part><PartNumber>%d</PartNumber><ETag>%.*s</ETag></Part>", number,
                       (int)strcspn(tags, " "), tags);
@@ -106,9 +111,13 @@ static bool complete(file_system *fs, const char *path, const char *ticket, erro
         return error_set(err, "the upload to %s was not finished", path);
     arena memory = {0};
     const char *id = next_word(ticket), *parts = list_parts(next_word(id), &memory, err);
-    s3_request request = {.action = "complete the upload to", .method = "POST", .path = path,
-                          .query = upload_query(id, &memory, err), .headers = {"content-type: application/xml"},
-                          .touches_content = true, .replies_in_xml = true,
+    s3_request request = {.action = "complete the upload to",
+                          .method = "POST",
+                          .path = path,
+                          .query = upload_query(id, &memory, err),
+                          .headers = {"content-type: application/xml"},
+                          .touches_content = true,
+                          .replies_in_xml = true,
                           .body = slice_of(parts != NULL ? parts : "")};
     bool done = parts != NULL && request.query != NULL && s3_call((s3_bucket *)fs, &request, err);
     arena_free(&memory);
@@ -127,14 +136,22 @@ static bool start_upload(s3_output *self, error *err)
     char header[64];
     bool was_repeated = false;
     snprintf(header, sizeof header, MARK_HEADER ": %016" PRIx64, mark);
-    s3_request request = {.action = "write", .method = "POST", .path = self->path, .query = "uploads=",
+    s3_request request = {.action = "write",
+                          .method = "POST",
+                          .path = self->path,
+                          .query = "uploads=",
                           .headers = {header, "content-type: application/octet-stream"},
-                          .creates = true, .touches_content = true, .replies_in_xml = true, .was_repeated = &was_repeated};
+                          .creates = true,
+                          .touches_content = true,
+                          .replies_in_xml = true,
+                          .was_repeated = &was_repeated};
     http_response response = {0};
     if (s3_send(self->bucket, &request, &response, err)) {
         buffer id = {0};
-        percent_encode(&id, slice_of(xml_find(buffer_slice(&response.body), "UploadId", &self->memory)), "");
-        if (id.length > 0 || error_set(err, "the store gave no id for the upload to %s", self->path))
+        percent_encode(
+            &id, slice_of(xml_find(buffer_slice(&response.body), "UploadId", &self->memory)), "");
+        if (id.length > 0 ||
+            error_set(err, "the store gave no id for the upload to %s", self->path))
             self->id = arena_take(&self->memory, &id, err);
         buffer_free(&id);
     }
@@ -177,9 +194,13 @@ static bool send_part(s3_output *self, error *err)
     part_slot *slot = current_slot(self);
     slot->query.length = 0;
     buffer_format(&slot->query, "partNumber=%zu&uploadId=%s", ++self->started, self->id);
-    s3_request request = {.action = "write", .method = "PUT", .path = self->path,
-                          .query = buffer_text(&slot->query, err), .touches_content = true,
-                          .body = buffer_slice(&slot->bytes), .stop = &self->stop};
+    s3_request request = {.action = "write",
+                          .method = "PUT",
+                          .path = self->path,
+                          .query = buffer_text(&slot->query, err),
+                          .touches_content = true,
+                          .body = buffer_slice(&slot->bytes),
+                          .stop = &self->stop};
     return request.query != NULL && s3_errand_start(&slot->errand, self->bucket, &request, err);
 }
 
@@ -197,7 +218,8 @@ static bool write_bytes(output *out, slice bytes, error *err)
         part_slot *slot = current_slot(self);
         if (!await_slot(self, slot, err))
             return false;
-        size_t room = part_size(self) - slot->bytes.length, length = bytes.length < room ? bytes.length : room;
+        size_t room = part_size(self) - slot->bytes.length,
+               length = bytes.length < room ? bytes.length : room;
         if (self->started > 0) /* no small object any more: spare the steps of growing */
             (void)buffer_reserve(&slot->bytes, room);
         buffer_append(&slot->bytes, bytes.data, length);
@@ -213,18 +235,24 @@ static bool finish(output *out, error *err)
     s3_output *self = (s3_output *)out;
     part_slot *last = current_slot(self);
     if (self->started == 0 && self->ticket_home == NULL) {
-        s3_request request = {.action = "write", .method = "PUT", .path = self->path, .creates = true,
-                              .touches_content = true, .body = buffer_slice(&last->bytes)};
+        s3_request request = {.action = "write",
+                              .method = "PUT",
+                              .path = self->path,
+                              .creates = true,
+                              .touches_content = true,
+                              .body = buffer_slice(&last->bytes)};
         return s3_call(self->bucket, &request, err);
     }
-    if (!await_slot(self, last, err) || ((last->bytes.length > 0 || self->started == 0) && !send_part(self, err)))
+    if (!await_slot(self, last, err) ||
+        ((last->bytes.length > 0 || self->started == 0) && !send_part(self, err)))
         return false;
     for (size_t i = 0; i < self->slot_count; i++) {
         if (!await_slot(self, &self->slots[(self->started + i) % self->slot_count], err))
             return false;
     }
     const char *ticket = buffer_text(&self->ticket, err);
-    if (ticket == NULL || (self->ticket_home == NULL && !complete(&self->bucket->base, self->path, ticket, err)))
+    if (ticket == NULL ||
+        (self->ticket_home == NULL && !complete(&self->bucket->base, self->path, ticket, err)))
         return false;
     if (self->ticket_home != NULL) {
         buffer_append_text(self->ticket_home, ticket);

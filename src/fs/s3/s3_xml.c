@@ -32,8 +32,8 @@ static void end_element(void *data, const char *name)
     if (self->depth-- > DEPTH_LIMIT || self->has_failed)
         return;
     const char *text = buffer_text(&self->text, self->err);
-    self->has_failed =
-        text == NULL || !self->handler(self->owner, self->names[self->depth], name, text, self->err);
+    self->has_failed = text == NULL ||
+                       !self->handler(self->owner, self->names[self->depth], name, text, self->err);
     if (self->has_failed)
         XML_StopParser(self->parser, XML_FALSE);
     self->text.length = 0;
@@ -57,7 +57,8 @@ bool xml_walk(slice document, xml_handler handler, void *owner, error *err)
     bool done = XML_Parse(self.parser, (const char *)document.data, (int)document.length,
                           XML_TRUE) == XML_STATUS_OK;
     if (!done && !self.has_failed)
-        (void)error_set(err, "the reply is not XML: %s", XML_ErrorString(XML_GetErrorCode(self.parser)));
+        (void)error_set(err, "the reply is not XML: %s",
+                        XML_ErrorString(XML_GetErrorCode(self.parser)));
     XML_ParserFree(self.parser);
     buffer_free(&self.text);
     return done;
@@ -68,7 +69,8 @@ typedef struct {
     arena *memory;
 } search;
 
-static bool keep_first(void *owner, const char *parent, const char *name, const char *text, error *err)
+static bool keep_first(void *owner, const char *parent, const char *name, const char *text,
+                       error *err)
 {
     (void)parent;
     search *self = owner;
