@@ -26,7 +26,7 @@ def run(bench: Bench) -> None:
     def check() -> None:
         sizes = texts(bucket.call("GET", query={"list-type": "2"}).body, "Contents/Size")
         assert sum(map(int, sizes)) == folder_bytes(kept), "the sizes differ"
-        for key in bucket.keys():
+        for key in bucket.names():
             bucket.call("DELETE", key)
 
     env = minio.environment

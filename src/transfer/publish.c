@@ -329,6 +329,14 @@ static bool mend(publication *self, const intent *plan, error *err)
     return intent_remove(&site, err);
 }
 
+static bool leave_to_next_run(publication *self, bool finishes, error *err)
+{
+    self->state = LEFT_TO_NEXT_RUN;
+    err->state[0] = '\0';
+    return error_state(err, "%s may hold part of the new files until the next run on it, which %s",
+                       self->label, finishes ? "finishes this one" : "sorts that out");
+}
+
 /* `plan` is NULL if nothing of it was applied. Returns whether the commit holds after all. */
 static bool recover(publication *self, const intent *plan, error *err)
 {
@@ -337,12 +345,9 @@ static bool recover(publication *self, const intent *plan, error *err)
     (void)calm_down(self);
     if (mend(self, plan, &problem) || (calm_down(self) && mend(self, plan, &problem)))
         return finishes;
-    self->state = LEFT_TO_NEXT_RUN;
     log_warning(self->target->fs->job, "cannot %s the commit: %s", finishes ? "finish" : "undo",
                 problem.message);
-    err->state[0] = '\0';
-    return error_state(err, "%s may hold part of the new files until the next run on it, which %s",
-                       self->label, finishes ? "finishes this one" : "sorts that out");
+    return leave_to_next_run(self, finishes, err);
 }
 
 /* The second look at the claim keeps a run that was taken for dead from touching the target. */
@@ -354,9 +359,13 @@ static bool commit_with_record(publication *self, const commit_site *site, const
     if (!claim_sync(self->claim, true, err) || !intent_write(site, plan, err) ||
         !claim_check(self->claim, site->fs, err))
         return recover(self, NULL, err);
-    return (self->method->apply(site, plan, err) && (plan->is_final || perform(site->step, err)) &&
-            intent_remove(site, err)) ||
-           recover(self, plan, err);
+    const publish_step *step = site->step;
+    if (self->method->apply(site, plan, err) && (plan->is_final || perform(step, err)) &&
+        intent_remove(site, err))
+        return true;
+    if (step == NULL || step->may_undo == NULL || step->may_undo(step->owner))
+        return recover(self, plan, err);
+    return leave_to_next_run(self, plan->is_final, err);
 }
 
 /* One rename or exchange needs no record, unless a retry would add to its result. */
@@ -399,7 +408,7 @@ bool publication_commit(publication *self, bool mark_success, error *err)
     return publication_commit_with(self, mark_success, NULL, err);
 }
 
-/* By their tickets, which is safe even if another run has taken over the target. */
+/* By their tickets: that needs no listing, and is safe even if another run has taken over. */
 static void abandon_uploads(publication *self, file_system *fs)
 {
     error err;
@@ -417,10 +426,11 @@ static bool clear_work(publication *self, error *err)
 {
     commit_site site = site_at(self, self->grant.work);
     bool is_spent = self->state == COMMITTED || site.fs->driver->uploads == NULL;
+    if (!is_spent)
+        abandon_uploads(self, site.fs);
     if (!is_spent && !claim_check(self->claim, site.fs, err)) {
         if (err->kind != ERROR_BUSY)
             return false;
-        abandon_uploads(self, site.fs);
         is_spent = true;
     }
     return self->method->discard(&site, is_spent, err);

@@ -55,6 +55,8 @@ typedef struct {
     /* Where a folder is replaced by two renames, this is told before each of them of another folder
      * that holds a whole state meanwhile. May be NULL. */
     bool (*show)(void *owner, const char *folder, error *err);
+    /* Asked after a failure. If not, all is left to the next run, as after a kill. May be NULL. */
+    bool (*may_undo)(void *owner);
 } publish_step;
 
 bool publication_commit_with(publication *self, bool mark_success, const publish_step *step,

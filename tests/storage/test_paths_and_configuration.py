@@ -111,7 +111,7 @@ def test_default_file_system(ladle, import_four, site, bucket, tmp_path):
     ladle(*import_four, "s3a:///two")
     ladle(*import_four, "three", env={"HADOOP_USER_NAME": "ann"})
     ladle(*import_four, f"file:{tmp_path}//x/../four/.")
-    marked = [key for key in bucket.keys() if key.endswith("_SUCCESS")]
+    marked = [key for key in bucket.names() if key.endswith("_SUCCESS")]
     assert marked == ["one/_SUCCESS", "two/_SUCCESS", "user/ann/three/_SUCCESS"]
     assert lines(tmp_path / "four") == ["1", "2", "3", "4"]
 

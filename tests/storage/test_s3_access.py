@@ -53,7 +53,7 @@ def test_the_properties_of_a_bucket_come_first(ladle, keyless, bucket, minio):
     settings |= {"access.key": minio.access_key, "secret.key": "x", "connection.ssl.enabled": False}
     unused = {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{free_port()}"}
     assert minio.secret_key not in ladle(*keyless, *properties(settings), env=unused).stderr
-    assert bucket.keys() == PARTS
+    assert bucket.names() == PARTS
 
 
 def test_a_profile_with_a_session_token(ladle, keyless, bucket, minio):
@@ -65,7 +65,7 @@ def test_a_profile_with_a_session_token(ladle, keyless, bucket, minio):
     assert "uses sso_session" in ladle.fails(*keyless, env={"AWS_PROFILE": "sso"})
     assert "AWS_PROFILE names" in ladle.fails(*keyless, env={"AWS_PROFILE": "typo"})
     ladle(*keyless, env={"AWS_PROFILE": "etl"})
-    assert bucket.keys() == PARTS
+    assert bucket.names() == PARTS
 
 
 @pytest.mark.parametrize("has_tokens", [True, False])
@@ -83,7 +83,7 @@ def test_the_role_of_an_instance(ladle, keyless, bucket, minio, has_tokens):
         env = {"AWS_EC2_METADATA_SERVICE_ENDPOINT": service.url}
         assert "found no keys" in ladle.fails(*keyless, env=env)
         ladle(*keyless, env=env | {"AWS_EC2_METADATA_DISABLED": "false"})
-    assert bucket.keys() == PARTS
+    assert bucket.names() == PARTS
 
 
 def test_the_role_of_a_container_is_renewed(ladle, keyless, bucket, minio, tmp_path):
@@ -99,7 +99,7 @@ def test_the_role_of_a_container_is_renewed(ladle, keyless, bucket, minio, tmp_p
         env = {"AWS_CONTAINER_CREDENTIALS_FULL_URI": f"{service.url}/keys"}
         ladle(*keyless, env=env | {"AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE": "token"})
     assert asked == ["pass"] * 3
-    assert bucket.keys() == PARTS
+    assert bucket.names() == PARTS
 
 
 def test_a_web_identity(ladle, keyless, bucket, minio, tmp_path):
@@ -113,7 +113,7 @@ def test_a_web_identity(ladle, keyless, bucket, minio, tmp_path):
     with StandIn(answer) as service:
         env = {"AWS_WEB_IDENTITY_TOKEN_FILE": "token", "AWS_ROLE_ARN": "arn:role/x"}
         ladle(*keyless, env=env | {"AWS_ENDPOINT_URL_STS": service.url})
-    assert bucket.keys() == PARTS
+    assert bucket.names() == PARTS
 
 
 def allow(bucket, prefix):
@@ -139,7 +139,11 @@ def test_an_assumed_role_that_reaches_only_the_target(ladle, import_four, bucket
         ladle(*import_four, f"{bucket.url}/out", *option, *properties(role))
     assert "exists" in ladle.fails(*import_four, f"{bucket.url}/out", *properties(role))
     assert "AccessDenied" in ladle.fails(*import_four, f"{bucket.url}/other", *properties(role))
-    assert bucket.keys() == PARTS
+    bad_last_row = ["--query", "select id, iif(id = 4, 'a,b', 'a') from t where $CONDITIONS"]
+    command = [word for word in import_four if word not in ("--table", "t")]
+    command += [f"{bucket.url}/out", "--append", "--split-by", "id", *bad_last_row]
+    assert "delimiter" in ladle.fails(*command, *properties(role))
+    assert (bucket.names(), bucket.uploads()) == (PARTS, [])
 
 
 @pytest.mark.parametrize(
@@ -177,7 +181,7 @@ def test_the_bucket_in_the_host_name(ladle, import_four, bucket, minio):
         settings["endpoint"] = f"http://localhost:{minio.port}"
         ladle(*import_four, f"{bucket.url}/out", *properties(settings), env={"no_proxy": "none"})
     assert hosts == {f"{bucket.name}.localhost:{minio.port}"}
-    assert bucket.keys() == PARTS
+    assert bucket.names() == PARTS
 
 
 @pytest.mark.parametrize(
@@ -237,4 +241,4 @@ def test_a_bucket_with_object_lock(ladle, import_four, minio):
     with StandIn(as_amazon) as front:
         env = minio.environment | {"AWS_ENDPOINT_URL": front.url}
         ladle(*import_four, f"{bucket.url}/out", env=env)
-    assert bucket.keys() == PARTS
+    assert bucket.names() == PARTS

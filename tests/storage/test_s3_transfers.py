@@ -65,7 +65,7 @@ def test_parquet_is_read_by_ranges_and_by_another_client(ladle, sqlite, bucket, 
 
 def test_an_empty_result(ladle, import_four, sqlite, bucket):
     ladle(*import_four, f"{bucket.url}/out", "--where", "id < 0")
-    assert {bucket.read(key) for key in bucket.keys()} == {b""}
+    assert {bucket.read(key) for key in bucket.names()} == {b""}
     ladle("export", *sqlite.login, "--table", "t", "--export-dir", f"{bucket.url}/out/part-m-00000")
 
 
@@ -90,7 +90,7 @@ def test_listings_of_several_pages(ladle, import_four, sqlite, bucket):
     ladle("export", *sqlite.login, "--table", "t", "--export-dir", f"{bucket.url}/in")
     assert sqlite.sql("select count(*), max(id) from t where id > 4") == "7\t1004\n"
     ladle(*import_four, f"{bucket.url}/in", "--delete-target-dir")
-    assert bucket.keys() == ["in/_SUCCESS", "in/part-m-00000", "in/part-m-00001"]
+    assert bucket.names() == ["in/_SUCCESS", "in/part-m-00000", "in/part-m-00001"]
 
 
 def test_replace_takes_folders_and_their_markers(ladle, import_four, bucket):
@@ -98,7 +98,7 @@ def test_replace_takes_folders_and_their_markers(ladle, import_four, bucket):
         bucket.write(key, b"")
     ladle(*import_four, f"{bucket.url}/out", "--delete-target-dir")
     parts = ["out/_SUCCESS", "out/part-m-00000", "out/part-m-00001"]
-    assert [key for key in bucket.keys() if key != "out/"] == ["out.x", *parts, "out2/x"]
+    assert [key for key in bucket.names() if key != "out/"] == ["out.x", *parts, "out2/x"]
 
 
 def cut_short(reply):
@@ -132,7 +132,7 @@ def test_every_request_fails_at_first(ladle, sqlite, bucket, minio, big, trouble
     with StandIn(answer) as front:
         ladle(*big[0], f"{bucket.url}/out", "--delete-target-dir", env=through(front))
         ladle(*big[1], f"{bucket.url}/out", env=through(front))
-    assert bucket.keys() == ["out/_SUCCESS", "out/part-m-00000"]
+    assert bucket.names() == ["out/_SUCCESS", "out/part-m-00000"]
     assert bucket.uploads() == []
     assert sqlite.sql(SAME) == f"{BIG_ROWS}\n"
 
@@ -149,7 +149,7 @@ def test_a_lasting_503_leaves_the_old_state(ladle, import_four, bucket, minio, b
         assert "8 tries: injected (SlowDown, status 503)" in ladle.fails(
             *command, env=through(front)
         )
-    assert (bucket.keys(), bucket.uploads()) == (["out/part-m-00000"], [])
+    assert (bucket.names(), bucket.uploads()) == (["out/part-m-00000"], [])
 
 
 def test_a_replace_that_cannot_end_is_finished_by_the_next_run(ladle, import_four, bucket, minio):
@@ -164,9 +164,9 @@ def test_a_replace_that_cannot_end_is_finished_by_the_next_run(ladle, import_fou
     with StandIn(answer) as front:
         complaint = ladle.fails(*command, "--delete-target-dir", env=through(front))
     assert "may hold part of the new files" in complaint
-    assert "out/_SUCCESS" not in bucket.keys()
+    assert "out/_SUCCESS" not in bucket.names()
     assert "exists" in ladle.fails(*command)
-    assert [bucket.read(key) for key in bucket.keys()] == [b"", b"1\n2\n", b"3\n4\n"]
+    assert [bucket.read(key) for key in bucket.names()] == [b"", b"1\n2\n", b"3\n4\n"]
 
 
 def test_an_interrupt_aborts_the_uploads(ladle, bucket, minio, big):
@@ -186,7 +186,7 @@ def test_an_interrupt_aborts_the_uploads(ladle, bucket, minio, big):
             process.communicate(timeout=60)
         has_ended.set()
     assert process.returncode != 0
-    assert (bucket.keys(), bucket.uploads()) == ([], [])
+    assert (bucket.names(), bucket.uploads()) == ([], [])
 
 
 def test_a_store_that_stops_answering(ladle, import_four, bucket):

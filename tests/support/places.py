@@ -114,14 +114,14 @@ class S3Place:
         self.ladle, self.bucket, self.url = ladle, bucket, bucket.url
 
     def fill(self, files):
-        for key in self.bucket.keys():
+        for key in self.bucket.names():
             self.bucket.call("DELETE", key)
         for name, content in files.items():
             self.bucket.write(name, content)
 
     def contents(self):
         pending = {f".pending/{key}": b"" for key in self.bucket.uploads()}
-        return pending | {key: self.bucket.read(key) for key in self.bucket.keys()}
+        return pending | {key: self.bucket.read(key) for key in self.bucket.names()}
 
     def _run(self, arguments, last_step):
         count, lock = 0, threading.Lock()

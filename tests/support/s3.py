@@ -204,8 +204,8 @@ class Bucket:
     def write(self, key: str, content: bytes) -> None:
         self.call("PUT", key, body=content)
 
-    def keys(self, prefix: str = "") -> list[str]:
-        """The first thousand."""
+    def names(self, prefix: str = "") -> list[str]:
+        """The first thousand keys."""
         reply = self.call("GET", query={"list-type": "2", "prefix": prefix})
         return texts(reply.body, "Contents/Key")
 

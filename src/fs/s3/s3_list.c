@@ -15,20 +15,25 @@ typedef struct {
     bool is_truncated, is_escaped, is_listing;
 } page;
 
+static bool keep(const char **kept, const char *text, arena *memory, error *err)
+{
+    *kept = arena_copy(memory, slice_of(text), err);
+    return *kept != NULL;
+}
+
 static bool take_element(void *owner, const char *parent, const char *name, const char *text,
                          error *err)
 {
     page *self = owner;
     arena *memory = &self->found.memory;
-    const char **kept = NULL;
     if (strcmp(name, "Key") == 0 ||
         (strcmp(name, "Prefix") == 0 && strcmp(parent, "CommonPrefixes") == 0))
-        kept = &self->next.name;
-    else if (strcmp(name, "UploadId") == 0)
-        kept = &self->next_id;
-    else if (strcmp(name, "NextContinuationToken") == 0 || strcmp(name, "NextUploadIdMarker") == 0)
-        kept = &self->token;
-    else if (strcmp(name, "Size") == 0)
+        return keep(&self->next.name, text, memory, err);
+    if (strcmp(name, "UploadId") == 0)
+        return keep(&self->next_id, text, memory, err);
+    if (strcmp(name, "NextContinuationToken") == 0 || strcmp(name, "NextUploadIdMarker") == 0)
+        return keep(&self->token, text, memory, err);
+    if (strcmp(name, "Size") == 0)
         self->next.size = strtoull(text, NULL, 10);
     else if (strcmp(name, "LastModified") == 0)
         self->next.modified = xml_time(text);
@@ -39,8 +44,6 @@ static bool take_element(void *owner, const char *parent, const char *name, cons
     else if (parent[0] == '\0')
         self->is_listing =
             text_starts_with(name, "ListBucket") || text_starts_with(name, "ListMultipart");
-    if (kept != NULL)
-        return (*kept = arena_copy(memory, slice_of(text), err)) != NULL;
     if (strcmp(name, "Contents") != 0 && strcmp(name, "CommonPrefixes") != 0 &&
         strcmp(name, "Upload") != 0)
         return true;
