@@ -52,8 +52,8 @@ def test_lost_datanodes_are_replaced(hadoop, etl, hdfs_folder, stop):
         stop(first[2])
         writer.send(CONTENT[3 * MIB :])
         newcomers = set(writer.pipeline()) - set(first)
-        writer.finish()
-    assert len(newcomers) == 1
+        log = writer.finish()
+    assert len(newcomers) == 1, log
     stop(first[1])  # the newcomer alone must now have all of it
     assert etl.get(path) == CONTENT
 

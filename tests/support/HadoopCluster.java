@@ -176,6 +176,7 @@ public final class HadoopCluster {
         }
         stopped.clear();
         cluster.waitActive();
+        cluster.triggerHeartbeats();
         cluster.triggerBlockReports();
     }
 

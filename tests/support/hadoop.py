@@ -25,6 +25,7 @@ from support.kerberos import REALM, Kdc
 VERSION = os.environ.get("LADLE_HADOOP_VERSION", "3.5.0")
 NAMESERVICE = "minidfs-ns"
 SUPERUSER = "hdfs"
+LISTING_PAGE = 4  # small, so that ordinary tests meet listings of several pages
 ALL_PROTECTION = "authentication,integrity,privacy"
 
 TOOLS = {
@@ -38,6 +39,7 @@ TOOLS = {
 _SERVER_SETTINGS = {
     "dfs.namenode.fs-limits.min-block-size": "1024",
     "dfs.heartbeat.interval": "1",
+    "dfs.ls.limit": str(LISTING_PAGE),
     "dfs.namenode.redundancy.considerLoad": "false",
     "dfs.namenode.replication.considerLoad": "false",
     "dfs.namenode.safemode.extension": "0",
@@ -45,10 +47,13 @@ _SERVER_SETTINGS = {
     "dfs.datanode.scan.period.hours": "-1",
     "dfs.datanode.directoryscan.interval": "-1",
     "dfs.datanode.hostname": "localhost",
-    "hadoop.security.group.mapping": "org.apache.hadoop.security.NullGroupsMapping",
     f"hadoop.proxyuser.{SUPERUSER}.hosts": "*",
     f"hadoop.proxyuser.{SUPERUSER}.users": "*",
 }
+if not VERSION.startswith("2.7."):  # saves a process for each look-up of a user's groups
+    _SERVER_SETTINGS["hadoop.security.group.mapping"] = (
+        "org.apache.hadoop.security.NullGroupsMapping"
+    )
 
 _LOGGING = """\
 log4j.rootLogger={level},out
@@ -74,7 +79,9 @@ def classpath() -> str:
     libraries = ["org.junit.jupiter:junit-jupiter-api:5.10.2", "junit:junit:4.13.2"]
     libraries.append("org.mockito:mockito-core:4.11.0")
     coordinates = [f"org.apache.hadoop:{artifact}" for artifact in artifacts]
-    return tools.maven_classpath("hadoop", coordinates + libraries, ["jdk.tools:jdk.tools"])
+    # Hadoop 2 names these: one is not in Maven Central, the other brings too old an HTTP client.
+    unwanted = ["jdk.tools:jdk.tools", "net.java.dev.jets3t:jets3t"]
+    return tools.maven_classpath("hadoop", coordinates + libraries, unwanted)
 
 
 def write_site(file: Path, settings: Mapping[str, object]) -> Path:
@@ -114,7 +121,7 @@ class Cluster:
         self.environment = {"HADOOP_CONF_DIR": str(self.conf_dir)}
         self._shape = [str(namenodes), str(datanodes), str(port)]
         self._settings = {"dfs.replication": min(datanodes, 3), **(settings or {})}
-        self._java_options = [*java_options, "-Dfile.encoding=UTF-8"]
+        self._java_options = [*java_options, "-Dfile.encoding=UTF-8", "-Djceks.key.serialFilter=*"]
         if kdc:
             self.environment |= kdc.environment
             self._java_options.append(kdc.java_option)
@@ -249,7 +256,12 @@ class Cluster:
         ):
             subprocess.run(["openssl", *arguments], check=True, capture_output=True)
         for side, kind in (("server", "keystore"), ("client", "truststore")):
-            values = {"location": store, "password": password, "type": "pkcs12"}
+            values = {
+                "location": store,
+                "password": password,
+                "keypassword": password,
+                "type": "pkcs12",
+            }
             settings = {f"ssl.{side}.{kind}.{name}": value for name, value in values.items()}
             write_site(self.conf_dir / f"ssl-{side}.xml", settings)
 

@@ -73,7 +73,7 @@ class Transfer:
     """A copy that goes only as far as the test lets it."""
 
     def __init__(self, process):
-        self.process = process
+        self.process, self.log = process, ""
 
     def send(self, content):
         self.process.stdin.write(content)
@@ -84,18 +84,17 @@ class Transfer:
 
     def pipeline(self):
         """The ports of the DataNodes in the next pipeline that is set up, in order."""
-        seen = ""
         for line in map(bytes.decode, self.process.stderr):
+            self.log += line
             if " goes to " in line:
                 return [int(port) for port in re.findall(r":(\d+)", line)]
-            seen += line
-        raise AssertionError(seen)
+        raise AssertionError(self.log)
 
     def finish(self, content=b"", status=0):
-        """Returns the rest of the log; `rest` is the rest of the output."""
+        """Returns the log; `rest` is the rest of the output."""
         self.send(content)
         self.process.stdin.close()
         self.rest = self.process.stdout.read()
-        log = self.process.stderr.read().decode()
+        log = self.log + self.process.stderr.read().decode()
         assert self.process.wait() == status and "Sanitizer" not in log, log
         return log

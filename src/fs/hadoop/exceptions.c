@@ -18,7 +18,7 @@ static const struct {
     {"ObserverRetryOnActiveException", "", HADOOP_STANDBY, ERROR_GENERAL, NULL, NULL},
     {"RetriableException", "", HADOOP_NOT_YET, ERROR_GENERAL, "the NameNode is not ready", NULL},
     {"NotReplicatedYetException", "", HADOOP_NOT_YET, ERROR_GENERAL, NULL, NULL},
-    {"SafeModeException", "", HADOOP_REFUSED, ERROR_GENERAL, "HDFS is read-only, in safe mode",
+    {"", "in safe mode", HADOOP_REFUSED, ERROR_GENERAL, "HDFS is read-only, in safe mode",
      "try again when `hdfs dfsadmin -safemode get` says that it is off"},
     {"NSQuotaExceededException", "", HADOOP_REFUSED, ERROR_GENERAL,
      "the quota of files and folders is used up", QUOTA_HINT "fewer mappers write fewer files"},

@@ -152,5 +152,6 @@ const char *hadoop_short_name(const char *principal, const char *rules, const ch
     if (good)
         return name != NULL ? name : arena_copy(memory, of.parts[1], err);
     error_prefix(err, "hadoop.security.auth_to_local");
+    (void)error_hint(err, "the rules only name your home folder here; -D can set simpler ones");
     return NULL;
 }

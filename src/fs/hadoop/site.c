@@ -127,6 +127,16 @@ void hadoop_site_close(hadoop_site *self)
     arena_free(&self->memory);
 }
 
+bool hadoop_check_authority(const context *job, const char *authority, error *err)
+{
+    hadoop_site site = {.job = job};
+    bool good =
+        hadoop_find_namenodes(job, authority, HADOOP_RPC, &site.memory, &site.namenodes, err) &&
+        read_file_settings(&site, err);
+    hadoop_site_close(&site);
+    return good;
+}
+
 bool hadoop_check_path(const char *path, error *err)
 {
     if (!path_is_within(path, "/.reserved/raw"))

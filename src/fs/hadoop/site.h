@@ -29,6 +29,9 @@ bool hadoop_site_open(const context *job, const char *scheme, const char *author
                       hadoop_protocol protocol, hadoop_site *site, error *err);
 void hadoop_site_close(hadoop_site *site);
 
+/* Whether the settings describe the cluster of that name, without reaching it. */
+bool hadoop_check_authority(const context *job, const char *authority, error *err);
+
 /* Refuses a path under which HDFS hands out cipher text. */
 bool hadoop_check_path(const char *path, error *err);
 

@@ -206,6 +206,21 @@ static bool hdfs_remove_empty(file_system *fs, const char *path, error *err)
     return delete_path(fs, path, false, err);
 }
 
+/* The root of an encryption zone: a folder put in its place would not be encrypted. */
+static bool hdfs_must_stay(file_system *fs, const char *path, bool *yes, error *err)
+{
+    hdfs_client *self = (hdfs_client *)fs;
+    arena memory = {0};
+    Pb__Name request = PB__NAME__INIT;
+    request.name = (char *)path;
+    const Pb__ZoneReply *reply = rpc_call(self->namenode, "getEZForPath", &request.base,
+                                          &pb__zone_reply__descriptor, &memory, err);
+    *yes = reply != NULL && reply->zone != NULL && strcmp(reply->zone->root, path) == 0;
+    arena_free(&memory);
+    return reply != NULL || err->kind == ERROR_NOT_FOUND ||
+           hadoop_cannot(&self->site, "inspect", path, err);
+}
+
 const fs_driver hdfs_driver = {
     .schemes = {"hdfs"},
     .connect = hdfs_connect,
@@ -218,4 +233,6 @@ const fs_driver hdfs_driver = {
     .rename = hdfs_rename,
     .remove = hdfs_remove,
     .remove_empty = hdfs_remove_empty,
+    .check = hadoop_check_authority,
+    .must_stay = hdfs_must_stay,
 };

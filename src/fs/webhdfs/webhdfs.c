@@ -124,6 +124,15 @@ static bool web_remove_empty(file_system *fs, const char *path, error *err)
     return conclude(&call, webhdfs_ask(&call, err), "remove", err);
 }
 
+/* WebHDFS does not tell the root of an encryption zone from other folders in it. */
+static bool web_must_stay(file_system *fs, const char *path, bool *yes, error *err)
+{
+    webhdfs_call call = {client_of(fs), path, "op=GETFILESTATUS", .request.method = "GET"};
+    bool done = webhdfs_ask(&call, err) || err->kind == ERROR_NOT_FOUND;
+    *yes = json_is_true(json_object_get(json_object_get(call.answer, "FileStatus"), "encBit"));
+    return conclude(&call, done, "inspect", err);
+}
+
 const fs_driver webhdfs_driver = {
     .schemes = {"webhdfs", "swebhdfs"},
     .connect = web_connect,
@@ -136,4 +145,6 @@ const fs_driver webhdfs_driver = {
     .rename = web_rename,
     .remove = web_remove,
     .remove_empty = web_remove_empty,
+    .check = hadoop_check_authority,
+    .must_stay = web_must_stay,
 };
