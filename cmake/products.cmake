@@ -1,4 +1,4 @@
-# The program, and the helpers that the benchmarks time it against.
+# The program; and, on request, the examples and what the benchmarks time it against.
 
 file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(ladle ${program_sources})
@@ -7,7 +7,7 @@ add_custom_command(TARGET ladle POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_sy
 install(TARGETS ladle)
 
 add_custom_target(bench_programs)
-file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.c)
+file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.c examples/*.c)
 foreach(source ${bench_sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} EXCLUDE_FROM_ALL ${source})

@@ -29,7 +29,7 @@ bool job_export(const run *this_run, export_source *source, error *err)
     if (self.hooks->open_transformer != NULL) {
         source->next = source->next != NULL ? next_rows : NULL;
         source->transform = transform_rows;
-        //        source->supplied = &self.hooks->added;
+        source->supplied = &self.hooks->added;
         source->state = &self;
     }
     bool done = export_rows(this_run, source, err);

@@ -202,7 +202,7 @@ static bool plan_balanced(planner *self, error *err)
     import_plan *plan = self->plan;
     const db_table *table = &self->rows->table;
     size_t most = (size_t)self->mappers * CHUNKS_PER_CONNECTION,
-           count = self->mappers * (size_t)bulk(self);
+           count = self->mappers * (size_t)(bulk(self) + 3);
     count = count < most ? count : most;
     count = count <= MOST_CHUNKS          ? count
             : self->mappers > MOST_CHUNKS ? self->mappers

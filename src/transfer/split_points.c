@@ -109,6 +109,8 @@ static bool add_texts(const char *alphabet, const char *low, const char *high, s
         shared++;
     while (shared > 0 && ((uint8_t)low[shared] & 0xc0) == 0x80)
         shared--;
+    if ((uint8_t)low[shared] >= 0x80)
+        return true;
     /* Hexadecimal digits come in pairs. */
     shared -= base == 16 ? shared % 2 : 0;
     int128 first = place_in(alphabet, low + shared), last = place_in(alphabet, high + shared);

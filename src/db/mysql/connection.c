@@ -39,9 +39,10 @@ bool my_fail_with(unsigned code, const char *message, error *err)
         return error_hint(err,
                           "check the host and the port in --connect, and that the server runs");
     case CR_SSL_CONNECTION_ERROR:
-        return error_hint(err,
-                          "serverSslCert=FILE in the URL names the authority to trust; it must "
-                          "be a PEM file, which keytool -exportcert -rfc makes of a key store");
+        if (strstr(message, "eof") != NULL || strstr(message, "reset") != NULL)
+            return error_set(err, "lost the connection to the server");
+        return error_hint(err, "serverSslCert=FILE in the URL names the authority to trust; it must "
+                               "be a PEM file, which keytool -exportcert -rfc makes of a key store");
     default:
         return false;
     }

@@ -61,11 +61,11 @@ bool pg_next_result(pg_connection *self, PGresult **result, error *err)
 static bool pg_connect(const db_login *login, db_access access, const context *job,
                        db_connection **opened, error *err)
 {
-    (void)access; /* a setting of the session would outlive us behind a connection pool */
     pg_connection *self = calloc(1, sizeof *self);
     if (self == NULL)
         return error_memory(err);
     self->base = (db_connection){login->driver, &dialect, login, job, 0};
+    self->read_only = access == DB_READ_ONLY;
     *opened = &self->base;
     if (!pg_open(self, err))
         return false;
@@ -137,11 +137,25 @@ static bool deliver(const PGresult *result, bool first, db_listener *listener, e
     return done;
 }
 
+/* Each statement is made read-only by itself: a setting of the session would outlive us behind a
+ * connection pool. */
+static bool send_statement(pg_connection *self, const char *sql, error *err)
+{
+    buffer guarded = {0};
+    if (self->read_only && PQtransactionStatus(self->handle) == PQTRANS_IDLE) {
+        buffer_format(&guarded, "SET TRANSACTION READ ONLY; %s", sql);
+        sql = buffer_text(&guarded, err);
+    }
+    bool sent = sql != NULL && (PQsendQuery(self->handle, sql) == 1 || pg_fail(self, NULL, err));
+    buffer_free(&guarded);
+    return sent;
+}
+
 static bool pg_execute(db_connection *db, const char *sql, db_listener *listener, error *err)
 {
     pg_connection *self = (pg_connection *)db;
-    if (PQsendQuery(self->handle, sql) != 1)
-        return pg_fail(self, NULL, err);
+    if (!send_statement(self, sql, err))
+        return false;
     PQsetSingleRowMode(self->handle);
     bool done = true, first = true;
     error later;

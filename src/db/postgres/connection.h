@@ -39,6 +39,7 @@ typedef struct {
     db_connection base;
     PGconn *handle;
     PGcancel *canceller;
+    bool read_only;
     int socket;           /* a copy for `cancel`, which must not touch the handle */
     int64_t read_seconds; /* how long the server may be silent; 0 for ever */
     double silent_since;

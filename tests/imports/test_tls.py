@@ -1,0 +1,87 @@
+"""Verification that really verifies."""
+
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support.servers import MariaDB, PostgreSQL
+
+
+@pytest.fixture(scope="module")
+def certificates():
+    """Two self-signed certificates for the name localhost, where the servers' accounts can read."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        for each in "ours", "other":
+            request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes"
+            names = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"]
+            files = ["-keyout", folder / f"{each}.key", "-out", folder / f"{each}.pem"]
+            subprocess.run([*request.split(), *names, *files], check=True, capture_output=True)
+        yield folder
+
+
+def key_for(account, folder):
+    key = Path(shutil.copy(folder / "ours.key", folder / f"{account}.key"))
+    if folder.owner() == "root":
+        shutil.chown(key, account)
+    return key
+
+
+def outcomes(ladle, server, query, cases):
+    """For each host and parameters: whether the session is encrypted, or None if it is refused."""
+    seen = {}
+    for host, parameters in cases:
+        url = f"{server.url.replace(server.host, host)}?{parameters}"
+        done = ladle.run("eval", "--connect", url, *server.login[2:], "-e", query)
+        seen[host, parameters] = "TLSv1" in done.stdout if done.returncode == 0 else None
+    return seen
+
+
+def test_mysql_tls(ladle, certificates, mariadb):
+    ours, other = (f"serverSslCert={certificates}/{name}.pem" for name in ("ours", "other"))
+    query = "show status like 'Ssl_version'"
+    cases = {
+        ("127.0.0.1", ""): True,
+        ("127.0.0.1", "useSSL=false"): False,
+        ("127.0.0.1", "sslMode=REQUIRED"): True,
+        ("127.0.0.1", "sslMode=VERIFY_CA"): None,
+        ("127.0.0.1", "useSSL=true&verifyServerCertificate=true"): None,
+        ("127.0.0.1", f"sslMode=VERIFY_CA&{ours}"): True,
+        ("127.0.0.1", f"sslMode=VERIFY_CA&{other}"): None,
+        ("127.0.0.1", f"sslMode=VERIFY_IDENTITY&{ours}"): None,
+        ("localhost", f"sslMode=verify-full&{ours}"): True,
+        ("localhost", f"sslMode=verify-full&{other}"): None,
+    }
+    with MariaDB(f"--ssl-cert={certificates}/ours.pem", f"--ssl-key={key_for('mysql', certificates)}") as server:
+        assert outcomes(ladle, server, query, cases) == cases
+    plain = {("127.0.0.1", mode): None for mode in ("sslMode=REQUIRED", "requireSSL=true", f"sslMode=VERIFY_CA&{ours}")}
+    assert outcomes(ladle, mariadb, query, plain) == plain
+
+
+def test_mysql_8_authentication_without_tls(ladle, mysql):
+    mysql._admin("flush privileges")  # empties the cache that would spare the exchange of keys
+    ladle("list-tables", "--connect", mysql.url + "?useSSL=false", *mysql.login[2:])
+
+
+def test_postgres_tls(ladle, certificates, postgres):
+    ours, other = (f"sslrootcert={certificates}/{name}.pem" for name in ("ours", "other"))
+    query = "select version from pg_stat_ssl where pid = pg_backend_pid()"
+    cases = {
+        ("127.0.0.1", ""): True,
+        ("127.0.0.1", "sslmode=disable"): False,
+        ("127.0.0.1", "ssl=true"): None,
+        ("127.0.0.1", "ssl=true&sslfactory=org.postgresql.ssl.NonValidatingFactory"): True,
+        ("127.0.0.1", f"sslmode=verify-ca&{ours}"): True,
+        ("127.0.0.1", f"sslmode=verify-ca&{other}"): None,
+        ("127.0.0.1", f"ssl=true&{ours}"): None,
+        ("localhost", f"ssl=true&{ours}"): True,
+    }
+    files = f"--ssl_cert_file={certificates}/ours.pem", f"--ssl_key_file={key_for('postgres', certificates)}"
+    with PostgreSQL("--ssl=on", *files) as server:
+        assert outcomes(ladle, server, query, cases) == cases
+    plain = {("127.0.0.1", "sslmode=require"): None}
+    assert outcomes(ladle, postgres, query, plain) == plain
