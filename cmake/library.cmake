@@ -11,9 +11,11 @@ target_include_directories(shared INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_
 set_target_properties(shared PROPERTIES OUTPUT_NAME ladle EXPORT_NAME ladle
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
-# One object, so that the names which its parts share can be made local.
+# One object, so that the names which its parts share can be made local; C++'s unique symbols can
+# only be once they are weak.
 add_custom_command(OUTPUT libladle.a DEPENDS core $<TARGET_OBJECTS:core> COMMAND_EXPAND_LISTS
   COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o ${GENERATED}/ladle.o $<TARGET_OBJECTS:core>
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --weaken-symbol=_Z* ${GENERATED}/ladle.o
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=ladle_* ${GENERATED}/ladle.o
   COMMAND ${CMAKE_AR} rcs libladle.a ${GENERATED}/ladle.o VERBATIM)
 add_custom_target(static ALL DEPENDS libladle.a)
@@ -26,6 +28,8 @@ foreach(dependency ${dependencies})
     list(APPEND private_libraries ${${CMAKE_MATCH_1}_LDFLAGS})
   elseif(IS_ABSOLUTE ${dependency})
     list(APPEND private_libraries ${dependency})
+  elseif(dependency STREQUAL "BZip2::BZip2")
+    list(APPEND private_libraries ${BZIP2_LIBRARIES})
   elseif(NOT TARGET ${dependency} AND NOT dependency MATCHES "::")
     list(APPEND private_libraries -l${dependency})
   endif()

@@ -5,7 +5,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "engine/channel.h"
 #include "engine/engine.h"
+
+/* Publishing a small table is mostly waiting for the disk, so others use its connection meanwhile. */
+#define TABLES_PER_CONNECTION 4
 
 typedef struct {
     const char *name;
@@ -19,11 +23,11 @@ typedef struct {
     entry *entries;
     size_t count;
     atomic_size_t next;
+    channel *idle; /* connections, while the small tables are under way */
     arena memory;
 } database_import;
 
-static bool import_table(database_import *all, entry *table, db_connection *const *connections,
-                         size_t count, error *err)
+static bool import_table(database_import *all, entry *table, error *err)
 {
     /* Settings keep their strings in the options, which so cannot be shared between threads. */
     options own = *all->pool->run->options;
@@ -32,14 +36,24 @@ static bool import_table(database_import *all, entry *table, db_connection *cons
     this_run.options = &own;
     this_run.report = json_object();
     table_import self = {.run = &this_run};
-    bool done = (this_run.report != NULL || error_memory(err)) &&
+    db_connection *borrowed = table->large ? NULL : channel_take(all->idle);
+    db_connection *const *connections = table->large ? all->pool->all : &borrowed;
+    size_t count = table->large ? all->pool->count : 1;
+    bool validates = option_given(&own, OPTION_VALIDATE);
+    bool done = (connections[0] != NULL || error_set_kind(err, ERROR_CANCELLED, "interrupted")) &&
+ (this_run.report != NULL || error_memory(err)) &&
                 selection_open_known(&this_run, connections[0], table->name, &table->table,
                                      &self.rows, err) &&
                 import_prepare(&self, connections[0], err);
     if (self.plan.ranges_can_shift && all->pool->snapshot != SNAPSHOT_SHARED)
         count = 1;
-    done = done && import_copy(&self, connections, count, err) &&
-           import_commit(&self, connections[0], err) && import_report(&self, this_run.report, err);
+    done = done && import_copy(&self, connections, count, err);
+    if (done && borrowed != NULL && !validates)
+        channel_put(all->idle, borrowed);
+    bool copied = done;
+    done = done && import_commit(&self, connections[0], err) && import_report(&self, this_run.report, err);
+    if (copied && borrowed != NULL && validates)
+        channel_put(all->idle, borrowed);
     if (done)
         table->report = json_incref(this_run.report);
     else if (err->kind != ERROR_CANCELLED)
@@ -52,13 +66,19 @@ static bool import_table(database_import *all, entry *table, db_connection *cons
 
 static bool import_small_tables(void *shared, size_t index, const task_group *group, error *err)
 {
+    (void)index;
     database_import *all = shared;
     for (size_t next; (next = all->next++) < all->count;) {
         if (!task_continues(group, err) ||
-            !import_table(all, &all->entries[next], &all->pool->all[index], 1, err))
+            !import_table(all, &all->entries[next], err))
             return false;
     }
     return true;
+}
+
+static void stop_lending(void *shared)
+{
+    channel_close(((database_import *)shared)->idle);
 }
 
 static int larger_first(const void *a, const void *b)
@@ -109,9 +129,15 @@ static bool import_tables(database_import *all, error *err)
     bool done = tables != NULL && plan_read_mappers(pool->run->options, &mappers, err) &&
                 pool_begin_read(pool, mappers, tables, all->count, false, err);
     for (; done && all->next < all->count && all->entries[all->next].large; all->next++)
-        done = import_table(all, &all->entries[all->next], pool->all, pool->count, err);
-    return done && engine_run(pool->run->job,
-                              &(task_plan){pool->count, import_small_tables, NULL, all}, err);
+        done = import_table(all, &all->entries[all->next], err);
+    if (!done || (all->idle = channel_new(pool->count, err)) == NULL)
+        return false;
+    for (size_t i = 0; i < pool->count; i++)
+        channel_put(all->idle, pool->all[i]);
+    task_plan small = {pool->count == 1 ? 1 : pool->count * TABLES_PER_CONNECTION, import_small_tables, stop_lending, all};
+    done = engine_run(pool->run->job, &small, err);
+    channel_free(all->idle);
+    return done;
 }
 
 /* Lists what was published, whether or not the run got further. */

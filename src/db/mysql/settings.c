@@ -20,7 +20,7 @@ static const char *const acted_on[] = {"tinyInt1isBit",
                                        "sslKey",
                                        "enabledTLSProtocols",
                                        "tlsVersions",
-                                       "localSocket",
+                                       "localSocket", "allowLoadLocalInfile", "allowLocalInfile",
                                        "forceConnectionTimeZoneToSession",
                                        "connectionCollation",
                                        NULL};
