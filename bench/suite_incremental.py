@@ -19,8 +19,9 @@ def run(bench: Bench) -> None:
     for server in bench.mariadb, bench.postgres:
         is_mysql = server.scheme == "mysql"
         numbers = f"seq_1_to_{rows}" if is_mysql else f"generate_series(1, {rows}) seq"
+        time = "datetime" if is_mysql else "timestamp"
         server.sql(
-            f"create table quiet (id bigint primary key, changed {'datetime' if is_mysql else 'timestamp'});"
+            f"create table quiet (id bigint primary key, changed {time});"
             f"insert into quiet select seq, timestamp '2020-01-01 00:00:00' from {numbers};"
             f"create index quiet_changed on quiet (changed); analyze {'table' * is_mysql} quiet"
         )

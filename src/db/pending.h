@@ -13,7 +13,6 @@ typedef struct pending_rows pending_rows;
 struct pending_rows {
     db_connection *db;
     const db_table *table;  /* NULL for a query */
-    const char *table_name; /* as given, or NULL */
     bool by_clock;          /* the check values are times, not numbers drawn from a counter */
     text_list identity;     /* columns that tell rows apart, as far as known */
     text_list changing;     /* columns whose change makes a new version of a row */
@@ -31,12 +30,14 @@ typedef struct {
 
 typedef struct {
     const char *driver; /* its name */
-    /* A query for the session's clock, whether that is set back within an hour either side of now,
-     * and whether the server is a replica. */
+    /* A query for the session's clock; whether that is set back within an hour either side of now;
+     * whether the server is a replica; and by how many seconds the clock is ahead of the earliest
+     * that applications are likely to write, such as UTC. */
     const char *clock;
     /* A query, with a %d for microseconds since 1970, for the session's clock at that instant.
      * NULL where the clock is in UTC. */
     const char *clock_at;
+    const char *advice; /* what makes times be held back less far, or NULL */
     bool names_expire; /* writers' names mean nothing to another connection */
 
     /* Adds the writers under way; with `earlier`, only those of that list. */

@@ -145,6 +145,14 @@ static bool check_version(backend *self, error *err)
     return error_hint(err, "use a newer Ladle");
 }
 
+/* SQLite's usual commit deletes the journal and does not wait for that to be durable. Overwriting
+ * it is durable, and faster. A write-ahead log would not work in a home folder on NFS. */
+static bool tune(backend *self, error *err)
+{
+    return self->kind->lock != NULL ||
+           db_query(self->db, NULL, err, "PRAGMA journal_mode = PERSIST; PRAGMA synchronous = NORMAL");
+}
+
 bool backend_open(backend *self, const context *job, const char *url, const char *user,
                   const char *password, error *err)
 {
@@ -153,7 +161,7 @@ bool backend_open(backend *self, const context *job, const char *url, const char
     if (!choose_login(self, url, user, password, err) ||
         !db_connect(&self->login, DB_READ_WRITE, &self->job, &self->db, err))
         return error_context(err, "the job store");
-    return check_version(self, err) || error_context(err, "the job store %s", self->login.label);
+    return (tune(self, err) && check_version(self, err)) || error_context(err, "the job store %s", self->login.label);
 }
 
 void backend_close(backend *self)

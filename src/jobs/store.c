@@ -174,10 +174,8 @@ bool job_store_start_run(job_store *store, const char *name, error *err)
            (store->running = arena_copy(&store->memory, slice_of(name), err)) != NULL;
 }
 
-bool job_store_save_place(job_store *store, const char *last_value, const char *note, error *err)
+static bool record_place(job_store *store, const char *last_value, const char *note, error *err)
 {
-    if (!backend_revive(&store->base, store->running, err))
-        return false;
     const char *pairs[] = {"watermark = ", last_value, "note = ", note};
     const char *changes = literals(store, pairs, COUNT_OF(pairs), err);
     db_connection *db = store->base.db;
@@ -192,10 +190,14 @@ bool job_store_save_place(job_store *store, const char *last_value, const char *
                      store->running);
 }
 
-bool job_store_finish_run(job_store *store, const run_result *result, error *err)
+bool job_store_save_place(job_store *store, const char *last_value, const char *note, error *err)
 {
-    if (!backend_revive(&store->base, store->running, err))
-        return false;
+    return backend_revive(&store->base, store->running, err) &&
+           record_place(store, last_value, note, err);
+}
+
+static bool record_result(job_store *store, const run_result *result, error *err)
+{
     const char *pairs[] = {
         "outcome = ",     result->outcome,     "message = ",     result->message,
         "lower_bound = ", result->lower_bound, "upper_bound = ", result->upper_bound};
@@ -205,6 +207,15 @@ bool job_store_finish_run(job_store *store, const run_result *result, error *err
                     "UPDATE ladle_runs SET %s, moved = %d, micros = %d WHERE job = %T AND run = %d",
                     changes, result->rows, (int64_t)((clock_seconds() - store->started) * 1e6),
                     store->running, store->run);
+}
+
+bool job_store_finish_run(job_store *store, const run_result *result, error *err)
+{
+    if (!backend_revive(&store->base, store->running, err) || !backend_begin(&store->base, err))
+        return false;
+    bool done = (!result->moves_place || record_place(store, result->last_value, result->note, err)) &&
+                record_result(store, result, err);
+    return backend_end(&store->base, done, err);
 }
 
 bool job_store_history(job_store *store, const char *name, db_rows *runs, error *err)

@@ -75,17 +75,26 @@ static bool create_job(const run *this_run, job_store *store, const char *name, 
 typedef struct {
     watermark base;
     job_store *store;
+    bool unsaved;
     arena memory;
 } stored_watermark;
+
+static bool keep_watermark(watermark *mark, const char *value, const char *note, error *err)
+{
+    stored_watermark *self = (stored_watermark *)mark;
+    self->unsaved = true;
+    mark->value = value != NULL ? arena_copy(&self->memory, slice_of(value), err) : NULL;
+    mark->note = note != NULL ? arena_copy(&self->memory, slice_of(note), err) : NULL;
+    return (value == NULL || mark->value != NULL) && (note == NULL || mark->note != NULL);
+}
 
 static bool save_watermark(watermark *mark, const char *value, const char *note, error *err)
 {
     stored_watermark *self = (stored_watermark *)mark;
-    return job_store_save_place(self->store, value, note, err) &&
-           ((mark->value = value) == NULL ||
-            (mark->value = arena_copy(&self->memory, slice_of(value), err)) != NULL) &&
-           ((mark->note = note) == NULL ||
-            (mark->note = arena_copy(&self->memory, slice_of(note), err)) != NULL);
+    bool done = job_store_save_place(self->store, value, note, err) &&
+                keep_watermark(mark, value, note, err);
+    self->unsaved = false;
+    return done;
 }
 
 /* Whoever started this run writes the report, and knows only the outer options. */
@@ -97,18 +106,16 @@ static bool share_general_options(options *outer, options *inner, error *err)
             options_set(outer, OPTION_REPORT, option_text(inner, OPTION_REPORT), err));
 }
 
-static bool run_saved_tool(const run *this_run, job_store *store, const saved_job *job,
-                           bool *is_dry, error *err)
+static bool run_saved_tool(const run *this_run, const saved_job *job, watermark *mark, bool *is_dry, error *err)
 {
     const text_list *overrides = &this_run->options->extra;
     const tool *chosen;
     if (!find_saved_tool(job->tool, &chosen, err))
         return false;
     options given = {0};
-    stored_watermark mark = {{job->last_value, job->note, save_watermark}, store, {0}};
     run inner = *this_run;
     inner.options = &given;
-    inner.watermark = &mark.base;
+    inner.watermark = mark;
     bool done = inherit_configuration(this_run->options, &given, err) &&
                 options_parse(&given, chosen->audience, overrides->items, overrides->count, err) &&
                 job_definition_read(job->definition, &given, err) &&
@@ -116,8 +123,19 @@ static bool run_saved_tool(const run *this_run, job_store *store, const saved_jo
                 tool_execute(chosen, &inner, err);
     *is_dry = option_given(&given, OPTION_DRY_RUN);
     options_free(&given);
-    arena_free(&mark.memory);
     return done;
+}
+
+static run_result result_of(const run *this_run, bool done, bool is_dry, const error *err)
+{
+    if (!done)
+        return (run_result){.outcome = err->kind == ERROR_CANCELLED ? "interrupted" : "failed",
+                            .message = err->message};
+    const json_t *bounds = json_object_get(this_run->report, "incremental");
+    return (run_result){.outcome = is_dry ? "dry-run" : "succeeded",
+                        .rows = (int64_t)this_run->progress->rows,
+                        .lower_bound = json_string_value(json_object_get(bounds, "lower_bound")),
+                        .upper_bound = json_string_value(json_object_get(bounds, "upper_bound"))};
 }
 
 static bool execute_job(const run *this_run, job_store *store, const char *name, error *err)
@@ -125,22 +143,22 @@ static bool execute_job(const run *this_run, job_store *store, const char *name,
     if (!job_store_start_run(store, name, err))
         return false;
     saved_job job;
-    bool is_dry = false;
-    bool done = job_store_read(store, name, &job, err) &&
-                run_report(this_run, "job", json_string(name), err) &&
-                run_saved_tool(this_run, store, &job, &is_dry, err);
-    arena_free(&job.memory);
-    const json_t *bounds = json_object_get(this_run->report, "incremental");
-    run_result result = {.outcome = done ? (is_dry ? "dry-run" : "succeeded")
-                                    : err->kind == ERROR_CANCELLED ? "interrupted"
-                                                                   : "failed",
-                         .rows = done ? (int64_t)this_run->progress->rows : 0,
-                         .lower_bound = json_string_value(json_object_get(bounds, "lower_bound")),
-                         .upper_bound = json_string_value(json_object_get(bounds, "upper_bound")),
-                         .message = done ? NULL : err->message};
+    bool is_dry = false, done = job_store_read(store, name, &job, err);
+    stored_watermark mark = {.base = {job.last_value, job.note, save_watermark, keep_watermark},
+                             .store = store};
+    done = done && run_report(this_run, "job", json_string(name), err) &&
+           run_saved_tool(this_run, &job, &mark.base, &is_dry, err);
+    run_result result = result_of(this_run, done, is_dry, err);
+    result.moves_place = done && mark.unsaved;
+    result.last_value = mark.base.value;
+    result.note = mark.base.note;
     error later;
-    if (!job_store_finish_run(store, &result, &later))
+    if (result.moves_place)
+        done = job_store_finish_run(store, &result, err);
+    else if (!job_store_finish_run(store, &result, &later))
         log_warning(this_run->job, "this run is missing from the job's history: %s", later.message);
+    arena_free(&mark.memory);
+    arena_free(&job.memory);
     return done;
 }
 

@@ -73,7 +73,7 @@ static bool newest_time(window *range, int64_t from, const server_clock *clock, 
         return false;
     for (size_t i = 0; i < range->columns.count; i++) {
         check_value found = {.text = "", .micros = clock->now};
-        bool guess = !clock->is_replica && scans_slowly(range, range->columns.fields[i].name);
+        bool guess = !clock->is_replica && clock->ahead == 0 && scans_slowly(range, range->columns.fields[i].name);
         if (!guess &&
             !window_highest(range, i, window_range(range, i, AT_LEAST, low, AT_MOST, high, err),
                             &found, err))
@@ -84,28 +84,49 @@ static bool newest_time(window *range, int64_t from, const server_clock *clock, 
     return true;
 }
 
-/* The bound is the start of the current tick. Rows written just before the run lie in that tick,
- * and whoever wrote them expects them in this run, so a second is waited out. */
+/* A replica may lag, and is known to be up to date only as far as its newest row. */
+static bool replica_bound(window *range, const server_clock *clock, int64_t *bound, error *err)
+{
+    int64_t oldest = clock->now - clock->ahead - PENDING_HORIZON_SECONDS * MICROS_PER_SECOND;
+    int64_t newest, now = clock->now - GRACE;
+    if (!newest_time(range, oldest, clock, &newest, err))
+        return false;
+    *bound = newest < oldest ? oldest : newest < now ? newest : now;
+    return true;
+}
+
+/* Whoever wrote rows just before the run expects them in it, so their second is waited out.
+ *
+ * A column without a zone may be filled from an earlier clock than the session's, often UTC; a
+ * bound in that clock's future would pass over rows to come. So the bound goes beyond the earliest
+ * likely clock only as far as rows show that their own has come. */
+static bool primary_bound(window *range, server_clock *clock, int64_t *bound, error *err)
+{
+    int64_t ahead = clock->ahead, newest = INT64_MIN;
+    int64_t early = round_down(clock->now - ahead - GRACE, MICROS_PER_SECOND);
+    bool waits = range->tick == MICROS_PER_SECOND;
+    if ((waits || ahead > 0) && !newest_time(range, early, clock, &newest, err))
+        return false;
+    range->behind = newest <= latest_time(clock) - ahead ? ahead : 0;
+    if (waits && newest != INT64_MIN && !wait_out(range, newest + range->behind, clock, err))
+        return false;
+    *bound = clock->now - range->behind - GRACE;
+    if (range->behind < ahead && newest + MICROS_PER_SECOND < *bound)
+        *bound = newest + MICROS_PER_SECOND;
+    return true;
+}
+
 static bool clock_bound(window *range, check_value *upper, error *err)
 {
     server_clock clock;
-    int64_t newest;
-    if (!window_clock(range, &clock, err))
+    int64_t bound;
+    if (!window_clock(range, &clock, err) ||
+        !(clock.is_replica ? replica_bound(range, &clock, &bound, err)
+                           : primary_bound(range, &clock, &bound, err)))
         return false;
-    int64_t bound = clock.now - GRACE;
-    if (clock.is_replica) {
-        /* It may lag, and is known to be up to date only as far as its newest row. */
-        int64_t oldest = clock.now - PENDING_HORIZON_SECONDS * MICROS_PER_SECOND;
-        if (!newest_time(range, oldest, &clock, &newest, err))
-            return false;
-        bound = newest < oldest ? oldest : newest < bound ? newest : bound;
-    } else if (range->tick == MICROS_PER_SECOND) {
-        if (!newest_time(range, round_down(bound, range->tick), &clock, &newest, err) ||
-            (newest != INT64_MIN && !wait_out(range, newest, &clock, err)))
-            return false;
-        bound = clock.now - GRACE;
-    }
-    bound = round_down(bound - (clock.set_back ? HOUR : 0), range->tick);
+    if (clock.set_back && bound > clock.now - HOUR)
+        bound = clock.now - HOUR;
+    bound = round_down(bound, range->tick);
     *upper = (check_value){0};
     return (range->last.text != NULL && bound <= range->last.micros) ||
            window_time(range, bound, upper, err);

@@ -61,6 +61,7 @@ static bool weigh_writers(settling *self, const pending_writers *writers, bool *
             return true;
         if (!window_read(range, text, &start, err))
             return false;
+        start.micros -= range->behind;
         lowest = start.micros < lowest ? start.micros : lowest;
     }
     lowest -= floor_modulo(lowest, range->tick);
@@ -230,6 +231,8 @@ bool late_commits_settle(window *range, check_value *upper, deferred_bound *defe
                     "value is held back and a later run takes the rest; -D " WAIT_PROPERTY
                     "=1m waits longer",
                     range->rows->label, wait);
+    if (self.held && range->watched.by_clock && range->probe->advice != NULL)
+        log_info(job, "%s", range->probe->advice);
     *upper = self.upper;
     *held = self.held;
     return true;

@@ -15,14 +15,20 @@ static const char *member(const json_t *object, const char *name)
     return json_string_value(json_object_get(object, name));
 }
 
-static bool save(const run *this_run, const char *value, const json_t *note, error *err)
+static bool save_with(bool (*how)(watermark *, const char *, const char *, error *),
+                      watermark *mark, const char *value, const json_t *note, error *err)
 {
     char *text = json_object_size(note) > 0 ? json_dumps(note, JSON_COMPACT) : NULL;
     if (text == NULL && json_object_size(note) > 0)
         return error_memory(err);
-    bool saved = this_run->watermark->save(this_run->watermark, value, text, err);
+    bool saved = how(mark, value, text, err);
     free(text);
     return saved;
+}
+
+static bool save(const run *this_run, const char *value, const json_t *note, error *err)
+{
+    return save_with(this_run->watermark->save, this_run->watermark, value, note, err);
 }
 
 static json_t *load_note(const watermark *mark, error *err)
@@ -200,8 +206,8 @@ bool saved_place_commit(window *range, destination *target, const saved_place *n
     json_t *note = note_of(range, next);
     if (note == NULL)
         return error_memory(err);
-    bool done = target != NULL ? publish(range, target, value, note, err)
-                               : save(range->run, value, note, err);
+    watermark *mark = range->run->watermark;
+    bool done = target != NULL ? publish(range, target, value, note, err) : save_with(mark->save_at_end, mark, value, note, err);
     json_decref(note);
     return done;
 }

@@ -112,7 +112,6 @@ bool window_open(window *self, const run *this_run, db_connection *db, selection
     self->probe = pending_probe_for(db);
     self->watched = (pending_rows){.db = db,
                                    .table = rows->query == NULL ? &rows->table : NULL,
-                                   .table_name = rows->table_name,
                                    .select = select_rows};
     text_list names = {0};
     const char *given = option_text(this_run->options, OPTION_CHECK_COLUMN);
@@ -334,7 +333,11 @@ bool window_clock(window *self, server_clock *clock, error *err)
                          self->probe != NULL ? self->probe->clock : db->dialect->now) &&
                 window_read(self, db_cell(&result, 0, 0), &now, err) &&
                 (now.text != NULL || error_set(err, "the server does not tell the time"));
-    *clock = (server_clock){.now = now.micros,
+    int64_t ahead = 0;
+    for (size_t i = 0; self->kind == CHECK_CLOCK && i < self->columns.count; i++)
+        if (self->columns.fields[i].type != TYPE_INSTANT)
+            ahead = db_cell_integer(&result, 0, 3, 0);
+    *clock = (server_clock){.now = now.micros, .ahead = ahead > 0 && ahead <= 2 * 86400 ? ahead * MICROS_PER_SECOND : 0,
                             .set_back =
                                 self->kind == CHECK_CLOCK && db_cell_integer(&result, 0, 1, 0) != 0,
                             .is_replica = db_cell_integer(&result, 0, 2, 0) != 0};

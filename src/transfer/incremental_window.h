@@ -28,6 +28,7 @@ typedef struct {
     schema columns;
     check_kind kind;
     int64_t tick; /* rows written within this long may show the same time */
+    int64_t behind; /* how far the columns' clock may be behind the session's */
     check_value last;
     arena memory;
 } window;
@@ -71,6 +72,7 @@ bool window_highest(window *self, size_t index, const char *range, check_value *
 
 typedef struct {
     int64_t now;
+    int64_t ahead; /* of the earliest clock that the columns may be filled from */
     bool set_back; /* the clock repeats an hour about now */
     bool is_replica;
 } server_clock;

@@ -1,14 +1,46 @@
 /* MySQL and MariaDB show transactions only to holders of PROCESS. Anyone can read uncommitted rows,
  * which leaves the statement that has drawn its number or read the clock and has yet to write: one
  * that waits for a lock, say. That keeps its table in use, which anyone can see too. */
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "db/mysql/pending/uncommitted.h"
 
-/* Whether the selection may read that table. What lies under a query or a view is not known. */
-static bool may_read(const pending_rows *rows, const char *table)
+static bool is_name_byte(char byte)
 {
-    return rows->table == NULL || rows->table->is_view || strcasestr(rows->table_name, table);
+    return isalnum((unsigned char)byte) || byte == '_';
+}
+
+static bool mentions(const char *sql, const char *name)
+{
+    for (const char *at = sql; *at != '\0' && (at = strcasestr(at, name)) != NULL; at++)
+        if ((at == sql || !is_name_byte(at[-1])) && !is_name_byte(at[strlen(name)]))
+            return true;
+    return strchr(name, '`') != NULL; /* which is spelled otherwise there */
+}
+
+/* Whether the SQL may name the table in a row of (database, table). */
+static bool may_name(const pending_rows *rows, const char *sql, const db_rows *tables, size_t row)
+{
+    const char *database = db_cell(tables, row, 0), *table = db_cell(tables, row, 1);
+    const char *own = rows->db->login->database;
+    return database != NULL && table != NULL && mentions(sql, table) &&
+           (own == NULL || strcasecmp(own, database) == 0 || mentions(sql, database));
+}
+
+/* Any table may lie under a view. */
+static bool may_read_view(const pending_rows *rows, const char *sql, bool *found, error *err)
+{
+    *found = rows->table != NULL && rows->table->is_view;
+    if (rows->table != NULL)
+        return true;
+    db_rows views = {0};
+    bool done = db_query(rows->db, &views, err,
+                         "SELECT table_schema, table_name FROM information_schema.views");
+    for (size_t i = 0; i < views.length; i++)
+        *found |= may_name(rows, sql, &views, i);
+    db_rows_free(&views);
+    return done;
 }
 
 /* A writer's name is "SECOND DATABASE.TABLE": all statements that had the table in use at that
@@ -47,31 +79,43 @@ static bool may_be_stalled(const pending_rows *rows, const text_list *earlier, i
     return done;
 }
 
+static bool add_tables(const pending_rows *rows, const db_rows *tables, const text_list *earlier,
+                       pending_writers *found, error *err)
+{
+    buffer selection = {0};
+    db_rows clock = {0};
+    bool stalled = false, any_table = false;
+    rows->select(rows, "1", NULL, &selection);
+    const char *sql = buffer_text(&selection, err);
+    bool done = sql != NULL && may_read_view(rows, sql, &any_table, err) &&
+                db_query(rows->db, &clock, err, "SELECT UNIX_TIMESTAMP(), NOW() - INTERVAL %d SECOND",
+                         (int64_t)PENDING_HORIZON_SECONDS) &&
+                may_be_stalled(rows, earlier, db_cell_integer(&clock, 0, 0, 0), &stalled, err);
+    for (size_t i = 0; done && stalled && i < tables->length; i++) {
+        const char *database = db_cell(tables, i, 0), *table = db_cell(tables, i, 1);
+        if (database != NULL && table != NULL && (any_table || may_name(rows, sql, tables, i)))
+            done = add_table(&clock, database, table, earlier, found, err);
+    }
+    db_rows_free(&clock);
+    buffer_free(&selection);
+    return done;
+}
+
 static bool find_writers(const pending_rows *rows, const text_list *earlier, pending_writers *found,
                          error *err)
 {
-    db_rows tables = {0}, clock = {0};
-    bool stalled = false;
-    bool done = db_query(rows->db, &tables, err, "SHOW OPEN TABLES WHERE In_use > 0");
-    if (done && tables.length > 0)
-        done =
-            db_query(rows->db, &clock, err, "SELECT UNIX_TIMESTAMP(), NOW() - INTERVAL %d SECOND",
-                     (int64_t)PENDING_HORIZON_SECONDS) &&
-            may_be_stalled(rows, earlier, db_cell_integer(&clock, 0, 0, 0), &stalled, err);
-    for (size_t i = 0; done && stalled && i < tables.length; i++) {
-        const char *database = db_cell(&tables, i, 0), *table = db_cell(&tables, i, 1);
-        if (database != NULL && table != NULL && may_read(rows, table))
-            done = add_table(&clock, database, table, earlier, found, err);
-    }
+    db_rows tables = {0};
+    bool done = db_query(rows->db, &tables, err, "SHOW OPEN TABLES WHERE In_use > 0") &&
+                (tables.length == 0 || add_tables(rows, &tables, earlier, found, err));
     db_rows_free(&tables);
-    db_rows_free(&clock);
     return done;
 }
 
 const pending_probe mysql_pending_probe = {
     .driver = "mysql",
     .clock = "SELECT NOW(6), TIMESTAMPDIFF(SECOND, FROM_UNIXTIME(UNIX_TIMESTAMP() - 3600),"
-             " FROM_UNIXTIME(UNIX_TIMESTAMP() + 3600)) < 7200, @@read_only NOT IN ('0', 'OFF')",
+             " FROM_UNIXTIME(UNIX_TIMESTAMP() + 3600)) < 7200, @@read_only NOT IN ('0', 'OFF'),"
+             " TIMESTAMPDIFF(SECOND, UTC_TIMESTAMP(), NOW())",
     .clock_at = "SELECT FROM_UNIXTIME(%d * 0.000001)",
     .find_writers = find_writers,
     .lowest_uncommitted = mysql_lowest_uncommitted,

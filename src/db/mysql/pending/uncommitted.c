@@ -33,7 +33,7 @@ static const char *row_checksum(const pending_rows *rows, const char *name, aren
     return arena_take(memory, &sql, err);
 }
 
-/* For the next statement only. */
+/* For the next statement that reads a table. */
 static bool set_isolation(db_connection *db, bool dirty, error *err)
 {
     return db_query(db, NULL, err, "SET TRANSACTION ISOLATION LEVEL READ %s",
@@ -47,11 +47,10 @@ static bool totals_differ(const pending_rows *rows, const char *checksum, const 
         arena_format(memory, err, "COUNT(*), CONCAT(COUNT(*), ' ', SUM(%s))", checksum);
     db_rows dirty = {0}, committed = {0};
     bool done = totals != NULL && set_isolation(rows->db, true, err) &&
-                pending_select(rows, totals, range, &dirty, err);
+                pending_select(rows, totals, range, &dirty, err) && set_isolation(rows->db, false, err);
     *differ = false;
     if (done && db_cell_integer(&dirty, 0, 0, 0) > 0) {
-        done = set_isolation(rows->db, false, err) &&
-               pending_select(rows, totals, range, &committed, err);
+        done = pending_select(rows, totals, range, &committed, err);
         const char *one = db_cell(&dirty, 0, 1), *other = db_cell(&committed, 0, 1);
         *differ = one == NULL || other == NULL || strcmp(one, other) != 0;
     }

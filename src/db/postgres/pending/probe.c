@@ -118,7 +118,9 @@ const pending_probe postgres_pending_probe = {
     .driver = "postgres",
     .clock = "SELECT now(), ((now() + interval '1 hour')::timestamp"
              " - (now() - interval '1 hour')::timestamp < interval '2 hours')::int,"
-             " pg_is_in_recovery()::int",
+             " pg_is_in_recovery()::int, extract(epoch FROM localtimestamp - least("
+             " now() AT TIME ZONE 'UTC', now() AT TIME ZONE current_setting('log_timezone')))::int",
+    .advice = "GRANT pg_read_all_stats lets Ladle see when transactions began",
     .clock_at = "SELECT (timestamptz 'epoch' + interval '%d microseconds')::timestamp",
     .find_writers = find_writers,
 };

@@ -117,7 +117,8 @@ static void compare_time(db_connection *db, const char *name, bool below, int64_
 
 const pending_probe sqlite_pending_probe = {
     .driver = "sqlite",
-    .clock = "SELECT strftime('%Y-%m-%d %H:%M:%f', 'now'), 0, 0",
+    .clock = "SELECT strftime('%Y-%m-%d %H:%M:%f', 'now'), 0, 0,"
+             " strftime('%s', 'now') - strftime('%s', 'now', 'localtime')",
     .names_expire = true,
     .find_writers = find_writers,
     .check_times = check_times,
