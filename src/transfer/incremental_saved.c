@@ -44,7 +44,7 @@ static json_t *load_note(const watermark *mark, error *err)
 static bool remove_receipt(const location *place, const char *name, arena *memory, error *err)
 {
     const char *path = path_join(memory, place->path, name, err);
-    return path != NULL && place->fs->driver->remove(place->fs, path, err);
+    return path != NULL && fs_remove_file(place->fs, path, err);
 }
 
 /* Takes the place that the killed run was moving to, if its receipt is in `place`. The receipt goes

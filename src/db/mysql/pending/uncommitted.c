@@ -10,7 +10,11 @@
 static void append_checksum(db_connection *db, const text_list *names, const char *checked,
                             buffer *sql)
 {
-    db_format(db, sql, "CRC32(CONCAT_WS(',', CRC32(%N)", checked);
+    if (names->count == 0 || (names->count == 1 && strcmp(names->items[0], checked) == 0)) {
+        db_format(db, sql, "CRC32(%N)", checked);
+        return;
+    }
+    db_format(db, sql, "CRC32(CONCAT_WS(',', %N", checked);
     for (size_t i = 0; i < names->count; i++)
         db_format(db, sql, ", IFNULL(CRC32(%N), '')", names->items[i]);
     buffer_append_text(sql, "))");
