@@ -12,10 +12,10 @@
 typedef struct pending_rows pending_rows;
 struct pending_rows {
     db_connection *db;
-    const db_table *table;  /* NULL for a query */
-    bool by_clock;          /* the check values are times, not numbers drawn from a counter */
-    text_list identity;     /* columns that tell rows apart, as far as known */
-    text_list changing;     /* columns whose change makes a new version of a row */
+    const db_table *table; /* NULL for a query */
+    bool by_clock;         /* the check values are times, not numbers drawn from a counter */
+    text_list identity;    /* columns that tell rows apart, as far as known */
+    text_list changing;    /* columns whose change makes a new version of a row */
     /* Appends "SELECT expressions FROM ..." for those that meet `range`, which may be NULL. */
     void (*select)(const pending_rows *self, const char *expressions, const char *range,
                    buffer *sql);
@@ -38,7 +38,7 @@ typedef struct {
      * NULL where the clock is in UTC. */
     const char *clock_at;
     const char *advice; /* what makes times be held back less far, or NULL */
-    bool names_expire; /* writers' names mean nothing to another connection */
+    bool names_expire;  /* writers' names mean nothing to another connection */
 
     /* Adds the writers under way; with `earlier`, only those of that list. */
     bool (*find_writers)(const pending_rows *rows, const text_list *earlier, pending_writers *found,

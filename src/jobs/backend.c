@@ -150,7 +150,8 @@ static bool check_version(backend *self, error *err)
 static bool tune(backend *self, error *err)
 {
     return self->kind->lock != NULL ||
-           db_query(self->db, NULL, err, "PRAGMA journal_mode = PERSIST; PRAGMA synchronous = NORMAL");
+           db_query(self->db, NULL, err,
+                    "PRAGMA journal_mode = PERSIST; PRAGMA synchronous = NORMAL");
 }
 
 bool backend_open(backend *self, const context *job, const char *url, const char *user,
@@ -161,7 +162,8 @@ bool backend_open(backend *self, const context *job, const char *url, const char
     if (!choose_login(self, url, user, password, err) ||
         !db_connect(&self->login, DB_READ_WRITE, &self->job, &self->db, err))
         return error_context(err, "the job store");
-    return (tune(self, err) && check_version(self, err)) || error_context(err, "the job store %s", self->login.label);
+    return (tune(self, err) && check_version(self, err)) ||
+           error_context(err, "the job store %s", self->login.label);
 }
 
 void backend_close(backend *self)

@@ -213,8 +213,9 @@ bool job_store_finish_run(job_store *store, const run_result *result, error *err
 {
     if (!backend_revive(&store->base, store->running, err) || !backend_begin(&store->base, err))
         return false;
-    bool done = (!result->moves_place || record_place(store, result->last_value, result->note, err)) &&
-                record_result(store, result, err);
+    bool done =
+        (!result->moves_place || record_place(store, result->last_value, result->note, err)) &&
+        record_result(store, result, err);
     return backend_end(&store->base, done, err);
 }
 

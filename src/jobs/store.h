@@ -38,7 +38,7 @@ typedef struct {
     const char *outcome;
     int64_t rows;
     const char *lower_bound, *upper_bound, *message; /* each may be NULL */
-    bool moves_place; /* to the next two, in the same transaction */
+    bool moves_place;                                /* to the next two, in the same transaction */
     const char *last_value, *note;
 } run_result;
 

@@ -106,7 +106,8 @@ static bool share_general_options(options *outer, options *inner, error *err)
             options_set(outer, OPTION_REPORT, option_text(inner, OPTION_REPORT), err));
 }
 
-static bool run_saved_tool(const run *this_run, const saved_job *job, watermark *mark, bool *is_dry, error *err)
+static bool run_saved_tool(const run *this_run, const saved_job *job, watermark *mark, bool *is_dry,
+                           error *err)
 {
     const text_list *overrides = &this_run->options->extra;
     const tool *chosen;

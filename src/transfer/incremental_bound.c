@@ -73,7 +73,8 @@ static bool newest_time(window *range, int64_t from, const server_clock *clock, 
         return false;
     for (size_t i = 0; i < range->columns.count; i++) {
         check_value found = {.text = "", .micros = clock->now};
-        bool guess = !clock->is_replica && clock->ahead == 0 && scans_slowly(range, range->columns.fields[i].name);
+        bool guess = !clock->is_replica && clock->ahead == 0 &&
+                     scans_slowly(range, range->columns.fields[i].name);
         if (!guess &&
             !window_highest(range, i, window_range(range, i, AT_LEAST, low, AT_MOST, high, err),
                             &found, err))

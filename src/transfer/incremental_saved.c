@@ -207,7 +207,8 @@ bool saved_place_commit(window *range, destination *target, const saved_place *n
     if (note == NULL)
         return error_memory(err);
     watermark *mark = range->run->watermark;
-    bool done = target != NULL ? publish(range, target, value, note, err) : save_with(mark->save_at_end, mark, value, note, err);
+    bool done = target != NULL ? publish(range, target, value, note, err)
+                               : save_with(mark->save_at_end, mark, value, note, err);
     json_decref(note);
     return done;
 }

@@ -110,9 +110,8 @@ bool window_open(window *self, const run *this_run, db_connection *db, selection
 {
     *self = (window){.run = this_run, .rows = rows, .appends = appends};
     self->probe = pending_probe_for(db);
-    self->watched = (pending_rows){.db = db,
-                                   .table = rows->query == NULL ? &rows->table : NULL,
-                                   .select = select_rows};
+    self->watched = (pending_rows){
+        .db = db, .table = rows->query == NULL ? &rows->table : NULL, .select = select_rows};
     text_list names = {0};
     const char *given = option_text(this_run->options, OPTION_CHECK_COLUMN);
     if (!text_list_split(&names, &self->memory, given, ',', err))
@@ -337,10 +336,11 @@ bool window_clock(window *self, server_clock *clock, error *err)
     for (size_t i = 0; self->kind == CHECK_CLOCK && i < self->columns.count; i++)
         if (self->columns.fields[i].type != TYPE_INSTANT)
             ahead = db_cell_integer(&result, 0, 3, 0);
-    *clock = (server_clock){.now = now.micros, .ahead = ahead > 0 && ahead <= 2 * 86400 ? ahead * MICROS_PER_SECOND : 0,
-                            .set_back =
-                                self->kind == CHECK_CLOCK && db_cell_integer(&result, 0, 1, 0) != 0,
-                            .is_replica = db_cell_integer(&result, 0, 2, 0) != 0};
+    *clock = (server_clock){
+        .now = now.micros,
+        .ahead = ahead > 0 && ahead <= 2 * 86400 ? ahead * MICROS_PER_SECOND : 0,
+        .set_back = self->kind == CHECK_CLOCK && db_cell_integer(&result, 0, 1, 0) != 0,
+        .is_replica = db_cell_integer(&result, 0, 2, 0) != 0};
     db_rows_free(&result);
     return done;
 }

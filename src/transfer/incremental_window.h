@@ -27,7 +27,7 @@ typedef struct {
     bool appends;               /* append takes (last, upper]; lastmodified takes [last, upper) */
     schema columns;
     check_kind kind;
-    int64_t tick; /* rows written within this long may show the same time */
+    int64_t tick;   /* rows written within this long may show the same time */
     int64_t behind; /* how far the columns' clock may be behind the session's */
     check_value last;
     arena memory;

@@ -87,10 +87,11 @@ static bool add_tables(const pending_rows *rows, const db_rows *tables, const te
     bool stalled = false, any_table = false;
     rows->select(rows, "1", NULL, &selection);
     const char *sql = buffer_text(&selection, err);
-    bool done = sql != NULL && may_read_view(rows, sql, &any_table, err) &&
-                db_query(rows->db, &clock, err, "SELECT UNIX_TIMESTAMP(), NOW() - INTERVAL %d SECOND",
-                         (int64_t)PENDING_HORIZON_SECONDS) &&
-                may_be_stalled(rows, earlier, db_cell_integer(&clock, 0, 0, 0), &stalled, err);
+    bool done =
+        sql != NULL && may_read_view(rows, sql, &any_table, err) &&
+        db_query(rows->db, &clock, err, "SELECT UNIX_TIMESTAMP(), NOW() - INTERVAL %d SECOND",
+                 (int64_t)PENDING_HORIZON_SECONDS) &&
+        may_be_stalled(rows, earlier, db_cell_integer(&clock, 0, 0, 0), &stalled, err);
     for (size_t i = 0; done && stalled && i < tables->length; i++) {
         const char *database = db_cell(tables, i, 0), *table = db_cell(tables, i, 1);
         if (database != NULL && table != NULL && (any_table || may_name(rows, sql, tables, i)))

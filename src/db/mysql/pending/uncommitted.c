@@ -51,7 +51,8 @@ static bool totals_differ(const pending_rows *rows, const char *checksum, const 
         arena_format(memory, err, "COUNT(*), CONCAT(COUNT(*), ' ', SUM(%s))", checksum);
     db_rows dirty = {0}, committed = {0};
     bool done = totals != NULL && set_isolation(rows->db, true, err) &&
-                pending_select(rows, totals, range, &dirty, err) && set_isolation(rows->db, false, err);
+                pending_select(rows, totals, range, &dirty, err) &&
+                set_isolation(rows->db, false, err);
     *differ = false;
     if (done && db_cell_integer(&dirty, 0, 0, 0) > 0) {
         done = pending_select(rows, totals, range, &committed, err);
