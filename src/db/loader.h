@@ -60,6 +60,7 @@ typedef struct {
     text_list computed; /* columns that take no values */
     bool row_by_row;    /* `insert` would fail on it, or get around its rules */
     bool decimals_are_doubles; /* but for those that are 64-bit integers */
+    bool floats_are_rounded;   /* to their scale, where they have a precision */
     arena memory;
 } load_traits;
 

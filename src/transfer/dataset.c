@@ -90,16 +90,13 @@ void dataset_free(dataset *set)
     *set = (dataset){0};
 }
 
-bool dataset_describe(const dataset *set, dataset_shape *shape, error *err)
+static bool describe_file(const dataset *set, size_t index, dataset_shape *shape, error *err)
 {
     static const schema none;
-    *shape = (dataset_shape){0};
-    if (set->count == 0)
-        return true;
-    const dataset_file *file = &set->files[0];
+    const dataset_file *file = &set->files[index];
     open_file first;
     dataset_request request = {.wanted = &none, .quiet = true};
-    bool done = open_file_start(&first, set, 0, &request, err) || dataset_error_in(file, err);
+    bool done = open_file_start(&first, set, index, &request, err) || dataset_error_in(file, err);
     shape->format = first.format;
     shape->named = first.named || file->stored != NULL;
     if (first.reader != NULL)
@@ -109,6 +106,20 @@ bool dataset_describe(const dataset *set, dataset_shape *shape, error *err)
                            file->stored != NULL ? file->stored : &first.reader->columns, err);
     open_file_close(&first);
     return done;
+}
+
+/* Compressed text may turn out to be empty. */
+bool dataset_describe(const dataset *set, dataset_shape *shape, error *err)
+{
+    *shape = (dataset_shape){0};
+    for (size_t i = 0; i < set->count; i++) {
+        if (!describe_file(set, i, shape, err))
+            return false;
+        if (shape->columns.count > 0 || shape->format->magic != NULL)
+            return true;
+    }
+    shape->named = false;
+    return true;
 }
 
 bool dataset_error_at(const dataset *set, dataset_place place, error *err)

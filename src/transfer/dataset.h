@@ -42,7 +42,7 @@ bool dataset_open(dataset *set, const format_options *options, const char *path,
 bool dataset_add(dataset *set, const dataset_file *like, error *err);
 void dataset_free(dataset *set);
 
-/* What the first file says of itself. The caller frees the columns. */
+/* What the first file that is not empty says of itself. The caller frees the columns. */
 typedef struct {
     const format *format; /* NULL if there is no file */
     codec codec;

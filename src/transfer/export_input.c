@@ -1,6 +1,8 @@
 #include "transfer/export_input.h"
 
+#include <float.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "batch/decimal.h"
@@ -169,14 +171,39 @@ static bool check_digits(export_input *self, const batch *rows, size_t index, er
     return buffer_check(&self->scratch, err);
 }
 
+/* A value that was rounded before may be off in its last bits. */
+static bool check_rounding(export_input *self, const batch *rows, size_t index, error *err)
+{
+    const field *type = &rows->schema->fields[index];
+    const column *values = &rows->columns[index];
+    bool single = type->type == TYPE_FLOAT;
+    double unit = pow(10, type->scale), leeway = 2 * (single ? FLT_EPSILON : DBL_EPSILON);
+    for (size_t row = 0; row < rows->length; row++) {
+        double scaled = unit * (single ? values->floats[row] : values->doubles[row]);
+        if (fabs(scaled - rint(scaled)) > leeway * fmax(fabs(scaled), unit) &&
+            !lose_value(self, rows, index, row, "has more decimals than the column keeps", err))
+            return false;
+    }
+    return true;
+}
+
+static bool check_column(export_input *self, const batch *rows, size_t index, error *err)
+{
+    const load_traits *traits = &self->plan->traits;
+    const field *each = &rows->schema->fields[index];
+    if (type_is_temporal(each->type) && each->type != TYPE_DATE)
+        return check_seconds(self, rows, index, err);
+    if (type_is_decimal(each->type) && traits->decimals_are_doubles)
+        return check_digits(self, rows, index, err);
+    bool floats = each->type == TYPE_FLOAT || each->type == TYPE_DOUBLE;
+    return !floats || !traits->floats_are_rounded || each->precision == 0 ||
+           check_rounding(self, rows, index, err);
+}
+
 static bool check_values(export_input *self, const batch *rows, error *err)
 {
     for (size_t i = 0; i < rows->schema->count; i++) {
-        value_type type = rows->schema->fields[i].type;
-        if (type_is_temporal(type) && type != TYPE_DATE && !check_seconds(self, rows, i, err))
-            return explain(self, rows->schema, err);
-        if (type_is_decimal(type) && self->plan->traits.decimals_are_doubles &&
-            !check_digits(self, rows, i, err))
+        if (!check_column(self, rows, i, err))
             return explain(self, rows->schema, err);
     }
     return true;

@@ -43,9 +43,6 @@ bool export_plan_start(export_plan *plan, const run *this_run, error *err)
         !option_integer(given, OPTION_COMMIT_EVERY, 1, INT64_MAX, &plan->commit_every, err) ||
         !option_integer(given, OPTION_MAX_REJECTS, 0, INT64_MAX, &plan->max_rejects, err))
         return false;
-    /* Sqoop inserts when it has a mode but no key; that is what allowinsert would do, at least. */
-    if (!inserts && !options_need(given, OPTION_UPDATE_MODE, OPTION_UPDATE_KEY, err))
-        return false;
     bool calls = option_given(given, OPTION_CALL);
     plan->name = option_text(given, calls ? OPTION_CALL : OPTION_TABLE);
     if (calls)
@@ -126,7 +123,7 @@ static bool report_unmatched(const export_plan *plan, buffer *unfilled, buffer *
     if (*lacking != '\0' && *surplus != '\0') {
         error_set(err, "the columns do not match: only the input has %.300s, and only %s has %.300s",
                   surplus, plan->name, lacking);
-        return error_hint(err, "--columns names those to load");
+        return error_hint(err, "--columns names those to load%s", option_given(plan->run->options, OPTION_HEADER) ? "; the header must be each file's first line" : "");
     }
     if (*surplus != '\0')
         log_warning(plan->run->job, "%s has no place for the input's %s", plan->name, surplus);
@@ -356,6 +353,8 @@ static bool build_statements(export_plan *plan, db_connection *db, const schema 
 
 bool export_plan_complete(export_plan *plan, db_connection *db, error *err)
 {
+    if (option_given(plan->run->options, OPTION_UPDATE_MODE) && !export_updates(plan))
+        log_warning(plan->run->job, "without --update-key, --update-mode updates nothing: all rows are inserted");
     schema all = {0};
     bool done = describe_target(plan, db, &all, err) &&
                 (plan->source->files == NULL || dataset_describe(plan->source->files, &plan->shape, err)) &&

@@ -159,6 +159,17 @@ def test_generated_columns_are_read_and_left_to_the_table(export, db):
 
 
 @on_mysql
+def test_mysql_neither_rounds_nor_replaces_characters(export, db):
+    db.sql("create table t (n double(10,2), f float(7,3), word varchar(9) character set latin1)")
+    for line, expected in [("1.234,1,a", "column n holds 1.234"), ("1,1,数", "column word: '数'")]:
+        export.write(f"1.14,-0.007,é\n{line}\n")
+        assert f"line 2: {expected}" in export.fails()
+    export.write("1.1400000000000001,1234.567,é\n")
+    export()
+    assert export.rows() == ["1.14|1234.567|é"]
+
+
+@on_mysql
 def test_a_table_that_cannot_roll_back_is_checked_first(export, db):
     db.sql(
         "create table t (id int auto_increment primary key, word varchar(9), n int, "
@@ -221,6 +232,17 @@ def test_postgres_schemas_views_identity_and_deferred_constraints(export, db):
     export.write("4,7,99\n")
     message = export.fails("--table", "v")
     assert "(up)=(99)" in message and "v is as it was" in message
+
+
+@on_postgres
+def test_postgres_takes_its_special_values_late_in_the_input(export, db):
+    db.sql("create table t (id int, n numeric, day date)")
+    export.write("1,-12345.06789,2024-02-29\n" * 9000 + "2,NaN,infinity\n3,1,2020-00-08\n")
+    assert "line 9002: column day: '2020-00-08'" in export.fails()
+    export.write("1,-12345.06789,2024-02-29\n" * 9000 + "2,NaN,infinity\n")
+    export()
+    rows = ["1|-12345.06789|2024-02-29|9000", "2|NaN|infinity|1"]
+    assert export.rows("select *, count(*) from t group by 1, 2, 3 order by 1") == rows
 
 
 @on_postgres

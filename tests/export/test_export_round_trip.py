@@ -151,10 +151,17 @@ def dump(db, table, types):
     return db.sql(f"select id, {', '.join(shown)} from {table} order by id")
 
 
+# With one of these in a table, PostgreSQL is sent text in place of COPY's binary format.
+TEXT_ONLY = {"money", "bit(1)", "varbit", "timetz", "interval", "uuid", "jsonb", "text[]", "inet"}
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_round_trip(export, ladle, db, seed):
     chance = random.Random(f"{type(db).__name__} {seed}")
     types = dict(chance.sample(list(TYPES[db.scheme].items()), len(TYPES[db.scheme])))
+    if db.scheme == "postgresql" and seed > 0:
+        types = {kind: make for kind, make in types.items() if kind not in TEXT_ONLY}
+        types["numeric"] = one_of("1.500", "0", "1e40", "-1e-41", "10000", "0.0001")
     layout = ", ".join(f"c{i} {kind}" for i, kind in enumerate(types))
     rows = [
         [str(i), *("null" if chance.random() < 0.15 else make(chance) for make in types.values())]

@@ -96,6 +96,27 @@ def test_backslash_n_is_null_where_it_can_be_nothing_else(export, db):
     assert "--input-null-string '\\\\N'" in warnings and "quotes are kept" in warnings
 
 
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("1, a, 2024-01-01\n", "a blank follows each delimiter"),
+        ("1,a,\n,,\n", "line 2 has only empty fields"),
+        ("1,NULL,\n", "--input-null-string 'NULL'"),
+    ],
+)
+def test_likely_misreads_are_pointed_out(export, text, warning):
+    export.write(text)
+    assert warning in export()
+
+
+def test_empty_compressed_files_have_no_header(export):
+    export.write(gzip.compress(b""))
+    assert "Exported 0 records." in export("--header")
+    export.write("word,id,day\na,1,\n", "in/b")
+    export("--header")
+    assert export.rows() == ["1|a|NULL"]
+
+
 def test_booleans(export, db):
     db.sql("create table b (id int, flag boolean)")
     export.write("1,Y\n2,N\n3,TRUE\n4,garbage\n")
@@ -198,7 +219,6 @@ def test_rejects_are_set_aside_with_their_reasons(export, tmp_path):
         (["--update-key", "nope"], "t has no column nope"),
         (["--update-key", "day", "--columns", "id,word"], "not among the columns"),
         (["--update-key", "id,word,day"], "leaves none to update"),
-        (["--update-mode", "updateonly"], "--update-key"),
         (["--reject-dir", "bad"], "--max-rejects"),
         (["--reject-dir", "in/bad", "--max-rejects", "1"], "the next export would read it"),
         (["--staging-table", "T", "--clear-staging-table"], "a table other than t"),

@@ -40,10 +40,25 @@ static bool reject_record(text_reader *self, const text_record *record, error *e
     return false;
 }
 
+/* A spreadsheet saves its empty rows as lines of bare delimiters. */
+static inline void look_at_record(text_reader *self, const text_record *record, bool first)
+{
+    if (first)
+        text_warn_of_first_record(self, record);
+    bool empty = record->count > 1 && !self->warned_of_empty && !self->split.layout.null_string_given;
+    for (size_t i = 0; empty && i < record->count && i < SCHEMA_MAX_COLUMNS; i++)
+        empty = record->fields[i].text.length == 0;
+    if (!empty)
+        return;
+    log_warning(self->job, "%s: line %" PRIu64 " has only empty fields, and is read as a row",
+                self->split.in->name, record->line);
+    self->warned_of_empty = true;
+}
+
 static bool text_next(reader *base, batch *rows, error *err)
 {
     text_reader *self = (text_reader *)base;
-    bool first = self->lines.data == NULL;
+    bool warns = !self->tolerance.quiet && !self->tolerance.ragged, first = self->lines.data == NULL;
     uint64_t *lines = (uint64_t *)buffer_reserve(&self->lines, rows->capacity * sizeof *lines);
     if (lines == NULL)
         return error_memory(err);
@@ -55,6 +70,8 @@ static bool text_next(reader *base, batch *rows, error *err)
         if (record.text.length == 0)
             break;
         if (text_convert_record(self, &record, rows, err)) {
+            if (warns)
+                look_at_record(self, &record, first && rows->length == 0);
             lines[rows->length++] = record.line;
             bytes += record.text.length;
             continue;
@@ -63,7 +80,7 @@ static bool text_next(reader *base, batch *rows, error *err)
         if (!reject_record(self, &record, err))
             return false;
     }
-    if (first && !self->tolerance.quiet && self->job != NULL)
+    if (first && warns)
         text_warn_of_misreads(self, rows);
     return buffer_check(&self->value, err) && batch_check(rows, err);
 }
@@ -198,9 +215,6 @@ static bool take_expected(text_reader *self, const text_record *first, const sch
         if (!(lacks && optional[i]) && !add_column(self, &expected->fields[i], i, err))
             return false;
     }
-    if (!self->tolerance.quiet && self->job != NULL && text_is_header(self, first))
-        log_warning(self->job, "%s: the first line names the columns; without --header it is a row",
-                    self->split.in->name);
     return true;
 }
 

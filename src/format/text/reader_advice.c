@@ -2,7 +2,6 @@
 #include <ctype.h>
 
 #include "batch/utf8.h"
-#include "format/names.h"
 #include "format/text/reader_state.h"
 
 #define QUOTES_HINT "give --input-optionally-enclosed-by '\"'"
@@ -43,7 +42,7 @@ static bool has_unread_quotes(const text_reader *self, const text_record *record
     return false;
 }
 
-bool text_is_header(text_reader *self, const text_record *record)
+static bool is_header(text_reader *self, const text_record *record)
 {
     size_t count = self->base.columns.count, alike = 0;
     for (size_t i = 0; i < count && self->plan[i].field < record->count; i++) {
@@ -91,6 +90,10 @@ bool text_explain_shape(text_reader *self, const text_record *record, error *err
     text_hint_delimiter(self, record, err);
     if (has_unread_quotes(self, record))
         return error_hint(err, "the line holds quotes: " QUOTES_HINT);
+    if (record->count == self->field_count + 1 && record->fields[self->field_count].text.length == 0)
+        return error_hint(err, "the line ends in a delimiter; --allow-lossy drops surplus fields");
+    if (record->count == 1 && !self->split.layout.header)
+        return error_hint(err, "the line has no field delimiter; --reject-dir sets titles and notes aside");
     if (self->split.layout.header)
         return error_hint(err, "each line needs the fields that the header names");
     return error_hint(err, "--columns names the fields that the files have; a delimiter inside a "
@@ -104,7 +107,7 @@ static const char *value_hint(text_reader *self, const text_record *record, cons
         return "give --encoding the character set that the file was saved in";
     if (result == PARSE_INEXACT)
         return "--allow-lossy takes the nearest value";
-    if (text_is_header(self, record))
+    if (is_header(self, record))
         return self->split.layout.header ? "the line repeats the header"
                                          : "the line names the columns: give --header";
     if (has_unread_quotes(self, record))
@@ -117,7 +120,7 @@ static const char *value_hint(text_reader *self, const text_record *record, cons
     for (size_t i = 0; i < value.length; i++)
         has_digit |= isdigit(value.data[i]) != 0;
     if (!has_digit || type->type == TYPE_BOOL)
-        return "if it stands for NULL, give it as --input-null-non-string";
+        return "if it stands for NULL, give it as --input-null-non-string; --reject-dir sets such lines aside";
     if (type_is_temporal(type->type))
         return "dates are written 2024-02-29, and times 13:14:15";
     return "numbers are written -1234.5, with a point and no grouping or unit";
@@ -141,6 +144,24 @@ bool text_explain_value(text_reader *self, const text_record *record, size_t ind
     return error_hint(err, "%s", value_hint(self, record, type, slice_of(value.text), result));
 }
 
+void text_warn_of_first_record(text_reader *self, const text_record *record)
+{
+    const char *name = self->split.in->name;
+    bool spaced = record->count > 1, strings = false;
+    for (size_t i = 0; i < self->base.columns.count; i++) {
+        size_t position = self->plan[i].field;
+        if (position == 0 || position >= record->count)
+            continue;
+        slice text = record->fields[position].text;
+        spaced &= text.length > 0 && text.data[0] == ' ';
+        strings |= self->base.columns.fields[i].type == TYPE_STRING;
+    }
+    if (spaced && strings)
+        log_warning(self->job, "%s: a blank follows each delimiter, and is kept as part of the strings", name);
+    if (!self->split.layout.header && is_header(self, record))
+        log_warning(self->job, "%s: the first line names the columns; without --header it is a row", name);
+}
+
 static bool is_quoted(slice value)
 {
     value = slice_trim(value);
@@ -151,8 +172,8 @@ void text_warn_of_misreads(text_reader *self, const batch *rows)
 {
     const text_layout *layout = &self->split.layout;
     const char *name = self->split.in->name;
-    bool seek_quotes = layout->enclose.length == 0 && !self->tolerance.ragged;
-    bool seek_markers = !layout->null_string_given && !self->tolerance.ragged;
+    bool seek_quotes = layout->enclose.length == 0;
+    bool seek_markers = !layout->null_string_given;
     for (size_t i = 0; i < rows->schema->count; i++) {
         const field *type = &rows->schema->fields[i];
         for (size_t row = 0; type->type == TYPE_STRING && row < rows->length; row++) {

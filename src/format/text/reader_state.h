@@ -22,6 +22,7 @@ typedef struct {
     text_column *plan; /* for each of base.columns */
     buffer value;      /* an unescaped one */
     buffer lines;      /* of uint64_t, for each row of the last batch */
+    bool warned_of_empty;
     local_zone zone;
 } text_reader;
 
@@ -32,9 +33,6 @@ bool text_convert_record(text_reader *self, const text_record *record, batch *ro
 /* The field's value, until the next call. */
 slice text_field_value(text_reader *self, const text_field *raw);
 
-/* Whether the record spells the names of the reader's columns. */
-bool text_is_header(text_reader *self, const text_record *record);
-
 /* Each fills that ERROR_VALUE, with the likely way out, and returns false. */
 bool text_explain_shape(text_reader *self, const text_record *record, error *err);
 bool text_explain_value(text_reader *self, const text_record *record, size_t index,
@@ -43,5 +41,6 @@ bool text_explain_value(text_reader *self, const text_record *record, size_t ind
 /* Hints at a delimiter that the record holds more of than the chosen one. Returns false. */
 bool text_hint_delimiter(const text_reader *self, const text_record *record, error *err);
 
-/* Warns of what in a file's first rows is read as asked, but was hardly meant. */
+/* These warn of what in a file's first rows is read as asked, but was hardly meant. */
+void text_warn_of_first_record(text_reader *self, const text_record *record);
 void text_warn_of_misreads(text_reader *self, const batch *rows);

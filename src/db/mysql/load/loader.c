@@ -89,15 +89,32 @@ bool my_check_warnings(my_connection *self, my_rows rows, error *err)
     return done;
 }
 
+/* Takes the digits of DOUBLE(10,2). */
+static void size_float(field *each, const char *declared)
+{
+    char *rest = strchr(declared, '(');
+    if ((each->type != TYPE_FLOAT && each->type != TYPE_DOUBLE) || rest == NULL)
+        return;
+    each->precision = (int)strtol(rest + 1, &rest, 10);
+    each->scale = *rest == ',' ? (int)strtol(rest + 1, NULL, 10) : 0;
+}
+
 static bool my_inspect(db_connection *db, const db_table *table, schema *columns,
                        load_traits *traits, error *err)
 {
-    (void)columns;
+    enum { NAME, TYPE, EXTRA = 5 };
     db_rows found = {0};
-    bool done = db_query(db, &found, err,
-                         "SHOW COLUMNS FROM %s WHERE Extra LIKE '%%VIRTUAL%%' OR Extra LIKE '%%STORED%%' "
-                         "OR Extra LIKE '%%PERSISTENT%%'", table->sql_name) &&
-                db_rows_to_list(&found, &traits->computed, &traits->memory, err);
+    bool done = db_query(db, &found, err, "SHOW COLUMNS FROM %s", table->sql_name);
+    traits->floats_are_rounded = true;
+    for (size_t i = 0; done && i < found.length; i++) {
+        const char *name = db_cell(&found, i, NAME), *extra = db_cell(&found, i, EXTRA);
+        size_t index = schema_find(columns, name);
+        if (index != NO_COLUMN)
+            size_float(&columns->fields[index], db_cell(&found, i, TYPE));
+        if (extra != NULL && (strstr(extra, "VIRTUAL") != NULL || strstr(extra, "STORED") != NULL ||
+                              strstr(extra, "PERSISTENT") != NULL))
+            done = text_list_add(&traits->computed, &traits->memory, slice_of(name), err);
+    }
     db_rows_free(&found);
     return done;
 }

@@ -13,6 +13,8 @@ typedef struct {
     row_feed *feed;
     const batch *rows; /* the next to send */
     size_t sent;
+    bool binary; /* until a batch comes that only text can express */
+    const char *sql_name, *columns;
     buffer sql, bytes;
 } copier;
 
@@ -56,24 +58,44 @@ static bool send_bytes(copier *self, error *err)
     return true;
 }
 
-static bool send_rows(copier *self, error *err)
+static bool take_rows(copier *self, error *err)
 {
-    static const load_style style = {.offsets = true, .hex_prefix = "\\\\x"};
-    for (size_t bytes = 0; self->rows != NULL && bytes < COPY_BYTES;) {
-        if (!load_append_lines(self->rows, &style, &self->bytes, err))
-            return false;
-        bytes += self->bytes.length;
-        self->sent += self->rows->length;
-        if (!send_bytes(self, err) || !self->feed->next(self->feed, &self->rows, err))
-            return false;
-    }
+    if (!self->feed->next(self->feed, &self->rows, err))
+        return false;
+    self->binary = self->binary && (self->rows == NULL || pg_binary_suits_rows(self->rows));
     return true;
 }
 
-static bool copy_once(copier *self, const char *sql, error *err)
+static bool send_rows(copier *self, error *err)
+{
+    static const load_style style = {.offsets = true, .hex_prefix = "\\\\x"};
+    bool binary = self->binary;
+    if (binary)
+        pg_binary_start(&self->bytes);
+    for (size_t bytes = 0; self->rows != NULL && bytes < COPY_BYTES && binary == self->binary;) {
+        if (!(binary ? pg_binary_append(self->rows, &self->bytes, err)
+                     : load_append_lines(self->rows, &style, &self->bytes, err)))
+            return false;
+        bytes += self->bytes.length;
+        self->sent += self->rows->length;
+        if (!send_bytes(self, err) || !take_rows(self, err))
+            return false;
+    }
+    if (binary)
+        pg_binary_end(&self->bytes);
+    return buffer_check(&self->bytes, err) && send_bytes(self, err);
+}
+
+static bool copy_once(copier *self, error *err)
 {
     pg_connection *connection = self->connection;
     size_t first_row = self->sent;
+    self->sql.length = 0;
+    buffer_format(&self->sql, "COPY %s (%s) FROM STDIN%s", self->sql_name, self->columns,
+                  self->binary ? " (FORMAT binary)" : "");
+    const char *sql = buffer_text(&self->sql, err);
+    if (sql == NULL)
+        return false;
     PGresult *result = PQexec(connection->handle, sql);
     bool done = PQresultStatus(result) == PGRES_COPY_IN || pg_fail(connection, result, err);
     PQclear(result);
@@ -92,16 +114,28 @@ static bool copy_once(copier *self, const char *sql, error *err)
     return false;
 }
 
+/* A staging table's types may differ from those that the feed has from the target. */
+static bool choose_format(copier *self, error *err)
+{
+    schema stored = {0};
+    buffer_format(&self->sql, "SELECT %s FROM %s", self->columns, self->sql_name);
+    const char *sql = buffer_text(&self->sql, err);
+    bool done = sql != NULL && pg_describe(&self->connection->base, sql, &stored, err);
+    self->binary = done && pg_binary_suits_columns(self->feed->columns, &stored);
+    schema_free(&stored);
+    return done;
+}
+
 bool pg_insert(db_connection *db, const char *sql_name, row_feed *feed, error *err)
 {
-    copier self = {.connection = (pg_connection *)db, .feed = feed};
-    buffer_format(&self.sql, "COPY %s (", sql_name);
-    sql_list_columns(db, feed->columns, "", &self.sql);
-    buffer_append_text(&self.sql, ") FROM STDIN");
-    const char *sql = buffer_text(&self.sql, err);
-    bool done = sql != NULL && feed->next(feed, &self.rows, err);
+    copier self = {.connection = (pg_connection *)db, .feed = feed, .sql_name = sql_name};
+    buffer columns = {0};
+    sql_list_columns(db, feed->columns, "", &columns);
+    self.columns = buffer_text(&columns, err);
+    bool done = self.columns != NULL && choose_format(&self, err) && take_rows(&self, err);
     while (done && self.rows != NULL)
-        done = copy_once(&self, sql, err);
+        done = copy_once(&self, err);
+    buffer_free(&columns);
     buffer_free(&self.sql);
     buffer_free(&self.bytes);
     return done;

@@ -46,16 +46,29 @@ static bool pg_finish(db_connection *db, bool commit, error *err)
     return done;
 }
 
+/* Money is rounded to its currency's digits. */
+static bool size_money(db_connection *db, schema *columns, db_rows *found, error *err)
+{
+    for (field *each = columns->fields; each < columns->fields + columns->count; each++) {
+        if (each->origin != PG_MONEY)
+            continue;
+        if (!db_query(db, found, err, "SELECT scale(0::money::numeric)"))
+            return false;
+        field_set_decimal(each, 19, (int)db_cell_integer(found, 0, 0, 2));
+    }
+    return true;
+}
+
 /* COPY ignores rules, and refuses views and row security. */
 static bool pg_inspect(db_connection *db, const db_table *table, schema *columns,
                        load_traits *traits, error *err)
 {
-    (void)columns;
     db_rows found = {0};
     bool done = db_query(db, &found, err,
                          "SELECT (relhasrules OR row_security_active(oid))::int "
                          "FROM pg_catalog.pg_class WHERE oid = %T::regclass", table->sql_name);
     traits->row_by_row = db_cell_integer(&found, 0, 0, 0);
+    done = done && size_money(db, columns, &found, err);
     if (done && PQserverVersion(((pg_connection *)db)->handle) >= FIRST_WITH_GENERATED_COLUMNS)
         done = db_query(db, &found, err,
                         "SELECT attname FROM pg_catalog.pg_attribute "
