@@ -51,12 +51,18 @@ class Trial:
     def client(self, sql: str) -> str:
         server = self.server
         if not self.mysql:
-            return shlex.join([program("psql"), plain_url(server), "-Xq", "-vON_ERROR_STOP=1", "-c", sql])
+            return shlex.join(
+                [program("psql"), plain_url(server), "-Xq", "-vON_ERROR_STOP=1", "-c", sql]
+            )
         login = [f"-h{server.host}", f"-P{server.port}", f"-u{server.user}", f"-p{server.password}"]
         return shlex.join([program("mariadb"), "--no-defaults", *login, server.database, "-e", sql])
 
     def own_loader(self, files: list[Path]) -> Contender:
-        load = "load data local infile '{}' into table loaded" if self.mysql else "\\copy loaded from '{}'"
+        load = (
+            "load data local infile '{}' into table loaded"
+            if self.mysql
+            else "\\copy loaded from '{}'"
+        )
         script = " ".join(self.client(load.format(path)) + " &" for path in files) + " wait"
         name = "LOAD DATA" if self.mysql else "\\copy"
         return self.contender(f"{name} on {len(files)}", ["sh", "-c", script])
@@ -74,7 +80,11 @@ class Trial:
     def single_upserts(self, text: Path) -> Contender:
         """One statement a row, sent a thousand at a time in one transaction, as a driver's batch."""
         names = ["quantity", "price", "sold", "note"]
-        head, new = ("on duplicate key update", "values({})") if self.mysql else ("on conflict (id) do update set", "excluded.{}")
+        head, new = (
+            ("on duplicate key update", "values({})")
+            if self.mysql
+            else ("on conflict (id) do update set", "excluded.{}")
+        )
         tail = head + " " + ", ".join(f"{name} = {new.format(name)}" for name in names)
         between, end = (";", "//") if self.mysql else ("\\;", ";")
         script = self.bench.folder / "upserts.sql"
@@ -82,7 +92,9 @@ class Trial:
             out.write("begin;\n" + "delimiter //\n" * self.mysql)
             for number, line in enumerate(lines, 1):
                 values = line.rstrip("\n").replace("\t", "','")
-                out.write(f"insert into loaded values ('{values}') {tail}{between if number % 1000 else end}\n")
+                out.write(
+                    f"insert into loaded values ('{values}') {tail}{between if number % 1000 else end}\n"
+                )
             out.write(f"commit{end}\n")
         command = self.client(f"source {script}" if self.mysql else f"\\i {script}")
         return self.contender("batched single-row upserts", ["sh", "-c", command], stale=True)
@@ -94,8 +106,12 @@ def compare_inserts(bench: Bench, name: str, server: Server) -> None:
     parquet = trial.files("parquet", 1, "--as-parquetfile")
     title = f"{name}: insert of {trial.rows:,} narrow rows"
     own = trial.own_loader(text)
-    bench.compare(title, [own, trial.ladle("from text", text), trial.ladle("from Parquet", parquet)])
-    peers = [trial.peer(peer, parquet[0]) for peer in ["DuckDB", *([] if trial.mysql else ["ADBC"])]]
+    bench.compare(
+        title, [own, trial.ladle("from text", text), trial.ladle("from Parquet", parquet)]
+    )
+    peers = [
+        trial.peer(peer, parquet[0]) for peer in ["DuckDB", *([] if trial.mysql else ["ADBC"])]
+    ]
     bench.compare(f"{name}: the same by peers", [own, *peers], turns=1)
     steps = trial.ladle("with --commit-every", halves, "--commit-every", "100000", "-m", "2")
     bench.compare(f"{name}: the same on two connections", [trial.own_loader(halves), steps])

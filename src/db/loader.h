@@ -57,8 +57,8 @@ void row_statement_insert(db_connection *db, const char *sql_name, const schema 
 
 /* What loading needs to know of a table beyond its columns. A zeroed one is an ordinary table. */
 typedef struct {
-    text_list computed; /* columns that take no values */
-    bool row_by_row;    /* `insert` would fail on it, or get around its rules */
+    text_list computed;        /* columns that take no values */
+    bool row_by_row;           /* `insert` would fail on it, or get around its rules */
     bool decimals_are_doubles; /* but for those that are 64-bit integers */
     bool floats_are_rounded;   /* to their scale, where they have a precision */
     arena memory;
@@ -78,10 +78,10 @@ typedef struct {
 #define SCRATCH_ORDER "ladle_order"
 
 typedef struct db_loader {
-    const char *name;    /* the driver's */
-    bool single_writer;  /* a second connection would only wait for the first */
+    const char *name;            /* the driver's */
+    bool single_writer;          /* a second connection would only wait for the first */
     bool scratch_in_transaction; /* `create_scratch` comes after `begin`, not before */
-    const char *overriding; /* words between an INSERT's columns and its values, or NULL */
+    const char *overriding;      /* words between an INSERT's columns and its values, or NULL */
 
     /* `columns` is the driver's description of all the table's columns; this may change their
      * types to ones that it loads better. May be NULL. */
@@ -99,7 +99,8 @@ typedef struct db_loader {
     bool (*insert)(db_connection *db, const char *sql_name, row_feed *feed, error *err);
 
     /* Runs `first` for each row in order, pipelined where possible. With `unmatched`, it adds there
-     * the rows for which `first` found no row, and runs `otherwise` for each if that is not NULL. */
+     * the rows for which `first` found no row, and runs `otherwise` for each if that is not NULL.
+     */
     bool (*each_row)(db_connection *db, const row_statement *first, const row_statement *otherwise,
                      row_feed *feed, uint64_t *unmatched, error *err);
 
@@ -148,7 +149,8 @@ bool merge_is_key(const merge_plan *plan, size_t index);
 /* Whether the table is known to have an index that finds a key's rows. */
 bool merge_has_index(const merge_plan *plan);
 
-/* A plan's lists as SQL, where t is the table and s the temporary one. The caller frees `memory`. */
+/* A plan's lists as SQL, where t is the table and s the temporary one. The caller frees `memory`.
+ */
 typedef struct {
     const char *columns, *scratch_columns; /* a, b and s.a, s.b */
     const char *keys;

@@ -68,7 +68,8 @@ void names_match(const schema *wanted, const schema *offered, size_t *sources)
         size_t found = names_find(offered, name);
         const field *other = found != NO_COLUMN ? &offered->fields[found] : NULL;
         bool mutual = other != NULL && (names_find(wanted, other->name) == i ||
-                                        (other->source_name != NULL && schema_find(wanted, other->name) == NO_COLUMN &&
+                                        (other->source_name != NULL &&
+                                         schema_find(wanted, other->name) == NO_COLUMN &&
                                          strcmp(other->source_name, name) == 0));
         sources[i] = mutual ? found : NO_COLUMN;
     }

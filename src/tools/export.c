@@ -13,7 +13,8 @@ static bool perform(const run *this_run, error *err)
 {
     dataset files;
     export_source source = {0};
-    bool done = export_find_files(this_run, &files, &source, err) && export_rows(this_run, &source, err);
+    bool done =
+        export_find_files(this_run, &files, &source, err) && export_rows(this_run, &source, err);
     dataset_free(&files);
     return done;
 }
@@ -21,7 +22,8 @@ static bool perform(const run *this_run, error *err)
 const tool export_tool = {
     .name = "export",
     .summary = "Load files into a table, all or nothing",
-    .example = "--connect jdbc:mysql://db/shop --username etl -P --table totals --export-dir /data/totals",
+    .example =
+        "--connect jdbc:mysql://db/shop --username etl -P --table totals --export-dir /data/totals",
     .audience = FOR_EXPORT,
     .check = check,
     .perform = perform,

@@ -9,7 +9,8 @@ typedef struct {
     const char *path;
     const char *label; /* for messages; set by dataset_add */
     uint64_t size;
-    /* Its partition, outermost first; a value may be NULL. It supplies columns that the file lacks. */
+    /* Its partition, outermost first; a value may be NULL. It supplies columns that the file lacks.
+     */
     text_list keys, values;
     size_t outer_keys; /* those of folders at or above the one that was named */
     /* A catalog may know the rest. Each is borrowed, or NULL. */
@@ -47,7 +48,8 @@ typedef struct {
     const format *format; /* NULL if there is no file */
     codec codec;
     bool named; /* whether it names its columns: by a schema, a header, or `stored` */
-    /* Its own columns if `named`, without the partition. Text has strings, with no header c1, c2... */
+    /* Its own columns if `named`, without the partition. Text has strings, with no header c1, c2...
+     */
     schema columns;
 } dataset_shape;
 
@@ -55,13 +57,13 @@ bool dataset_describe(const dataset *set, dataset_shape *shape, error *err);
 
 /* All is borrowed for as long as the reader lives. */
 typedef struct {
-    const schema *wanted;   /* matched by name (format/names.h); a file's other columns are skipped */
-    const losses *losses;   /* by wanted column, or NULL */
-    bool keep_misfits;      /* see cast_plan */
-    bool absent_is_null;    /* else a file that lacks a wanted column is an error */
-    bool quiet;             /* no warnings: the files have been read before */
-    size_t first_file;      /* where to start, unless... */
-    atomic_size_t *turn;    /* ...several readers share the files by this counter */
+    const schema *wanted; /* matched by name (format/names.h); a file's other columns are skipped */
+    const losses *losses; /* by wanted column, or NULL */
+    bool keep_misfits;    /* see cast_plan */
+    bool absent_is_null;  /* else a file that lacks a wanted column is an error */
+    bool quiet;           /* no warnings: the files have been read before */
+    size_t first_file;    /* where to start, unless... */
+    atomic_size_t *turn;  /* ...several readers share the files by this counter */
     atomic_uint_least64_t *bytes_read; /* added to, or NULL */
     /* Takes a line of text that cannot be read, in place of a failure. May be NULL. */
     bool (*reject)(void *listener, const dataset_file *file, uint64_t line, slice text,

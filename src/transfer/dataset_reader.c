@@ -128,8 +128,8 @@ static bool fill_constants(dataset_reader *self, const dataset_file *file, error
         if (result == PARSE_OK && values->misfits.length > 0)
             result = PARSE_INVALID;
         if (result != PARSE_OK)
-            return error_set(err, "column %s, from the folder's name: '%s' %s %s", type->name, value,
-                             parse_problem(result), field_type_label(type).text);
+            return error_set(err, "column %s, from the folder's name: '%s' %s %s", type->name,
+                             value, parse_problem(result), field_type_label(type).text);
         for (size_t row = 1; row < constants->capacity; row++)
             parse_value(slice_of(value), type, values, row, &self->zone);
     }
@@ -151,12 +151,16 @@ static bool start_file(dataset_reader *self, error *err)
         !find_constants(self, file, err) || !batch_init(&now->read, own, 0, err) ||
         !fill_constants(self, file, err))
         return false;
-    now->joined = (batch){&now->joined_columns, calloc(now->joined_columns.count + 1, sizeof(column)),
-                          0, now->read.capacity};
+    now->joined =
+        (batch){&now->joined_columns, calloc(now->joined_columns.count + 1, sizeof(column)), 0,
+                now->read.capacity};
     if (now->joined.columns == NULL)
         return error_memory(err);
-    cast_plan plan = {.from = &now->joined_columns, .to = request->wanted, .sources = self->sources,
-                      .losses = request->losses, .keep_misfits = request->keep_misfits};
+    cast_plan plan = {.from = &now->joined_columns,
+                      .to = request->wanted,
+                      .sources = self->sources,
+                      .losses = request->losses,
+                      .keep_misfits = request->keep_misfits};
     return caster_open(&plan, &now->cast, err);
 }
 

@@ -24,7 +24,8 @@ typedef struct {
     double started;
 } export;
 
-/* Sqoop's --direct hands the files to COPY in CSV mode, or to LOAD DATA, which have other habits. */
+/* Sqoop's --direct hands the files to COPY in CSV mode, or to LOAD DATA, which have other habits.
+ */
 static void read_as_direct(const char *url, text_layout *layout)
 {
     bool postgres = text_starts_with(url, "jdbc:postgresql:");
@@ -57,7 +58,8 @@ bool export_check(const run *this_run, error *err)
     export_plan plan;
     format_options chosen;
     return export_plan_start(&plan, this_run, err) && settings_check_login(this_run, err) &&
- settings_check_validation(this_run, err) && hive_check_options(this_run, err) && input_options(this_run, &chosen, err);
+           settings_check_validation(this_run, err) && hive_check_options(this_run, err) &&
+           input_options(this_run, &chosen, err);
 }
 
 bool export_find_files(const run *this_run, dataset *files, export_source *source, error *err)
@@ -91,7 +93,8 @@ static bool claim_staging(export *self, error *err)
     self->staged = count == 0;
     if (self->staged)
         return true;
-    error_set(err, "the staging table %s is not empty: it holds %" PRIu64 " rows", plan->staging.sql_name, count);
+    error_set(err, "the staging table %s is not empty: it holds %" PRIu64 " rows",
+              plan->staging.sql_name, count);
     return error_hint(err, "--clear-staging-table deletes them first");
 }
 
@@ -118,9 +121,13 @@ static bool open_sessions(export *self, error *err)
 static bool read_through(const export_plan *plan, error *err)
 {
     if (!export_can_reread(plan))
-        return error_set(err, "%s cannot roll back, and there is no temporary table to check the rows in", plan->name);
-    log_warning(plan->run->job, "%s cannot roll back, and there is no temporary table to try the rows in: "
-                                "they are parsed first, but only the table can check its constraints", plan->name);
+        return error_set(
+            err, "%s cannot roll back, and there is no temporary table to check the rows in",
+            plan->name);
+    log_warning(plan->run->job,
+                "%s cannot roll back, and there is no temporary table to try the rows in: "
+                "they are parsed first, but only the table can check its constraints",
+                plan->name);
     export_input source;
     const batch *rows;
     bool done = export_input_open(&source, plan, (export_reading){0}, err);
@@ -138,7 +145,9 @@ static bool count_before(export *self, error *err)
 
 static uint64_t inserted_rows(const export_plan *plan, export_counts counts)
 {
-    return plan->mode == EXPORT_INSERT ? counts.rows : plan->mode == EXPORT_UPSERT ? counts.unmatched : 0;
+    return plan->mode == EXPORT_INSERT   ? counts.rows
+           : plan->mode == EXPORT_UPSERT ? counts.unmatched
+                                         : 0;
 }
 
 static bool validate(export *self, error *err)
@@ -183,16 +192,19 @@ static bool load_through_staging(export *self, error *err)
     const export_plan *plan = &self->plan;
     export_session *session = self->sessions;
     uint64_t count;
-    if (!claim_staging(self, err) || !run_pipeline(self, err) || !session_begin(session, plan, false, err) ||
+    if (!claim_staging(self, err) || !run_pipeline(self, err) ||
+        !session_begin(session, plan, false, err) ||
         !session_count_rows(session, &plan->staging, &count, err))
         return false;
     if (count != self->outcome.loaded.rows) {
         self->staged = false;
         error_set(err, "the staging table %s holds %" PRIu64 " rows, but %" PRIu64 " were loaded",
                   plan->staging.sql_name, count, self->outcome.loaded.rows);
-        return error_hint(err, "each export that runs at the same time needs its own staging table");
+        return error_hint(err,
+                          "each export that runs at the same time needs its own staging table");
     }
-    return count_before(self, err) && session_move_staged(session, plan, err) && empty_staging(self, err) && commit_all(self, err);
+    return count_before(self, err) && session_move_staged(session, plan, err) &&
+           empty_staging(self, err) && commit_all(self, err);
 }
 
 static bool open_rejects(export *self, error *err)
@@ -203,7 +215,8 @@ static bool open_rejects(export *self, error *err)
         return true;
     if (plan->source->files == NULL)
         return error_set(err, "--reject-dir is for lines of text, and the input is no file");
-    return export_rejects_open(&self->rejects, plan->source->files, path, (uint64_t)plan->max_rejects, err);
+    return export_rejects_open(&self->rejects, plan->source->files, path,
+                               (uint64_t)plan->max_rejects, err);
 }
 
 static bool load(export *self, error *err)
@@ -211,7 +224,8 @@ static bool load(export *self, error *err)
     export_plan *plan = &self->plan;
     if (!session_connect(self->sessions, &self->login, plan->run->job, err) ||
         !export_plan_complete(plan, self->sessions->db, err) ||
-        !session_prepare(self->sessions, plan, err) || !open_rejects(self, err) || !open_sessions(self, err))
+        !session_prepare(self->sessions, plan, err) || !open_rejects(self, err) ||
+        !open_sessions(self, err))
         return false;
     if (plan->staging.sql_name != NULL)
         return load_through_staging(self, err);
@@ -224,8 +238,8 @@ static void trace_refusal(export *self, error *refusal)
     error ignored;
     if (self->outcome.placed)
         blame_place(plan, self->outcome.place, refusal);
-    else if (refusal->kind == ERROR_VALUE && export_can_reread(plan) &&
-             plan->mode != EXPORT_CALL && plan->table.transactional && self->outcome.committed.rows == 0 &&
+    else if (refusal->kind == ERROR_VALUE && export_can_reread(plan) && plan->mode != EXPORT_CALL &&
+             plan->table.transactional && self->outcome.committed.rows == 0 &&
              session_connect(self->sessions, &self->login, plan->run->job, &ignored) &&
              session_prepare(self->sessions, plan, &ignored))
         blame_search(plan, self->sessions, refusal);
@@ -263,8 +277,10 @@ static void clean_staging(export *self)
     const context *job = self->plan.run->job;
     context undisturbed = {.config = job->config, .log = job->log, .listener = job->listener};
     error failure;
-    if (!session_connect(self->sessions, &self->login, &undisturbed, &failure) || !empty_staging(self, &failure))
-        log_warning(job, "rows are left in the staging table %s: %s", self->plan.staging.sql_name, failure.message);
+    if (!session_connect(self->sessions, &self->login, &undisturbed, &failure) ||
+        !empty_staging(self, &failure))
+        log_warning(job, "rows are left in the staging table %s: %s", self->plan.staging.sql_name,
+                    failure.message);
     session_close(self->sessions);
 }
 
@@ -286,11 +302,16 @@ static bool explain_state(export *self, error *err)
     if (at_risk)
         return error_state(err, "%s cannot roll back, and may hold some of the rows", plan->name);
     if (committed > 0)
-        return error_state(err, "%" PRIu64 " rows were committed to %s, as listed above%s", committed, plan->name,
+        return error_state(err, "%" PRIu64 " rows were committed to %s, as listed above%s",
+                           committed, plan->name,
                            in_doubt ? "; the connection failed during one more commit" : "");
     if (in_doubt && (plan->staging.sql_name == NULL || self->sessions->in_doubt))
-        return error_state(err, "the connection failed during the commit: %s has all of the transaction or none", plan->name);
-    return error_state(err, plan->mode == EXPORT_CALL ? "no call of %s was committed" : "%s is as it was", plan->name);
+        return error_state(
+            err, "the connection failed during the commit: %s has all of the transaction or none",
+            plan->name);
+    return error_state(
+        err, plan->mode == EXPORT_CALL ? "no call of %s was committed" : "%s is as it was",
+        plan->name);
 }
 
 static bool report_losses(const export_plan *plan, error *err)
@@ -300,11 +321,15 @@ static bool report_losses(const export_plan *plan, error *err)
     for (size_t i = 0; done && i < plan->read.count; i++) {
         const char *name = plan->read.fields[i].name;
         size_t loaded = schema_find(&plan->loaded, name);
-        size_t count = plan->read_losses.counts[i] + (loaded != NO_COLUMN ? plan->load_losses.counts[loaded] : 0);
+        size_t count = plan->read_losses.counts[i] +
+                       (loaded != NO_COLUMN ? plan->load_losses.counts[loaded] : 0);
         if (count == 0)
             continue;
-        log_warning(plan->run->job, "column %s of %s: %zu values were not kept exactly (--allow-lossy)", name, plan->name, count);
-        done = json_object_set_new(counts, name, json_integer((json_int_t)count)) == 0 || error_memory(err);
+        log_warning(plan->run->job,
+                    "column %s of %s: %zu values were not kept exactly (--allow-lossy)", name,
+                    plan->name, count);
+        done = json_object_set_new(counts, name, json_integer((json_int_t)count)) == 0 ||
+               error_memory(err);
     }
     return done;
 }
@@ -325,23 +350,31 @@ static bool summarize(const export *self, error *err)
     if (!report_losses(plan, err))
         return false;
     if (plan->mode != EXPORT_CALL)
-        log_info(this_run->job, "%s: %" PRIu64 " inserted, %" PRIu64 " updated, %" PRIu64 " unmatched",
-                 plan->name, inserted, updated, unmatched);
+        log_info(this_run->job,
+                 "%s: %" PRIu64 " inserted, %" PRIu64 " updated, %" PRIu64 " unmatched", plan->name,
+                 inserted, updated, unmatched);
     uint64_t bytes = this_run->progress->total_bytes;
     double seconds = clock_seconds() - self->started;
     log_info(this_run->job, "Transferred %s in %.3f seconds (%s/sec) on %zu connection%s.",
-             units_of_bytes((double)bytes).text, seconds, units_of_bytes((double)bytes / seconds).text,
-             self->session_count, self->session_count == 1 ? "" : "s");
+             units_of_bytes((double)bytes).text, seconds,
+             units_of_bytes((double)bytes / seconds).text, self->session_count,
+             self->session_count == 1 ? "" : "s");
     log_info(this_run->job, "Exported %" PRIu64 " records.", counts.rows);
     const struct {
         const char *key;
         uint64_t value;
-    } figures[] = {{"rows", counts.rows},   {"bytes", bytes}, {"inserted", inserted},
-                   {"updated", updated},    {"unmatched", unmatched},
-                   {"rejected", self->rejects.count}, {"connections", self->session_count}};
-    bool done = run_report(this_run, plan->mode == EXPORT_CALL ? "call" : "table", json_string(plan->name), err);
+    } figures[] = {{"rows", counts.rows},
+                   {"bytes", bytes},
+                   {"inserted", inserted},
+                   {"updated", updated},
+                   {"unmatched", unmatched},
+                   {"rejected", self->rejects.count},
+                   {"connections", self->session_count}};
+    bool done = run_report(this_run, plan->mode == EXPORT_CALL ? "call" : "table",
+                           json_string(plan->name), err);
     for (size_t i = 0; done && i < COUNT_OF(figures); i++)
-        done = run_report(this_run, figures[i].key, json_integer((json_int_t)figures[i].value), err);
+        done =
+            run_report(this_run, figures[i].key, json_integer((json_int_t)figures[i].value), err);
     return done;
 }
 
@@ -365,7 +398,8 @@ static bool run_export(export *self, error *err)
 bool export_rows(const run *this_run, const export_source *source, error *err)
 {
     export self = {.started = clock_seconds()};
-    bool done = export_plan_start(&self.plan, this_run, err) && settings_login(this_run, &self.login, err) &&
+    bool done = export_plan_start(&self.plan, this_run, err) &&
+                settings_login(this_run, &self.login, err) &&
                 db_loader_find(self.login.driver, &self.plan.loader, err);
     self.plan.source = source;
     if (source->files != NULL)

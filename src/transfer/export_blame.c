@@ -25,8 +25,9 @@ void blame_place(const export_plan *plan, dataset_place place, error *refusal)
     const batch *rows = NULL, *found = NULL;
     size_t row = 0;
     error ignored;
-    bool reading = place.file != NO_FILE &&
-                   export_input_open(&source, plan, (export_reading){.first_file = place.file}, &ignored);
+    bool reading =
+        place.file != NO_FILE &&
+        export_input_open(&source, plan, (export_reading){.first_file = place.file}, &ignored);
     while (reading && export_input_next(&source, &rows, &ignored) && rows != NULL) {
         dataset_place first = export_input_place(&source, 0);
         reading = first.file == place.file && place.row - first.row >= rows->length;

@@ -20,7 +20,8 @@ static bool skip_reject(void *listener, const dataset_file *file, uint64_t line,
 bool export_input_open(export_input *self, const export_plan *plan, export_reading how, error *err)
 {
     bool again = how.rejects == NULL;
-    *self = (export_input){.plan = plan, .read_losses = plan->read_losses, .load_losses = plan->load_losses};
+    *self = (export_input){
+        .plan = plan, .read_losses = plan->read_losses, .load_losses = plan->load_losses};
     if (again) {
         self->read_losses.counts = calloc(plan->read.count + 1, sizeof(atomic_size_t));
         self->load_losses.counts = self->read_losses.counts;
@@ -94,7 +95,10 @@ static bool cast_by_name(export_input *self, named_cast *step, const schema *to,
             if (step->sources[i] == NO_COLUMN)
                 return error_set(err, "the input has no column %s", to->fields[i].name);
         }
-        cast_plan plan = {.from = from, .to = to, .sources = step->sources, .losses = policy,
+        cast_plan plan = {.from = from,
+                          .to = to,
+                          .sources = step->sources,
+                          .losses = policy,
                           .keep_misfits = true};
         if (!caster_open(&plan, &step->cast, err))
             return false;
@@ -108,7 +112,8 @@ static bool lose_value(export_input *self, const batch *rows, size_t index, size
     self->scratch.length = 0;
     spell_value(&self->scratch, &rows->schema->fields[index], &rows->columns[index], row, NULL);
     return loss_accept(&self->load_losses, row, index, "--allow-lossy takes the nearest value", err,
-                       "holds %.*s, which %s", SLICE_EXCERPT(buffer_slice(&self->scratch)), problem);
+                       "holds %.*s, which %s", SLICE_EXCERPT(buffer_slice(&self->scratch)),
+                       problem);
 }
 
 /* Servers round or cut a time to its column's digits without a word. */
@@ -123,7 +128,8 @@ static bool check_seconds(export_input *self, const batch *rows, size_t index, e
         bool finer = values->int64s[row] % unit != 0 ||
                      (values->misfits.length > 0 && column_find_misfit(values, row) != NULL);
         if (finer && !column_is_null(values, row) &&
-            !lose_value(self, rows, index, row, "has more digits of a second than the column keeps", err))
+            !lose_value(self, rows, index, row, "has more digits of a second than the column keeps",
+                        err))
             return false;
     }
     return true;
@@ -148,11 +154,13 @@ static bool survives_as_double(buffer *text)
     if (length <= SURE_DIGITS || parse_int64(buffer_slice(text), &whole) == PARSE_OK)
         return true;
     if (parse_double(buffer_slice(text), &number) > PARSE_INEXACT ||
-        parse_numeric(slice_between(shortest, spell_double(shortest, number)), 0, 0, text) != PARSE_OK ||
+        parse_numeric(slice_between(shortest, spell_double(shortest, number)), 0, 0, text) !=
+            PARSE_OK ||
         text->failed)
         return false;
-    return slice_equal(without_trailing_zeroes((slice){text->data, length}),
-                       without_trailing_zeroes((slice){text->data + length, text->length - length}));
+    return slice_equal(
+        without_trailing_zeroes((slice){text->data, length}),
+        without_trailing_zeroes((slice){text->data + length, text->length - length}));
 }
 
 static bool check_digits(export_input *self, const batch *rows, size_t index, error *err)
@@ -165,7 +173,8 @@ static bool check_digits(export_input *self, const batch *rows, size_t index, er
         if (!column_is_null(&rows->columns[index], row) &&
             spell_value(&self->scratch, type, &rows->columns[index], row, NULL) &&
             !survives_as_double(&self->scratch) &&
-            !lose_value(self, rows, index, row, "has more digits than this database keeps of a number", err))
+            !lose_value(self, rows, index, row,
+                        "has more digits than this database keeps of a number", err))
             return false;
     }
     return buffer_check(&self->scratch, err);
@@ -212,9 +221,9 @@ static bool check_values(export_input *self, const batch *rows, error *err)
 static bool next_from_source(export_input *self, const batch **rows, error *err)
 {
     const export_plan *plan = self->plan;
-    bool done = self->files != NULL
-                    ? dataset_next(self->files, rows, err)
-                    : context_continues(plan->run->job, err) && plan->source->next(plan->source->state, rows, err);
+    bool done = self->files != NULL ? dataset_next(self->files, rows, err)
+                                    : context_continues(plan->run->job, err) &&
+                                          plan->source->next(plan->source->state, rows, err);
     if (!done || *rows == NULL || (self->files != NULL && plan->taken.count == plan->read.count))
         return done;
     return cast_by_name(self, &self->to_read, &plan->read, &self->read_losses, rows, err);

@@ -62,9 +62,9 @@ static bool report_span(const export_plan *plan, const row_span *span, json_t *l
     uint64_t last = lines ? span->last_line : span->first.row + span->count;
     log_warning(plan->run->job, "committed: %s: %s %" PRIu64 " to %" PRIu64, label,
                 lines ? "lines" : "rows", first, last);
-    json_t *entry = json_pack("{s:s, s:s, s:I, s:I, s:I}", "file", label, "unit", lines ? "line" : "row",
-                              "first", (json_int_t)first, "last", (json_int_t)last, "rows",
-                              (json_int_t)span->count);
+    json_t *entry = json_pack("{s:s, s:s, s:I, s:I, s:I}", "file", label, "unit",
+                              lines ? "line" : "row", "first", (json_int_t)first, "last",
+                              (json_int_t)last, "rows", (json_int_t)span->count);
     return json_array_append_new(list, entry) == 0 || error_memory(err);
 }
 

@@ -102,8 +102,9 @@ static bool next_parcel(row_feed *base, const batch **rows, error *err)
         return false;
     *rows = count < held->rows.length ? &self->part : &held->rows;
     const uint64_t *lines = (const uint64_t *)held->lines.data + first;
-    ledger_add(&self->ledger,
-               (row_span){{held->first.file, held->first.row + first, lines[0]}, count, lines[count - 1]});
+    ledger_add(
+        &self->ledger,
+        (row_span){{held->first.file, held->first.row + first, lines[0]}, count, lines[count - 1]});
     self->taken += count;
     self->room -= count;
     self->shared->plan->run->progress->rows += count;
@@ -157,7 +158,8 @@ static bool load_transaction(export_session *session, parcel_feed *feed, error *
     return true;
 }
 
-static bool load_parcels(pipeline *self, export_session *session, const task_group *group, error *err)
+static bool load_parcels(pipeline *self, export_session *session, const task_group *group,
+                         error *err)
 {
     parcel_feed feed = {.base = {&self->plan->loaded, next_parcel}, .shared = self, .group = group};
     bool done;
@@ -201,9 +203,15 @@ bool export_pipeline_run(const export_plan *plan, export_rejects *rejects, expor
                          size_t count, export_outcome *outcome, error *err)
 {
     size_t readers = count_readers(plan, count), total = readers + count + SPARE_PARCELS;
-    pipeline self = {.plan = plan, .rejects = rejects, .sessions = sessions, .loaders = count,
-                     .empty = channel_new(total, err), .full = channel_new(total, err),
-                     .readers_left = readers, .lock = PTHREAD_MUTEX_INITIALIZER, .outcome = outcome};
+    pipeline self = {.plan = plan,
+                     .rejects = rejects,
+                     .sessions = sessions,
+                     .loaders = count,
+                     .empty = channel_new(total, err),
+                     .full = channel_new(total, err),
+                     .readers_left = readers,
+                     .lock = PTHREAD_MUTEX_INITIALIZER,
+                     .outcome = outcome};
     parcel *parcels = calloc(total, sizeof *parcels);
     bool done = (parcels != NULL && self.empty != NULL && self.full != NULL) || error_memory(err);
     for (size_t i = 0; done && i < total; i++)

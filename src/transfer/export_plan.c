@@ -59,7 +59,8 @@ static bool describe_table(const export_plan *plan, db_connection *db, const cha
         return false;
     const char *sql = arena_format(&table->memory, err, "SELECT * FROM %s", table->sql_name);
     return sql != NULL && db->driver->describe(db, sql, columns, err) &&
-           (plan->loader->inspect == NULL || plan->loader->inspect(db, table, columns, traits, err));
+           (plan->loader->inspect == NULL ||
+            plan->loader->inspect(db, table, columns, traits, err));
 }
 
 static bool describe_target(export_plan *plan, db_connection *db, schema *all, error *err)
@@ -72,7 +73,8 @@ static bool describe_target(export_plan *plan, db_connection *db, schema *all, e
            (all->count > 0 || error_set(err, "%s takes no parameters", plan->name));
 }
 
-static bool no_such_column(const export_plan *plan, const char *name, const char *option, error *err)
+static bool no_such_column(const export_plan *plan, const char *name, const char *option,
+                           error *err)
 {
     return error_set(err, "%s has no %s %s, which %s names", plan->name,
                      plan->mode == EXPORT_CALL ? "parameter" : "column", name, option);
@@ -80,13 +82,15 @@ static bool no_such_column(const export_plan *plan, const char *name, const char
 
 static bool is_supplied(const export_plan *plan, const field *each)
 {
-    return plan->source->supplied != NULL && schema_find(plan->source->supplied, each->name) != NO_COLUMN;
+    return plan->source->supplied != NULL &&
+           schema_find(plan->source->supplied, each->name) != NO_COLUMN;
 }
 
 static bool take_listed(export_plan *plan, const schema *all, error *err)
 {
     text_list names = {0};
-    if (!text_list_split(&names, &plan->memory, option_text(plan->run->options, OPTION_COLUMNS), ',', err))
+    if (!text_list_split(&names, &plan->memory, option_text(plan->run->options, OPTION_COLUMNS),
+                         ',', err))
         return false;
     for (size_t i = 0; i < names.count; i++) {
         size_t index = schema_find(all, names.items[i]);
@@ -95,7 +99,8 @@ static bool take_listed(export_plan *plan, const schema *all, error *err)
         size_t twin = schema_find(&plan->read, all->fields[index].name);
         if (twin != NO_COLUMN && strcmp(plan->read.fields[twin].name, all->fields[index].name) == 0)
             return error_set(err, "--columns names %s twice", names.items[i]);
-        if (!is_supplied(plan, &all->fields[index]) && !schema_add(&plan->read, &all->fields[index], err))
+        if (!is_supplied(plan, &all->fields[index]) &&
+            !schema_add(&plan->read, &all->fields[index], err))
             return false;
     }
     return true;
@@ -121,9 +126,13 @@ static bool report_unmatched(const export_plan *plan, buffer *unfilled, buffer *
     if (lacking == NULL || surplus == NULL)
         return false;
     if (*lacking != '\0' && *surplus != '\0') {
-        error_set(err, "the columns do not match: only the input has %.300s, and only %s has %.300s",
+        error_set(err,
+                  "the columns do not match: only the input has %.300s, and only %s has %.300s",
                   surplus, plan->name, lacking);
-        return error_hint(err, "--columns names those to load%s", option_given(plan->run->options, OPTION_HEADER) ? "; the header must be each file's first line" : "");
+        return error_hint(err, "--columns names those to load%s",
+                          option_given(plan->run->options, OPTION_HEADER)
+                              ? "; the header must be each file's first line"
+                              : "");
     }
     if (*surplus != '\0')
         log_warning(plan->run->job, "%s has no place for the input's %s", plan->name, surplus);
@@ -148,14 +157,16 @@ static bool take_offered(export_plan *plan, const schema *all, const schema *off
             continue;
         if (sources[i] != NO_COLUMN)
             used[sources[i]] = true;
-        if (sources[i] != NO_COLUMN || (files != NULL && partition_find(files->files, each->name) != NO_COLUMN))
+        if (sources[i] != NO_COLUMN ||
+            (files != NULL && partition_find(files->files, each->name) != NO_COLUMN))
             done = schema_add(&plan->read, each, err);
         else if (!text_list_has(&plan->traits.computed, each->name))
             list_name(&unfilled, each->name);
     }
     for (size_t i = 0; i < offered->count; i++) {
         if (!used[i])
-            list_name(&unused, offered->fields[i].name[0] != '\0' ? offered->fields[i].name : "unnamed column");
+            list_name(&unused, offered->fields[i].name[0] != '\0' ? offered->fields[i].name
+                                                                  : "unnamed column");
     }
     done = done && report_unmatched(plan, &unfilled, &unused, err);
     buffer_free(&unfilled);
@@ -169,8 +180,9 @@ static bool choose_columns(export_plan *plan, const schema *all, error *err)
     if (option_given(plan->run->options, OPTION_COLUMNS))
         return take_listed(plan, all, err);
     /* A header that is one long name has another delimiter: the reader knows what to say. */
-    bool unsplit = offered != NULL && plan->shape.format != NULL && !plan->shape.format->has_schema &&
-                   offered->count == 1 && names_find(all, offered->fields[0].name) == NO_COLUMN;
+    bool unsplit = offered != NULL && plan->shape.format != NULL &&
+                   !plan->shape.format->has_schema && offered->count == 1 &&
+                   names_find(all, offered->fields[0].name) == NO_COLUMN;
     if (offered != NULL && !unsplit && plan->mode != EXPORT_CALL)
         return take_offered(plan, all, offered, err);
     for (size_t i = 0; i < all->count; i++) {
@@ -228,7 +240,8 @@ static bool derive_loaded(export_plan *plan, const schema *all, error *err)
             done = schema_add(&plan->loaded, &given, err);
     }
     schema_free(&mapped);
-    return done && (plan->loaded.count > 0 || error_set(err, "there is no column to load into %s", plan->name));
+    return done && (plan->loaded.count > 0 ||
+                    error_set(err, "there is no column to load into %s", plan->name));
 }
 
 /* The call's marks count parameters in their declared order; --columns may give another. */
@@ -247,7 +260,8 @@ static bool aim_call(export_plan *plan, const schema *all, error *err)
 static bool find_keys(export_plan *plan, const schema *all, error *err)
 {
     text_list names = {0};
-    if (!text_list_split(&names, &plan->memory, option_text(plan->run->options, OPTION_UPDATE_KEY), ',', err))
+    if (!text_list_split(&names, &plan->memory, option_text(plan->run->options, OPTION_UPDATE_KEY),
+                         ',', err))
         return false;
     size_t *keys = arena_array(&plan->memory, names.count, sizeof *keys, err);
     if (keys == NULL)
@@ -259,7 +273,8 @@ static bool find_keys(export_plan *plan, const schema *all, error *err)
         if (index == NO_COLUMN && schema_find(all, names.items[i]) == NO_COLUMN)
             return no_such_column(plan, names.items[i], "--update-key", err);
         if (index == NO_COLUMN)
-            return error_set(err, "the key %s is not among the columns that are loaded", names.items[i]);
+            return error_set(err, "the key %s is not among the columns that are loaded",
+                             names.items[i]);
         if (!merge_is_key(merge, index))
             keys[merge->key_count++] = index;
     }
@@ -279,11 +294,13 @@ static void build_update(export_plan *plan, db_connection *db)
     for (size_t i = 0; i < plan->loaded.count; i++) {
         if (merge_is_key(merge, i) && !only_keys)
             continue;
-        db_format(db, &update->sql, "%s %N = ", row_statement_count(update) > 0 ? "," : " SET", fields[i].name);
+        db_format(db, &update->sql, "%s %N = ", row_statement_count(update) > 0 ? "," : " SET",
+                  fields[i].name);
         row_statement_mark(update, i);
     }
     for (size_t i = 0; i < merge->key_count; i++) {
-        db_format(db, &update->sql, " %s %N = ", i > 0 ? "AND" : "WHERE", fields[merge->keys[i]].name);
+        db_format(db, &update->sql, " %s %N = ", i > 0 ? "AND" : "WHERE",
+                  fields[merge->keys[i]].name);
         row_statement_mark(update, merge->keys[i]);
     }
 }
@@ -295,7 +312,8 @@ static bool holds_alike(const field *stage, const field *target)
         return stage->precision == 0 || (target->precision > 0 && stage->scale >= target->scale);
     if (target->type == TYPE_INT32 && stage->type == TYPE_INT64)
         return true;
-    return stage->type == target->type && (!type_is_temporal(stage->type) || stage->scale >= target->scale);
+    return stage->type == target->type &&
+           (!type_is_temporal(stage->type) || stage->scale >= target->scale);
 }
 
 static bool describe_staging(export_plan *plan, db_connection *db, const schema *all, error *err)
@@ -304,7 +322,8 @@ static bool describe_staging(export_plan *plan, db_connection *db, const schema 
     schema columns = {0};
     load_traits traits = {0};
     bool done = describe_table(plan, db, name, &plan->staging, &columns, &traits, err);
-    if (done && (plan->staging.is_view || strcasecmp(plan->staging.sql_name, plan->table.sql_name) == 0))
+    if (done &&
+        (plan->staging.is_view || strcasecmp(plan->staging.sql_name, plan->table.sql_name) == 0))
         done = error_set(err, "the staging table must be a table other than %s", plan->name);
     plan->traits.row_by_row = traits.row_by_row;
     for (size_t i = 0; done && i < plan->loaded.count; i++) {
@@ -313,8 +332,9 @@ static bool describe_staging(export_plan *plan, db_connection *db, const schema 
         if (index == NO_COLUMN)
             done = error_set(err, "the staging table %s has no column %s", name, target->name);
         else if (!holds_alike(&columns.fields[index], target))
-            done = error_set(err, "column %s of the staging table %s has another type or precision than in %s",
-                             target->name, name, plan->name);
+            done = error_set(
+                err, "column %s of the staging table %s has another type or precision than in %s",
+                target->name, name, plan->name);
     }
     schema_free(&columns);
     arena_free(&traits.memory);
@@ -336,8 +356,8 @@ static bool build_statements(export_plan *plan, db_connection *db, const schema 
 {
     if (plan->mode == EXPORT_CALL)
         return aim_call(plan, all, err);
-    plan->merge = (merge_plan){.table = &plan->table, .columns = &plan->loaded,
-                               .inserts = plan->mode != EXPORT_UPDATE};
+    plan->merge = (merge_plan){
+        .table = &plan->table, .columns = &plan->loaded, .inserts = plan->mode != EXPORT_UPDATE};
     if (export_updates(plan)) {
         if (!find_keys(plan, all, err))
             return false;
@@ -354,11 +374,13 @@ static bool build_statements(export_plan *plan, db_connection *db, const schema 
 bool export_plan_complete(export_plan *plan, db_connection *db, error *err)
 {
     if (option_given(plan->run->options, OPTION_UPDATE_MODE) && !export_updates(plan))
-        log_warning(plan->run->job, "without --update-key, --update-mode updates nothing: all rows are inserted");
+        log_warning(plan->run->job,
+                    "without --update-key, --update-mode updates nothing: all rows are inserted");
     schema all = {0};
-    bool done = describe_target(plan, db, &all, err) &&
-                (plan->source->files == NULL || dataset_describe(plan->source->files, &plan->shape, err)) &&
-                choose_columns(plan, &all, err) && add_supplied(plan, &all, err);
+    bool done =
+        describe_target(plan, db, &all, err) &&
+        (plan->source->files == NULL || dataset_describe(plan->source->files, &plan->shape, err)) &&
+        choose_columns(plan, &all, err) && add_supplied(plan, &all, err);
     if (done && db->dialect->session_clock)
         follow_session_clock(plan);
     done = done && derive_loaded(plan, &all, err) && allow_losses(plan, err) &&

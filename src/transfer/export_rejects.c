@@ -17,8 +17,10 @@ bool export_rejects_open(export_rejects *self, const dataset *files, const char 
         return false;
     const location *from = &files->place;
     if (from->fs != NULL && from->fs->driver == self->place.fs->driver &&
-        path_is_within(self->place.url, from->url) && !strstr(self->place.url + strlen(from->url), "/_"))
-        return error_set(err, "--reject-dir lies in --export-dir, so the next export would read it");
+        path_is_within(self->place.url, from->url) &&
+        !strstr(self->place.url + strlen(from->url), "/_"))
+        return error_set(err,
+                         "--reject-dir lies in --export-dir, so the next export would read it");
     return publication_begin(&self->place, PUBLISH_APPEND, &self->files, err);
 }
 
@@ -47,16 +49,19 @@ static bool add_line(export_rejects *self, const dataset_file *file, slice text,
 {
     if (self->count == self->limit) {
         *err = *why;
-        return error_context(err, "more lines are unreadable than --max-rejects %" PRIu64 " allows: %s",
+        return error_context(err,
+                             "more lines are unreadable than --max-rejects %" PRIu64 " allows: %s",
                              self->limit, file->label);
     }
     self->count++;
     slice end = self->line_end;
     buffer_append_slice(&self->pending[LINES], text);
-    if (text.length < end.length || !slice_equal((slice){text.data + text.length - end.length, end.length}, end))
+    if (text.length < end.length ||
+        !slice_equal((slice){text.data + text.length - end.length, end.length}, end))
         buffer_append_slice(&self->pending[LINES], end);
     buffer_format(&self->pending[REASONS], "%s: %s\n", file->label, why->message);
-    return self->pending[LINES].length + self->pending[REASONS].length < DRAIN_BYTES || drain(self, err);
+    return self->pending[LINES].length + self->pending[REASONS].length < DRAIN_BYTES ||
+           drain(self, err);
 }
 
 bool export_reject(void *listener, const dataset_file *file, uint64_t line, slice text,

@@ -1,5 +1,6 @@
-/* The lines that --reject-dir sets aside. A run adds two files there: rejects-m-NNNNN with the lines
- * as they were, in UTF-8, and _reasons-m-NNNNN with a line for each that says what was wrong. */
+/* The lines that --reject-dir sets aside. A run adds two files there: rejects-m-NNNNN with the
+ * lines as they were, in UTF-8, and _reasons-m-NNNNN with a line for each that says what was wrong.
+ */
 #pragma once
 
 #include <pthread.h>

@@ -24,7 +24,8 @@ bool session_connect(export_session *self, const db_login *login, const context 
 bool session_prepare(export_session *self, const export_plan *plan, error *err)
 {
     const db_table *table = plan->mode != EXPORT_CALL ? &plan->table : NULL;
-    return plan->loader->prepare == NULL || plan->loader->prepare(self->db, table, &plan->loaded, err);
+    return plan->loader->prepare == NULL ||
+           plan->loader->prepare(self->db, table, &plan->loaded, err);
 }
 
 void session_cancel(export_session *self)
@@ -177,8 +178,9 @@ static bool update_each(export_session *self, const export_plan *plan, row_feed 
     const db_loader *loader = plan->loader;
     bool lends = loader->lend_index != NULL;
     return (!lends || loader->lend_index(self->db, &plan->merge, true, err)) &&
-           loader->each_row(self->db, &plan->update, plan->mode == EXPORT_UPSERT ? &plan->insert : NULL,
-                            feed, unmatched, err) &&
+           loader->each_row(self->db, &plan->update,
+                            plan->mode == EXPORT_UPSERT ? &plan->insert : NULL, feed, unmatched,
+                            err) &&
            (!lends || loader->lend_index(self->db, &plan->merge, false, err));
 }
 
@@ -205,7 +207,8 @@ bool session_load_directly(export_session *self, const export_plan *plan, row_fe
 bool session_load(export_session *self, const export_plan *plan, row_feed *feed,
                   export_counts *counts, error *err)
 {
-    counting_feed counted = {.base = {feed->columns, next_counted}, .inner = feed, .merge = &plan->merge};
+    counting_feed counted = {
+        .base = {feed->columns, next_counted}, .inner = feed, .merge = &plan->merge};
     *counts = (export_counts){0};
     if (self->scratch != NULL)
         return load_through_scratch(self, plan, &counted, counts, err);
@@ -234,7 +237,8 @@ bool session_move_staged(export_session *self, const export_plan *plan, error *e
 {
     const char *overriding = plan->loader->overriding;
     row_statement move = {0};
-    buffer_format(&move.sql, "INSERT INTO %s (", self->scratch != NULL ? self->scratch : plan->table.sql_name);
+    buffer_format(&move.sql, "INSERT INTO %s (",
+                  self->scratch != NULL ? self->scratch : plan->table.sql_name);
     sql_list_columns(self->db, &plan->loaded, "", &move.sql);
     buffer_format(&move.sql, ") %s SELECT ", overriding != NULL ? overriding : "");
     sql_list_columns(self->db, &plan->loaded, "", &move.sql);
@@ -249,7 +253,8 @@ bool session_move_staged(export_session *self, const export_plan *plan, error *e
     }
     batch_free(&once);
     row_statement_free(&move);
-    return done && (self->scratch == NULL || merge_scratch(self, plan, false, &(export_counts){0}, err));
+    return done &&
+           (self->scratch == NULL || merge_scratch(self, plan, false, &(export_counts){0}, err));
 }
 
 bool session_count_rows(export_session *self, const db_table *table, uint64_t *count, error *err)

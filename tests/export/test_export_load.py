@@ -35,7 +35,9 @@ def test_a_bad_line_after_many_good_ones_leaves_nothing(export, db):
 @pytest.mark.parametrize("options", [[], ["--staging-table", "stage"]], ids=["plain", "staged"])
 def test_a_duplicate_key_names_its_line(export, db, options):
     create(db)
-    db.sql("create table stage (id int, word varchar(9), n int); insert into t values (-1, 'old', 0)")
+    db.sql(
+        "create table stage (id int, word varchar(9), n int); insert into t values (-1, 'old', 0)"
+    )
     export.write(numbered(0, 3000))
     export.write(numbered(3000, 9000) + "-1,again,0\n" + numbered(9000, 9100), "in/b")
     assert "in/b: line 6001: " in export.fails(*options)
@@ -52,7 +54,10 @@ def test_what_a_server_would_change_is_refused(export, db):
         ("2,a,1.234,", "column price: '1.234' cannot be held exactly by decimal(6,2)"),
         ("2,a,10000,", "column price: '10000' is out of range"),
         ("2147483648,a,,", "column id: '2147483648' is out of range"),
-        ("2,a,,2024-01-01 00:00:00.1234", "column at holds 2024-01-01 00:00:00.1234, which has more"),
+        (
+            "2,a,,2024-01-01 00:00:00.1234",
+            "column at holds 2024-01-01 00:00:00.1234, which has more",
+        ),
     ]:
         export.write(f'1,"a\nb",1.50,2024-01-01 00:00:00.123\n{line}\n3,c,,\n')
         assert f"in/a: line 3: {expected}" in export.fails("--optionally-enclosed-by", '"')
@@ -257,7 +262,9 @@ def test_map_column_java_leaves_text_to_the_server(export, db):
 def test_direct_reads_as_the_servers_own_loader(export, db):
     create(db)
     postgres = db.scheme == "postgresql"
-    export.write('1,,\n2,"",2\n3,"a,""b",3\n' if postgres else '1,\\N,\\N\n2,,2\n3,a\\,"b,3\n4,\\t\\\\N,4\n')
+    export.write(
+        '1,,\n2,"",2\n3,"a,""b",3\n' if postgres else '1,\\N,\\N\n2,,2\n3,a\\,"b,3\n4,\\t\\\\N,4\n'
+    )
     export("--direct", *([] if postgres else ["--escaped-by", "\\"]))
     assert export.rows() == ["1|NULL|NULL", "2||2", '3|a,"b|3', *([] if postgres else ["4||\\N|4"])]
 

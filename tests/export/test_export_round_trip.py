@@ -83,7 +83,7 @@ TYPES = {
         "timestamp(3) null": moment(1970, 68, slice(23)),
         "enum('a,b','c')": one_of("'a,b'", "'c'"),
         "set('a','b')": one_of("''", "'a,b'"),
-        "json": one_of("'{\"a\": [1, \"x\"]}'", "'7'"),
+        "json": one_of('\'{"a": [1, "x"]}\'', "'7'"),
         "geometry": one_of("point(1, 2)"),
         "blob": spelled("x'{}'", raw),
         "varchar(40)": spelled("x'{}'", text),
@@ -91,7 +91,9 @@ TYPES = {
     "postgresql": COMMON
     | WIDE_DECIMALS
     | {
-        "numeric": one_of("1.500", "'NaN'", "1e40", "-0.000000000000000000000000000000000000000001"),
+        "numeric": one_of(
+            "1.500", "'NaN'", "1e40", "-0.000000000000000000000000000000000000000001"
+        ),
         "real": floating("f", 4),
         "float8": one_of("'NaN'", "'-Infinity'", "'-0'"),
         "money": decimal(10, 2),
@@ -102,7 +104,7 @@ TYPES = {
         "timetz": one_of("'01:02:03+02'"),
         "interval": one_of("'1 year 2 days 00:00:03.5'"),
         "uuid": one_of("'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'"),
-        "jsonb": one_of("'{\"a\": [1, \"x\\n\"]}'"),
+        "jsonb": one_of('\'{"a": [1, "x\\n"]}\''),
         "text[]": one_of("array['a,b', null, 'c\"']"),
         "inet": one_of("'10.0.0.1'", "'::1/64'"),
         "char(3)": one_of("'a'", "''"),

@@ -40,7 +40,11 @@ def fetch(db, query):
         ("1,\\\\N,2024-02-29\n", [*ESCAPED, "--null-string", "\\\\N"], None),
         ("1,'a\\'b',2024-02-29\n", ["--mysql-delimiters"], "a'b"),
         ("1§a©§2024-02-29¶\n", ["--fields-terminated-by", "§", "--lines-terminated-by", "¶"], "a©"),
-        ("1|a;|2024-02-29\n", ["--fields-terminated-by", ";", "--input-fields-terminated-by", "|"], "a;"),
+        (
+            "1|a;|2024-02-29\n",
+            ["--fields-terminated-by", ";", "--input-fields-terminated-by", "|"],
+            "a;",
+        ),
         ("1,a\nb,2024-02-29\r\n", ["--input-lines-terminated-by", "\\r\\n"], "a\nb"),
         (" Day ,ID,Word\n2024-02-29,1,a\n", ["--header"], "a"),
         ("1,Größe,2024-02-29\n".encode("latin-1"), ["--encoding", "latin1"], "Größe"),
@@ -74,7 +78,11 @@ def test_layouts(export, db, text, options, word):
         ('1,"a,2024-01-01\n2,b,2024-01-01\n', QUOTED, ["line 1: field 2 opens a quote"]),
         ('1,"a"b,2024-01-01\n', QUOTED, ["field 2 goes on after its closing quote"]),
         ("1,a,2024-01-01\\", ESCAPED, ["ends the file with an escape"]),
-        (b"1,a,\n2,Gr\xf6\xdfe,\n", [], ["line 2: column word: 'Gr??e' is not UTF-8", "--encoding"]),
+        (
+            b"1,a,\n2,Gr\xf6\xdfe,\n",
+            [],
+            ["line 2: column word: 'Gr??e' is not UTF-8", "--encoding"],
+        ),
         (b"1,a,\n2,\x81 ,\n", ["--encoding", "GBK"], ["line 2 has the byte 0x81"]),
         ("1,a,\n".encode("utf-16"), [], ["--encoding UTF-16"]),
         ("1,a,\n", ["--encoding", "klingon"], ["klingon"]),
@@ -158,7 +166,9 @@ def test_header_may_leave_columns_to_their_defaults(export):
     assert "in/c: it has no column word" in export.fails("--header")
 
 
-@pytest.mark.parametrize(("path", "count"), [("in", 4), ("in/day=2024-*", 3), ("in/day=2024-01-01", 1)])
+@pytest.mark.parametrize(
+    ("path", "count"), [("in", 4), ("in/day=2024-*", 3), ("in/day=2024-01-01", 1)]
+)
 def test_partition_folders_supply_a_column(export, path, count):
     export.write("1,lacks\n", "in/day=2024-01-01/a")
     export.write("2,has,2000-01-01\n", "in/day=2024-01-02/a")

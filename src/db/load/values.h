@@ -4,8 +4,8 @@
 #include "batch/spell.h"
 
 typedef struct {
-    bool offsets;      /* instants end in +00:00; they are in UTC either way */
-    bool wide_floats;  /* a FLOAT is spelled as the double that it equals */
+    bool offsets;           /* instants end in +00:00; they are in UTC either way */
+    bool wide_floats;       /* a FLOAT is spelled as the double that it equals */
     const char *hex_prefix; /* of bytes, in a line; may be "" */
 } load_style;
 

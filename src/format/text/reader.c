@@ -45,7 +45,8 @@ static inline void look_at_record(text_reader *self, const text_record *record, 
 {
     if (first)
         text_warn_of_first_record(self, record);
-    bool empty = record->count > 1 && !self->warned_of_empty && !self->split.layout.null_string_given;
+    bool empty =
+        record->count > 1 && !self->warned_of_empty && !self->split.layout.null_string_given;
     for (size_t i = 0; empty && i < record->count && i < SCHEMA_MAX_COLUMNS; i++)
         empty = record->fields[i].text.length == 0;
     if (!empty)
@@ -58,7 +59,8 @@ static inline void look_at_record(text_reader *self, const text_record *record, 
 static bool text_next(reader *base, batch *rows, error *err)
 {
     text_reader *self = (text_reader *)base;
-    bool warns = !self->tolerance.quiet && !self->tolerance.ragged, first = self->lines.data == NULL;
+    bool warns = !self->tolerance.quiet && !self->tolerance.ragged,
+         first = self->lines.data == NULL;
     uint64_t *lines = (uint64_t *)buffer_reserve(&self->lines, rows->capacity * sizeof *lines);
     if (lines == NULL)
         return error_memory(err);
@@ -125,7 +127,8 @@ static bool open_streams(text_reader *self, input *in, error *err)
     const char *encoding = self->split.layout.encoding;
     buffer head = {0};
     bool done = input_read_at(in, 0, in->size < 64 ? in->size : 64, &head, err);
-    self->base.codec = done && in->size > 0 ? codec_detect(in->name, buffer_slice(&head)) : CODEC_NONE;
+    self->base.codec =
+        done && in->size > 0 ? codec_detect(in->name, buffer_slice(&head)) : CODEC_NONE;
     buffer_free(&head);
     if (done && self->base.codec != CODEC_NONE) {
         done = codec_open_input(self->base.codec, in, &self->expanded, err);
@@ -193,7 +196,8 @@ static bool take_header(text_reader *self, const text_record *record, const sche
                           match, err);
     }
     if (done && matched == 0 && expected->count > 0) {
-        error_set(err, "line %" PRIu64 " is no header: it names none of the columns, such as %s: %.*s",
+        error_set(err,
+                  "line %" PRIu64 " is no header: it names none of the columns, such as %s: %.*s",
                   record->line, expected->fields[0].name, SLICE_EXCERPT(slice_trim(record->text)));
         text_hint_delimiter(self, record, err);
         done = error_hint(err, "with --header, each file starts with its columns' names");
@@ -262,7 +266,8 @@ bool text_open_tolerant_reader(const format_options *options, const schema *expe
     self->job = options->job;
     self->tolerance = *tolerance;
     self->split.layout = options->text;
-    if (!open_streams(self, in, err) || !find_columns(self, expected != NULL ? expected : &none, err)) {
+    if (!open_streams(self, in, err) ||
+        !find_columns(self, expected != NULL ? expected : &none, err)) {
         text_free(&self->base);
         return false;
     }
@@ -273,6 +278,6 @@ bool text_open_tolerant_reader(const format_options *options, const schema *expe
 bool text_open_reader(const format_options *options, const schema *expected, input *in,
                       reader **opened, error *err)
 {
-    return text_open_tolerant_reader(options, expected, &(text_tolerance){.quiet = true}, in, opened,
-                                     err);
+    return text_open_tolerant_reader(options, expected, &(text_tolerance){.quiet = true}, in,
+                                     opened, err);
 }

@@ -86,14 +86,17 @@ bool text_explain_shape(text_reader *self, const text_record *record, error *err
                    record->count == 1 ? "" : "s", self->field_count,
                    self->field_count == 1 ? "is" : "are", line.text);
     if (memchr(record->text.data, '\0', record->text.length) != NULL)
-        return error_hint(err, "it holds NUL bytes: if the file is UTF-16, give --encoding UTF-16LE");
+        return error_hint(err,
+                          "it holds NUL bytes: if the file is UTF-16, give --encoding UTF-16LE");
     text_hint_delimiter(self, record, err);
     if (has_unread_quotes(self, record))
         return error_hint(err, "the line holds quotes: " QUOTES_HINT);
-    if (record->count == self->field_count + 1 && record->fields[self->field_count].text.length == 0)
+    if (record->count == self->field_count + 1 &&
+        record->fields[self->field_count].text.length == 0)
         return error_hint(err, "the line ends in a delimiter; --allow-lossy drops surplus fields");
     if (record->count == 1 && !self->split.layout.header)
-        return error_hint(err, "the line has no field delimiter; --reject-dir sets titles and notes aside");
+        return error_hint(
+            err, "the line has no field delimiter; --reject-dir sets titles and notes aside");
     if (self->split.layout.header)
         return error_hint(err, "each line needs the fields that the header names");
     return error_hint(err, "--columns names the fields that the files have; a delimiter inside a "
@@ -120,7 +123,8 @@ static const char *value_hint(text_reader *self, const text_record *record, cons
     for (size_t i = 0; i < value.length; i++)
         has_digit |= isdigit(value.data[i]) != 0;
     if (!has_digit || type->type == TYPE_BOOL)
-        return "if it stands for NULL, give it as --input-null-non-string; --reject-dir sets such lines aside";
+        return "if it stands for NULL, give it as --input-null-non-string; --reject-dir sets such "
+               "lines aside";
     if (type_is_temporal(type->type))
         return "dates are written 2024-02-29, and times 13:14:15";
     return "numbers are written -1234.5, with a point and no grouping or unit";
@@ -157,9 +161,11 @@ void text_warn_of_first_record(text_reader *self, const text_record *record)
         strings |= self->base.columns.fields[i].type == TYPE_STRING;
     }
     if (spaced && strings)
-        log_warning(self->job, "%s: a blank follows each delimiter, and is kept as part of the strings", name);
+        log_warning(self->job,
+                    "%s: a blank follows each delimiter, and is kept as part of the strings", name);
     if (!self->split.layout.header && is_header(self, record))
-        log_warning(self->job, "%s: the first line names the columns; without --header it is a row", name);
+        log_warning(self->job, "%s: the first line names the columns; without --header it is a row",
+                    name);
 }
 
 static bool is_quoted(slice value)
@@ -190,7 +196,8 @@ void text_warn_of_misreads(text_reader *self, const batch *rows)
                 log_warning(self->job,
                             "%s: %.*s is kept as text in column %s; if it stands for NULL, give "
                             "--input-null-string '%s%.*s'",
-                            name, SLICE_FORMAT(value), type->name, hives ? "\\" : "", SLICE_FORMAT(value));
+                            name, SLICE_FORMAT(value), type->name, hives ? "\\" : "",
+                            SLICE_FORMAT(value));
                 seek_markers = false;
             }
         }

@@ -36,7 +36,8 @@ static bool convert(decoder *self, error *err)
     char *out = self->plain_at = self->plain;
     size_t room = sizeof self->plain;
     bool flush = self->raw_left == 0; /* some sets hold a letter back for its accent */
-    size_t status = iconv(self->converter, flush ? NULL : &self->raw_at, &self->raw_left, &out, &room);
+    size_t status =
+        iconv(self->converter, flush ? NULL : &self->raw_at, &self->raw_left, &out, &room);
     bool invalid = status == (size_t)-1 && (errno == EILSEQ || (errno == EINVAL && self->ended));
     self->plain_left = sizeof self->plain - room;
     for (size_t i = 0; i < self->plain_left; i++)

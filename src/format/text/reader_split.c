@@ -193,8 +193,12 @@ static bool scan_record(splitter *self, text_record *record)
         result = cut_at_first_line(&state, start);
     if (result == NEEDS_BYTES)
         return false;
-    *record = (text_record){slice_between(start, state.at), self->lines + 1, self->fields, count,
-                            state.problem, self->valid_utf8};
+    *record = (text_record){slice_between(start, state.at),
+                            self->lines + 1,
+                            self->fields,
+                            count,
+                            state.problem,
+                            self->valid_utf8};
     self->position += record->text.length;
     self->lines += state.line_ends + 1;
     return true;
@@ -218,7 +222,8 @@ static bool refill(splitter *self, error *err)
     size_t kept = window->length - self->position, got;
     if (kept >= RECORD_MAX_BYTES) {
         error_set(err, "line %" PRIu64 " starts a record of 2 GiB or more", self->lines + 1);
-        return error_hint(err, "look there for a stray quote, or check --input-lines-terminated-by");
+        return error_hint(err,
+                          "look there for a stray quote, or check --input-lines-terminated-by");
     }
     if (kept > 0)
         memmove(window->data, window->data + self->position, kept);
@@ -238,7 +243,8 @@ static bool refill(splitter *self, error *err)
 }
 
 /* Hadoop ends lines at a lone CR too. Here that holds only for a file that has no other line ends:
- * elsewhere a CR is part of a value, as it may be in a long first one that is enclosed or escaped. */
+ * elsewhere a CR is part of a value, as it may be in a long first one that is enclosed or escaped.
+ */
 static void notice_carriage_returns(splitter *self)
 {
     buffer *window = &self->window;

@@ -27,7 +27,8 @@ static field describe_parameter(const my_connection *self, const db_rows *found,
     described.name = db_cell(found, row, NAME);
     described.scale = (int)db_cell_integer(found, row, SCALE, 0);
     if (described.type == TYPE_NUMERIC)
-        field_set_decimal(&described, (int)db_cell_integer(found, row, PRECISION, 0), described.scale);
+        field_set_decimal(&described, (int)db_cell_integer(found, row, PRECISION, 0),
+                          described.scale);
     if (described.type == TYPE_INT64 && strstr(declared, "unsigned") != NULL)
         described.type = TYPE_UINT64;
     if (strcmp(declared, "bit(1)") == 0 ||
@@ -38,14 +39,16 @@ static field describe_parameter(const my_connection *self, const db_rows *found,
 
 static bool find_routine(db_connection *db, const char *name, db_rows *found, error *err)
 {
-    if (!db_query(db, found, err,
-                  "SELECT ROUTINE_SCHEMA, ROUTINE_NAME, ROUTINE_TYPE FROM INFORMATION_SCHEMA.ROUTINES "
-                  "WHERE (ROUTINE_SCHEMA = DATABASE() AND ROUTINE_NAME = %T) OR "
-                  "CONCAT(ROUTINE_SCHEMA, '.', ROUTINE_NAME) = %T ORDER BY ROUTINE_TYPE = 'FUNCTION'",
-                  name, name))
+    if (!db_query(
+            db, found, err,
+            "SELECT ROUTINE_SCHEMA, ROUTINE_NAME, ROUTINE_TYPE FROM INFORMATION_SCHEMA.ROUTINES "
+            "WHERE (ROUTINE_SCHEMA = DATABASE() AND ROUTINE_NAME = %T) OR "
+            "CONCAT(ROUTINE_SCHEMA, '.', ROUTINE_NAME) = %T ORDER BY ROUTINE_TYPE = 'FUNCTION'",
+            name, name))
         return false;
     return found->length > 0 ||
-           error_set_kind(err, ERROR_NOT_FOUND, "%s has no procedure or function %s that this user may call",
+           error_set_kind(err, ERROR_NOT_FOUND,
+                          "%s has no procedure or function %s that this user may call",
                           db->login->label, name);
 }
 
@@ -79,14 +82,17 @@ bool my_describe_call(db_connection *db, const char *name, schema *parameters, r
                       error *err)
 {
     db_rows routine = {0}, arguments = {0};
-    bool done = find_routine(db, name, &routine, err) &&
-                db_query(db, &arguments, err,
-                         "SELECT COALESCE(PARAMETER_MODE, 'IN'), PARAMETER_NAME, DATA_TYPE, DTD_IDENTIFIER, "
-                         "NUMERIC_PRECISION, COALESCE(NUMERIC_SCALE, DATETIME_PRECISION) "
-                         "FROM INFORMATION_SCHEMA.PARAMETERS WHERE SPECIFIC_SCHEMA = %T AND SPECIFIC_NAME = %T "
-                         "AND ROUTINE_TYPE = %T AND ORDINAL_POSITION > 0 ORDER BY ORDINAL_POSITION",
-                         db_cell(&routine, 0, PLACE), db_cell(&routine, 0, ROUTINE), db_cell(&routine, 0, KIND)) &&
-                build_call(db, &routine, &arguments, parameters, call, err);
+    bool done =
+        find_routine(db, name, &routine, err) &&
+        db_query(
+            db, &arguments, err,
+            "SELECT COALESCE(PARAMETER_MODE, 'IN'), PARAMETER_NAME, DATA_TYPE, DTD_IDENTIFIER, "
+            "NUMERIC_PRECISION, COALESCE(NUMERIC_SCALE, DATETIME_PRECISION) "
+            "FROM INFORMATION_SCHEMA.PARAMETERS WHERE SPECIFIC_SCHEMA = %T AND SPECIFIC_NAME = %T "
+            "AND ROUTINE_TYPE = %T AND ORDINAL_POSITION > 0 ORDER BY ORDINAL_POSITION",
+            db_cell(&routine, 0, PLACE), db_cell(&routine, 0, ROUTINE),
+            db_cell(&routine, 0, KIND)) &&
+        build_call(db, &routine, &arguments, parameters, call, err);
     db_rows_free(&arguments);
     db_rows_free(&routine);
     return done;

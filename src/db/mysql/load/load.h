@@ -34,6 +34,7 @@ bool my_each_row(db_connection *db, const row_statement *first, const row_statem
 bool my_describe_call(db_connection *db, const char *name, schema *parameters, row_statement *call,
                       error *err);
 
-bool my_create_scratch(db_connection *db, const merge_plan *plan, const char **sql_name, error *err);
+bool my_create_scratch(db_connection *db, const merge_plan *plan, const char **sql_name,
+                       error *err);
 bool my_merge(db_connection *db, const merge_plan *plan, uint64_t rows, uint64_t *unmatched,
               error *err);

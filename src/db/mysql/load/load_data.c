@@ -78,8 +78,10 @@ static void build_statement(db_connection *db, const char *sql_name, const schem
                             buffer *sql)
 {
     buffer_format(sql,
-                  "LOAD DATA LOCAL INFILE '" STREAM_NAME "' INTO TABLE %s CHARACTER SET utf8mb4 FIELDS "
-                  "TERMINATED BY X'09' ESCAPED BY X'5C' LINES TERMINATED BY X'0A' (", sql_name);
+                  "LOAD DATA LOCAL INFILE '" STREAM_NAME
+                  "' INTO TABLE %s CHARACTER SET utf8mb4 FIELDS "
+                  "TERMINATED BY X'09' ESCAPED BY X'5C' LINES TERMINATED BY X'0A' (",
+                  sql_name);
     for (size_t i = 0; i < columns->count; i++) {
         if (conversion(&columns->fields[i]) != NULL)
             buffer_format(sql, "@v%zu", i);
@@ -101,9 +103,11 @@ static bool load_once(my_connection *connection, const buffer *sql, stream *self
     MYSQL *handle = connection->handle;
     size_t first = self->sent_rows;
     self->statement_bytes = 0;
-    mysql_set_local_infile_handler(handle, open_stream, read_stream, close_stream, explain_stream, self);
+    mysql_set_local_infile_handler(handle, open_stream, read_stream, close_stream, explain_stream,
+                                   self);
     int status = mysql_real_query(handle, (const char *)sql->data, sql->length);
-    mysql_set_local_infile_handler(handle, open_stream, read_stream, close_stream, explain_stream, NULL);
+    mysql_set_local_infile_handler(handle, open_stream, read_stream, close_stream, explain_stream,
+                                   NULL);
     my_rows rows = {self->feed->columns, first, self->sent_rows - first};
     if (self->failed)
         return false;

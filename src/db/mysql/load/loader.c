@@ -131,7 +131,8 @@ static bool choose_zone(db_connection *db, const db_table *table, error *err)
     if (done && found.length == 0)
         done = db_query(db, &found, err,
                         "SELECT 1 FROM INFORMATION_SCHEMA.TRIGGERS WHERE LOCATE(CONCAT('`', "
-                        "EVENT_OBJECT_SCHEMA, '`.`', EVENT_OBJECT_TABLE, '`'), %T) = 1", table->sql_name);
+                        "EVENT_OBJECT_SCHEMA, '`.`', EVENT_OBJECT_TABLE, '`'), %T) = 1",
+                        table->sql_name);
     bool matters = found.length > 0;
     db_rows_free(&found);
     return done && (matters || db_query(db, NULL, err, "SET time_zone = '+00:00'"));
@@ -169,7 +170,8 @@ static bool my_insert(db_connection *db, const char *sql_name, row_feed *feed, e
                 (!allowed || db_query(db, &setting, err, "SELECT @@local_infile"));
     allowed = db_cell_integer(&setting, 0, 0, 0) == 1;
     db_rows_free(&setting);
-    return done && (allowed ? my_load_data : my_insert_prepared)((my_connection *)db, sql_name, feed, err);
+    return done &&
+           (allowed ? my_load_data : my_insert_prepared)((my_connection *)db, sql_name, feed, err);
 }
 
 const db_loader mysql_loader = {

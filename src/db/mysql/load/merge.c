@@ -61,14 +61,16 @@ static bool append_index(merger *self, error *err)
     long most = INDEX_CHARACTERS / (long)plan->key_count;
     for (size_t i = 0; i < plan->key_count; i++) {
         const char *name = plan->columns->fields[plan->keys[i]].name;
-        if (!db_query(self->db, &self->found, err, "SHOW COLUMNS FROM %s WHERE Field = %T", self->table, name))
+        if (!db_query(self->db, &self->found, err, "SHOW COLUMNS FROM %s WHERE Field = %T",
+                      self->table, name))
             return false;
         const char *type = self->found.length > 0 ? db_cell(&self->found, 0, 1) : "";
         const char *size = strchr(type, '(');
         bool sized = text_starts_with(type, "var") || text_starts_with(type, "char") ||
                      text_starts_with(type, "binary");
-        bool large = sized && size != NULL ? strtol(size + 1, NULL, 10) > most
-                                           : text_ends_with(type, "text") || text_ends_with(type, "blob");
+        bool large = sized && size != NULL
+                         ? strtol(size + 1, NULL, 10) > most
+                         : text_ends_with(type, "text") || text_ends_with(type, "blob");
         db_format(self->db, &self->sql, "%s%N", i > 0 ? ", " : "(KEY (", name);
         if (large)
             buffer_format(&self->sql, "(%ld)", most);
@@ -85,15 +87,18 @@ static bool create_for_updates(merger *self, error *err)
     buffer_append_text(&self->sql, "CREATE TEMPORARY TABLE " SCRATCH " ");
     if (!merge_has_index(plan) && !append_index(self, err))
         return false;
-    buffer_format(&self->sql, " SELECT %s, CAST(0 AS SIGNED) + 4294967296 AS " SCRATCH_ORDER " FROM %s%s s%s LIMIT 0",
-                  self->parts.scratch_columns, plan->table->transactional ? "(SELECT 1) one LEFT JOIN " : "",
-                  self->table, plan->table->transactional ? " ON FALSE" : "");
+    buffer_format(
+        &self->sql,
+        " SELECT %s, CAST(0 AS SIGNED) + 4294967296 AS " SCRATCH_ORDER " FROM %s%s s%s LIMIT 0",
+        self->parts.scratch_columns, plan->table->transactional ? "(SELECT 1) one LEFT JOIN " : "",
+        self->table, plan->table->transactional ? " ON FALSE" : "");
     if (!run(self, err))
         return false;
     buffer_append_text(&self->sql, "CREATE TEMPORARY TABLE " REPEATS " ");
     if (!append_index(self, err))
         return false;
-    buffer_format(&self->sql, " SELECT %s, " SCRATCH_ORDER " FROM " SCRATCH " LIMIT 0", self->parts.keys);
+    buffer_format(&self->sql, " SELECT %s, " SCRATCH_ORDER " FROM " SCRATCH " LIMIT 0",
+                  self->parts.keys);
     return run(self, err);
 }
 
@@ -143,18 +148,22 @@ static bool check_index(merger *self, size_t first, size_t end, error *err)
         db_format(db, &shown, ", s.%N", name);
         buffer_append_text(&self->sql, i > first ? " AND " : "");
         if (prefix > 0)
-            db_format(db, &self->sql, "t.%N LIKE CONCAT(LEFT(s.%N, %d), '%%') AND LEFT(t.%N, %d) = LEFT(s.%N, %d)",
+            db_format(db, &self->sql,
+                      "t.%N LIKE CONCAT(LEFT(s.%N, %d), '%%') AND LEFT(t.%N, %d) = LEFT(s.%N, %d)",
                       name, name, prefix, name, prefix, name, prefix);
         else
             db_format(db, &self->sql, "t.%N = s.%N", name, name);
     }
     db_rows twin = {0};
     const char *values = buffer_text(&shown, err), *match = buffer_text(&self->sql, err);
-    bool done = values != NULL && match != NULL &&
-                (!loaded || db_query(db, &twin, err, "SELECT CONCAT_WS('-'%s) FROM " SCRATCH " s JOIN %s t ON %s LIMIT 1",
-                                     values, self->table, match));
+    bool done =
+        values != NULL && match != NULL &&
+        (!loaded || db_query(db, &twin, err,
+                             "SELECT CONCAT_WS('-'%s) FROM " SCRATCH " s JOIN %s t ON %s LIMIT 1",
+                             values, self->table, match));
     if (done && twin.length > 0) {
-        error_set(err, "Duplicate entry '%s' for key '%s'", db_cell(&twin, 0, 0), db_cell(&self->found, first, 2));
+        error_set(err, "Duplicate entry '%s' for key '%s'", db_cell(&twin, 0, 0),
+                  db_cell(&self->found, first, 2));
         done = error_at_value(err, ROW_UNKNOWN, NO_COLUMN);
     }
     self->sql.length = 0;
@@ -165,7 +174,8 @@ static bool check_index(merger *self, size_t first, size_t end, error *err)
 
 static bool insert_checked(merger *self, error *err)
 {
-    if (!db_query(self->db, &self->found, err, "SHOW INDEX FROM %s WHERE Non_unique = 0", self->table))
+    if (!db_query(self->db, &self->found, err, "SHOW INDEX FROM %s WHERE Non_unique = 0",
+                  self->table))
         return false;
     for (size_t first = 0, end = 1; first < self->found.length; first = end++) {
         while (db_cell_integer(&self->found, end, 3, 1) > 1)
@@ -184,11 +194,13 @@ static bool drop_repeats(merger *self, error *err)
     const char *keys = self->parts.keys;
     if (!db_query(db, NULL, err,
                   "INSERT INTO " REPEATS " SELECT %s, MAX(" SCRATCH_ORDER ") FROM " SCRATCH
-                  " GROUP BY %s HAVING COUNT(*) > 1 ORDER BY NULL", keys, keys))
+                  " GROUP BY %s HAVING COUNT(*) > 1 ORDER BY NULL",
+                  keys, keys))
         return false;
-    return db->affected_rows == 0 ||
-           db_query(db, NULL, err, "DELETE s FROM " SCRATCH " s JOIN " REPEATS " r ON %s AND s."
-                    SCRATCH_ORDER " < r." SCRATCH_ORDER, self->parts.repeats);
+    return db->affected_rows == 0 || db_query(db, NULL, err,
+                                              "DELETE s FROM " SCRATCH " s JOIN " REPEATS
+                                              " r ON %s AND s." SCRATCH_ORDER " < r." SCRATCH_ORDER,
+                                              self->parts.repeats);
 }
 
 static bool insert_unmatched(merger *self, uint64_t *inserted, error *err)
@@ -196,8 +208,9 @@ static bool insert_unmatched(merger *self, uint64_t *inserted, error *err)
     const merge_plan *plan = self->plan;
     const merge_sql *parts = &self->parts;
     bool indexed = merge_has_index(plan);
-    if (!indexed && !db_query(self->db, NULL, err, "DELETE s FROM %s t STRAIGHT_JOIN " SCRATCH " s ON %s",
-                              self->table, parts->match))
+    if (!indexed &&
+        !db_query(self->db, NULL, err, "DELETE s FROM %s t STRAIGHT_JOIN " SCRATCH " s ON %s",
+                  self->table, parts->match))
         return false;
     buffer_format(&self->sql, "INSERT INTO %s (%s) SELECT %s FROM " SCRATCH " s", self->table,
                   parts->columns, parts->scratch_columns);
@@ -215,7 +228,8 @@ static bool apply(merger *self, uint64_t rows, uint64_t *unmatched, error *err)
     const merge_sql *parts = &self->parts;
     if (!plan->inserts) {
         if (!db_query(self->db, &self->found, err,
-                      "SELECT COUNT(DISTINCT s." SCRATCH_ORDER ") FROM " SCRATCH " s JOIN %s t ON %s",
+                      "SELECT COUNT(DISTINCT s." SCRATCH_ORDER ") FROM " SCRATCH
+                      " s JOIN %s t ON %s",
                       self->table, parts->match))
             return false;
         *unmatched = rows - (uint64_t)db_cell_integer(&self->found, 0, 0, 0);
@@ -235,8 +249,9 @@ bool my_merge(db_connection *db, const merge_plan *plan, uint64_t rows, uint64_t
               error *err)
 {
     merger self;
-    bool done = start(&self, db, plan, err) &&
-                (plan->key_count > 0 ? apply(&self, rows, unmatched, err) : insert_checked(&self, err));
+    bool done =
+        start(&self, db, plan, err) &&
+        (plan->key_count > 0 ? apply(&self, rows, unmatched, err) : insert_checked(&self, err));
     finish(&self);
     return done;
 }

@@ -20,7 +20,8 @@ typedef struct {
 static bool fail(const inserter *self, MYSQL_STMT *statement, size_t count, error *err)
 {
     return my_fail_at(mysql_stmt_errno(statement), mysql_stmt_sqlstate(statement),
-                      mysql_stmt_error(statement), (my_rows){self->columns, self->sent, count}, err);
+                      mysql_stmt_error(statement), (my_rows){self->columns, self->sent, count},
+                      err);
 }
 
 static bool prepare(inserter *self, size_t size, error *err)

@@ -15,10 +15,11 @@ static void append_literal(runner *self, const field *type, const column *values
     db_connection *db = &self->connection->base;
     buffer *sql = &self->sql;
     char spelled[SPELL_ROOM];
-    slice text = column_is_null(values, row) ? load_misfit(values, row)
-                 : type_is_bytes(type->type)
-                     ? column_bytes(values, row)
-                     : slice_between(spelled, load_spell_fixed(spelled, type, values, row, &MY_LOAD_STYLE));
+    slice text =
+        column_is_null(values, row) ? load_misfit(values, row)
+        : type_is_bytes(type->type)
+            ? column_bytes(values, row)
+            : slice_between(spelled, load_spell_fixed(spelled, type, values, row, &MY_LOAD_STYLE));
     if (text.data == NULL) {
         buffer_append_text(sql, "NULL");
     } else if (type->type == TYPE_BINARY) {
@@ -56,7 +57,8 @@ static bool send_statements(runner *self, uint64_t *unmatched, error *err)
     MYSQL *handle = self->connection->handle;
     if (!buffer_check(&self->sql, err))
         return false;
-    int status = mysql_real_query(handle, (const char *)self->sql.data, self->sql.length) == 0 ? 0 : 1;
+    int status =
+        mysql_real_query(handle, (const char *)self->sql.data, self->sql.length) == 0 ? 0 : 1;
     self->sql.length = 0;
     for (; status == 0; status = mysql_next_result(handle)) {
         if (mysql_field_count(handle) > 0) {
@@ -68,7 +70,8 @@ static bool send_statements(runner *self, uint64_t *unmatched, error *err)
         *unmatched += mysql_affected_rows(handle) == 0;
         self->finished++;
     }
-    return status < 0 || my_fail_last(self->connection, (my_rows){self->columns, self->finished, 1}, err);
+    return status < 0 ||
+           my_fail_last(self->connection, (my_rows){self->columns, self->finished, 1}, err);
 }
 
 static bool run_batch(runner *self, const row_statement *first, const row_statement *otherwise,
@@ -101,7 +104,8 @@ bool my_each_row(db_connection *db, const row_statement *first, const row_statem
                 my_fail(self.connection, err);
     const batch *rows;
     while (done && (done = feed->next(feed, &rows, err)) && rows != NULL)
-        done = run_batch(&self, first, otherwise, rows, unmatched != NULL ? unmatched : &ignored, err);
+        done =
+            run_batch(&self, first, otherwise, rows, unmatched != NULL ? unmatched : &ignored, err);
     buffer_free(&self.sql);
     return done && (mysql_set_server_option(handle, MYSQL_OPTION_MULTI_STATEMENTS_OFF) == 0 ||
                     my_fail(self.connection, err));

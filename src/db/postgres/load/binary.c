@@ -11,15 +11,18 @@
 static bool has_binary_form(const field *given, uint32_t stored)
 {
     static const uint32_t types[] = {
-        [TYPE_BOOL] = PG_BOOL,           [TYPE_INT32] = PG_INT4,         [TYPE_INT64] = PG_INT8,
-        [TYPE_FLOAT] = PG_FLOAT4,        [TYPE_DOUBLE] = PG_FLOAT8,      [TYPE_DECIMAL64] = PG_NUMERIC,
-        [TYPE_DECIMAL128] = PG_NUMERIC,  [TYPE_NUMERIC] = PG_NUMERIC,    [TYPE_DATE] = PG_DATE,
-        [TYPE_TIME] = PG_TIME,           [TYPE_TIMESTAMP] = PG_TIMESTAMP, [TYPE_INSTANT] = PG_TIMESTAMPTZ,
+        [TYPE_BOOL] = PG_BOOL,           [TYPE_INT32] = PG_INT4,
+        [TYPE_INT64] = PG_INT8,          [TYPE_FLOAT] = PG_FLOAT4,
+        [TYPE_DOUBLE] = PG_FLOAT8,       [TYPE_DECIMAL64] = PG_NUMERIC,
+        [TYPE_DECIMAL128] = PG_NUMERIC,  [TYPE_NUMERIC] = PG_NUMERIC,
+        [TYPE_DATE] = PG_DATE,           [TYPE_TIME] = PG_TIME,
+        [TYPE_TIMESTAMP] = PG_TIMESTAMP, [TYPE_INSTANT] = PG_TIMESTAMPTZ,
         [TYPE_STRING] = PG_TEXT,         [TYPE_BINARY] = PG_BYTEA,
     };
     if (given->type == TYPE_INT32 && given->bits != 0)
         return stored == PG_INT2;
-    if (given->type == TYPE_STRING && (stored == PG_VARCHAR || stored == PG_BPCHAR || stored == PG_JSON))
+    if (given->type == TYPE_STRING &&
+        (stored == PG_VARCHAR || stored == PG_BPCHAR || stored == PG_JSON))
         return true;
     return stored == types[given->type];
 }
@@ -39,7 +42,8 @@ bool pg_binary_suits_rows(const batch *rows)
         const column *values = &rows->columns[i];
         if (values->misfits.length > 0)
             return false;
-        for (size_t row = 0; rows->schema->fields[i].type == TYPE_NUMERIC && row < rows->length; row++) {
+        for (size_t row = 0; rows->schema->fields[i].type == TYPE_NUMERIC && row < rows->length;
+             row++) {
             if (column_bytes(values, row).length > LONGEST_NUMERIC)
                 return false;
         }
@@ -109,7 +113,8 @@ static inline uint8_t *put_value(uint8_t *at, const field *type, const column *v
         return put_64(put_32(at, 8), values->uint64s[row] - PG_EPOCH_MICROS);
     case TYPE_DECIMAL64:
     case TYPE_DECIMAL128:
-        return put_numeric(at, slice_between(spelled, spell_fixed(spelled, type, values, row, NULL)));
+        return put_numeric(at,
+                           slice_between(spelled, spell_fixed(spelled, type, values, row, NULL)));
     case TYPE_NUMERIC:
         return put_numeric(at, column_bytes(values, row));
     case TYPE_STRING:

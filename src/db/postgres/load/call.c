@@ -5,7 +5,8 @@ enum { OID, SQL_NAME, KIND, SIGNATURE };
 enum { MODE, TYPE, NAME };
 
 /* `dot`, unless NULL, divides the name into a schema's and a routine's. */
-static bool look_up(db_connection *db, const char *name, const char *dot, db_rows *found, error *err)
+static bool look_up(db_connection *db, const char *name, const char *dot, db_rows *found,
+                    error *err)
 {
     buffer place = {0};
     if (dot != NULL)
@@ -13,12 +14,14 @@ static bool look_up(db_connection *db, const char *name, const char *dot, db_row
     else if (db->login->schema != NULL)
         buffer_append_text(&place, db->login->schema);
     const char *text = buffer_text(&place, err);
-    bool done = text != NULL &&
+    bool done =
+        text != NULL &&
         db_query(db, found, err,
                  "SELECT p.oid, quote_ident(nspname) || '.' || quote_ident(proname), prokind, "
                  "p.oid::regprocedure FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_namespace n "
                  "ON n.oid = pronamespace WHERE proname = %T AND prokind IN ('f', 'p') "
-                 "AND CASE %T WHEN '' THEN pg_function_is_visible(p.oid) ELSE nspname = %T END ORDER BY 1",
+                 "AND CASE %T WHEN '' THEN pg_function_is_visible(p.oid) ELSE nspname = %T END "
+                 "ORDER BY 1",
                  dot != NULL ? dot + 1 : name, text, text);
     buffer_free(&place);
     return done;
@@ -31,7 +34,8 @@ static bool find_routine(db_connection *db, const char *name, db_rows *found, er
         (found->length == 0 && dot != NULL && !look_up(db, name, dot, found, err)))
         return false;
     if (found->length == 0) {
-        error_set_kind(err, ERROR_NOT_FOUND, "%s has no function or procedure %s", db->login->label, name);
+        error_set_kind(err, ERROR_NOT_FOUND, "%s has no function or procedure %s", db->login->label,
+                       name);
         return error_hint(err, "letter case matters, and -- --schema NAME picks another schema");
     }
     if (found->length == 1)
@@ -46,7 +50,8 @@ static void build_call(db_connection *db, const db_rows *routine, const db_rows 
                        row_statement *call, buffer *probe)
 {
     bool procedure = db_cell(routine, 0, KIND)[0] == 'p';
-    buffer_format(&call->sql, "%s %s(", procedure ? "CALL" : "SELECT", db_cell(routine, 0, SQL_NAME));
+    buffer_format(&call->sql, "%s %s(", procedure ? "CALL" : "SELECT",
+                  db_cell(routine, 0, SQL_NAME));
     for (size_t i = 0, listed = 0; i < arguments->length; i++) {
         char mode = db_cell(arguments, i, MODE)[0];
         const char *type = db_cell(arguments, i, TYPE);
@@ -70,12 +75,14 @@ bool pg_describe_call(db_connection *db, const char *name, schema *parameters, r
 {
     db_rows routine = {0}, arguments = {0};
     buffer probe = {0};
-    bool done = find_routine(db, name, &routine, err) &&
-                db_query(db, &arguments, err,
-                         "SELECT COALESCE(proargmodes[n], 'i'), format_type(type, -1), "
-                         "COALESCE(NULLIF(proargnames[n], ''), 'p' || n) FROM pg_catalog.pg_proc, "
-                         "unnest(COALESCE(proallargtypes, proargtypes::oid[])) WITH ORDINALITY a(type, n) "
-                         "WHERE oid = %d ORDER BY n", db_cell_integer(&routine, 0, OID, 0));
+    bool done =
+        find_routine(db, name, &routine, err) &&
+        db_query(db, &arguments, err,
+                 "SELECT COALESCE(proargmodes[n], 'i'), format_type(type, -1), "
+                 "COALESCE(NULLIF(proargnames[n], ''), 'p' || n) FROM pg_catalog.pg_proc, "
+                 "unnest(COALESCE(proallargtypes, proargtypes::oid[])) WITH ORDINALITY a(type, n) "
+                 "WHERE oid = %d ORDER BY n",
+                 db_cell_integer(&routine, 0, OID, 0));
     if (done)
         build_call(db, &routine, &arguments, call, &probe);
     const char *sql = done ? buffer_text(&probe, err) : NULL;

@@ -28,7 +28,8 @@ static bool change(db_connection *db, buffer *sql, error *err)
     if (text == NULL)
         return false;
     PGresult *result = PQexec(self->handle, text);
-    bool done = PQresultStatus(result) == PGRES_COMMAND_OK || pg_fail_at(self, result, ROW_UNKNOWN, err);
+    bool done =
+        PQresultStatus(result) == PGRES_COMMAND_OK || pg_fail_at(self, result, ROW_UNKNOWN, err);
     db->affected_rows = done ? strtoll(PQcmdTuples(result), NULL, 10) : 0;
     PQclear(result);
     return done;
@@ -66,13 +67,15 @@ static bool pg_inspect(db_connection *db, const db_table *table, schema *columns
     db_rows found = {0};
     bool done = db_query(db, &found, err,
                          "SELECT (relhasrules OR row_security_active(oid))::int "
-                         "FROM pg_catalog.pg_class WHERE oid = %T::regclass", table->sql_name);
+                         "FROM pg_catalog.pg_class WHERE oid = %T::regclass",
+                         table->sql_name);
     traits->row_by_row = db_cell_integer(&found, 0, 0, 0);
     done = done && size_money(db, columns, &found, err);
     if (done && PQserverVersion(((pg_connection *)db)->handle) >= FIRST_WITH_GENERATED_COLUMNS)
         done = db_query(db, &found, err,
                         "SELECT attname FROM pg_catalog.pg_attribute "
-                        "WHERE attrelid = %T::regclass AND attgenerated <> ''", table->sql_name) &&
+                        "WHERE attrelid = %T::regclass AND attgenerated <> ''",
+                        table->sql_name) &&
                db_rows_to_list(&found, &traits->computed, &traits->memory, err);
     db_rows_free(&found);
     return done;
@@ -83,13 +86,16 @@ static bool pg_create_scratch(db_connection *db, const merge_plan *plan, const c
 {
     db_rows may = {0};
     merge_sql parts;
-    bool done = merge_sql_build(db, plan, "", &parts, err) &&
-                db_query(db, &may, err, "SELECT has_database_privilege(current_database(), 'TEMP')::int");
+    bool done =
+        merge_sql_build(db, plan, "", &parts, err) &&
+        db_query(db, &may, err, "SELECT has_database_privilege(current_database(), 'TEMP')::int");
     *sql_name = db_cell_integer(&may, 0, 0, 0) ? SCRATCH : NULL;
     if (done && *sql_name != NULL)
         done = db_query(db, NULL, err,
-                        "CREATE TEMPORARY TABLE " SCRATCH " ON COMMIT DROP AS SELECT %s, 0::int8 AS "
-                        SCRATCH_ORDER " FROM %s WITH NO DATA", parts.columns, plan->table->sql_name);
+                        "CREATE TEMPORARY TABLE " SCRATCH
+                        " ON COMMIT DROP AS SELECT %s, 0::int8 AS " SCRATCH_ORDER
+                        " FROM %s WITH NO DATA",
+                        parts.columns, plan->table->sql_name);
     db_rows_free(&may);
     arena_free(&parts.memory);
     return done;
@@ -99,9 +105,10 @@ static bool count_unmatched(db_connection *db, const merge_plan *plan, const mer
                             uint64_t *unmatched, error *err)
 {
     db_rows count = {0};
-    bool done = db_query(db, &count, err,
-                         "SELECT count(*) FROM " SCRATCH " s WHERE NOT EXISTS (SELECT FROM %s t WHERE %s)",
-                         plan->table->sql_name, parts->match);
+    bool done =
+        db_query(db, &count, err,
+                 "SELECT count(*) FROM " SCRATCH " s WHERE NOT EXISTS (SELECT FROM %s t WHERE %s)",
+                 plan->table->sql_name, parts->match);
     *unmatched = (uint64_t)db_cell_integer(&count, 0, 0, 0);
     db_rows_free(&count);
     return done;
@@ -116,20 +123,23 @@ static bool apply(db_connection *db, const merge_plan *plan, const merge_sql *pa
         return false;
     if (!plan->keys_unique &&
         !db_query(db, NULL, err,
-                  "DELETE FROM " SCRATCH " s USING (SELECT %s, max(" SCRATCH_ORDER ") AS " SCRATCH_ORDER
-                  " FROM " SCRATCH " GROUP BY %s HAVING count(*) > 1) r WHERE %s AND s." SCRATCH_ORDER
-                  " < r." SCRATCH_ORDER, parts->keys, parts->keys, parts->repeats))
+                  "DELETE FROM " SCRATCH " s USING (SELECT %s, max(" SCRATCH_ORDER
+                  ") AS " SCRATCH_ORDER " FROM " SCRATCH
+                  " GROUP BY %s HAVING count(*) > 1) r WHERE %s AND s." SCRATCH_ORDER
+                  " < r." SCRATCH_ORDER,
+                  parts->keys, parts->keys, parts->repeats))
         return false;
     if (parts->assignments != NULL) {
-        buffer_format(sql, "UPDATE %s t SET %s FROM " SCRATCH " s WHERE %s", table, parts->assignments,
-                      parts->match);
+        buffer_format(sql, "UPDATE %s t SET %s FROM " SCRATCH " s WHERE %s", table,
+                      parts->assignments, parts->match);
         if (!change(db, sql, err))
             return false;
     }
     if (!plan->inserts)
         return true;
     buffer_format(sql,
-                  "INSERT INTO %s (%s) " OVERRIDING " SELECT %s FROM " SCRATCH " s WHERE NOT EXISTS "
+                  "INSERT INTO %s (%s) " OVERRIDING " SELECT %s FROM " SCRATCH
+                  " s WHERE NOT EXISTS "
                   "(SELECT FROM %s t WHERE %s) ORDER BY s." SCRATCH_ORDER,
                   table, parts->columns, parts->scratch_columns, table, parts->match);
     bool done = change(db, sql, err);

@@ -17,7 +17,7 @@ typedef struct {
 static void append_value(buffer *texts, const field *type, const column *values, size_t row)
 {
     static const load_style style = {.offsets = true};
-    slice bytes = column_is_null(values, row)  ? load_misfit(values, row)
+    slice bytes = column_is_null(values, row) ? load_misfit(values, row)
                   : type_is_bytes(type->type) ? column_bytes(values, row)
                                               : (slice){0};
     char *at = (char *)buffer_reserve(texts, 2 * bytes.length + SPELL_ROOM + 1);
@@ -48,13 +48,15 @@ static bool spell_row(runner *self, const row_statement *statement, const batch 
         append_value(&self->texts, &rows->schema->fields[index], values, row);
         if (!buffer_check(&self->texts, err))
             return false;
-        if (self->starts[i] + strlen((char *)self->texts.data + self->starts[i]) + 1 < self->texts.length) {
+        if (self->starts[i] + strlen((char *)self->texts.data + self->starts[i]) + 1 <
+            self->texts.length) {
             error_set(err, "PostgreSQL's text cannot hold the byte 0");
             return error_at_value(err, self->before + row, index);
         }
     }
     for (size_t i = 0; i < count; i++)
-        self->values[i] = self->starts[i] == SIZE_MAX ? NULL : (char *)self->texts.data + self->starts[i];
+        self->values[i] =
+            self->starts[i] == SIZE_MAX ? NULL : (char *)self->texts.data + self->starts[i];
     return true;
 }
 
@@ -89,7 +91,8 @@ static bool collect_results(runner *self, bool done, error *err)
 }
 
 /* libpq takes in results while it waits to send, so a batch cannot jam the connection. */
-static bool run_pipelined(runner *self, const row_statement *statement, const batch *rows, error *err)
+static bool run_pipelined(runner *self, const row_statement *statement, const batch *rows,
+                          error *err)
 {
     PGconn *handle = self->connection->handle;
     int count = (int)row_statement_count(statement);
@@ -110,8 +113,9 @@ static bool run_once(runner *self, const row_statement *statement, const buffer 
 {
     if (!spell_row(self, statement, rows, row, err))
         return false;
-    PGresult *result = PQexecParams(self->connection->handle, (const char *)sql->data,
-                                    (int)row_statement_count(statement), NULL, self->values, NULL, NULL, 0);
+    PGresult *result =
+        PQexecParams(self->connection->handle, (const char *)sql->data,
+                     (int)row_statement_count(statement), NULL, self->values, NULL, NULL, 0);
     bool done = check_result(self, result, row, matched, err);
     PQclear(result);
     return done;
@@ -134,7 +138,8 @@ static bool run_in_turn(runner *self, const row_statement *first, const row_stat
 static bool prepare(runner *self, const row_statement *first, const row_statement *otherwise,
                     error *err)
 {
-    size_t most = row_statement_count(first) + (otherwise != NULL ? row_statement_count(otherwise) : 0);
+    size_t most =
+        row_statement_count(first) + (otherwise != NULL ? row_statement_count(otherwise) : 0);
     self->values = calloc(most + 1, sizeof *self->values);
     self->starts = calloc(most + 1, sizeof *self->starts);
     if (self->values == NULL || self->starts == NULL)
@@ -146,7 +151,8 @@ static bool prepare(runner *self, const row_statement *first, const row_statemen
     if (sql == NULL || buffer_text(&self->sql[1], err) == NULL)
         return false;
     PGresult *result = PQprepare(self->connection->handle, "", sql, 0, NULL);
-    bool done = PQresultStatus(result) == PGRES_COMMAND_OK || pg_fail(self->connection, result, err);
+    bool done =
+        PQresultStatus(result) == PGRES_COMMAND_OK || pg_fail(self->connection, result, err);
     PQclear(result);
     return done;
 }
@@ -158,8 +164,9 @@ bool pg_each_row(db_connection *db, const row_statement *first, const row_statem
     bool done = prepare(&self, first, otherwise, err);
     const batch *rows;
     while (done && (done = feed->next(feed, &rows, err)) && rows != NULL) {
-        done = otherwise != NULL && unmatched != NULL ? run_in_turn(&self, first, otherwise, rows, err)
-                                                      : run_pipelined(&self, first, rows, err);
+        done = otherwise != NULL && unmatched != NULL
+                   ? run_in_turn(&self, first, otherwise, rows, err)
+                   : run_pipelined(&self, first, rows, err);
         self.before += rows->length;
     }
     buffer_free(&self.sql[0]);

@@ -21,8 +21,8 @@ static bool lite_inspect(db_connection *db, const db_table *table, schema *colum
     bool done = db_query(db, &found, err, "PRAGMA table_xinfo(%s)", table->sql_name);
     for (size_t i = 0; done && i < found.length; i++) {
         if (db_cell_integer(&found, i, 6, 0) >= 2)
-            done = text_list_add(&traits->computed, &traits->memory, slice_of(db_cell(&found, i, 1)),
-                                 err);
+            done = text_list_add(&traits->computed, &traits->memory,
+                                 slice_of(db_cell(&found, i, 1)), err);
     }
     db_rows_free(&found);
     return done;
@@ -65,8 +65,8 @@ static int bind_decimal(sqlite3_stmt *statement, int position, slice text)
     return bind_text(statement, position, text, false);
 }
 
-static int bind_value(sqlite3_stmt *statement, int position, const field *type, const column *values,
-                      size_t row)
+static int bind_value(sqlite3_stmt *statement, int position, const field *type,
+                      const column *values, size_t row)
 {
     static const load_style style = {0};
     slice text = load_misfit(values, row);
@@ -111,9 +111,9 @@ static bool prepare(lite_connection *self, prepared *statement, error *err)
     buffer sql = {0};
     row_statement_render(statement->source, "?", &sql);
     const char *text = buffer_text(&sql, err);
-    bool done = text != NULL &&
-                (sqlite3_prepare_v2(self->handle, text, -1, &statement->handle, NULL) == SQLITE_OK ||
-                 lite_fail(self, err));
+    bool done = text != NULL && (sqlite3_prepare_v2(self->handle, text, -1, &statement->handle,
+                                                    NULL) == SQLITE_OK ||
+                                 lite_fail(self, err));
     buffer_free(&sql);
     return done;
 }
