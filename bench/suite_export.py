@@ -78,7 +78,7 @@ class Trial:
         return self.contender(f"{name} from Parquet", [sys.executable, script, *what])
 
     def single_upserts(self, text: Path) -> Contender:
-        """One statement a row, sent a thousand at a time in one transaction, as a driver's batch."""
+        """One statement a row, sent a thousand at a time, all in one transaction."""
         names = ["quantity", "price", "sold", "note"]
         head, new = (
             ("on duplicate key update", "values({})")
@@ -92,9 +92,8 @@ class Trial:
             out.write("begin;\n" + "delimiter //\n" * self.mysql)
             for number, line in enumerate(lines, 1):
                 values = line.rstrip("\n").replace("\t", "','")
-                out.write(
-                    f"insert into loaded values ('{values}') {tail}{between if number % 1000 else end}\n"
-                )
+                ending = between if number % 1000 else end
+                out.write(f"insert into loaded values ('{values}') {tail}{ending}\n")
             out.write(f"commit{end}\n")
         command = self.client(f"source {script}" if self.mysql else f"\\i {script}")
         return self.contender("batched single-row upserts", ["sh", "-c", command], stale=True)

@@ -176,8 +176,13 @@ static bool load_at_once(export *self, error *err)
 {
     const export_plan *plan = &self->plan;
     export_session *session = self->sessions;
-    return session_begin(session, plan, false, err) &&
-           (export_can_roll_back(plan) || session->scratch != NULL || read_through(plan, err)) &&
+    if (!session_begin(session, plan, false, err))
+        return false;
+    if (export_updates(plan) && session->scratch == NULL && plan->loader->lend_index == NULL)
+        log_warning(
+            plan->run->job, "with no temporary table, each row takes a statement%s",
+            merge_has_index(&plan->merge) ? "" : ", which needs an index on the key to be quick");
+    return (export_can_roll_back(plan) || session->scratch != NULL || read_through(plan, err)) &&
            count_before(self, err) && run_pipeline(self, err) && commit_all(self, err);
 }
 
@@ -232,14 +237,22 @@ static bool load(export *self, error *err)
     return plan->commit_every > 0 ? load_in_steps(self, err) : load_at_once(self, err);
 }
 
+/* Whether loading the input again, a row at a time in the end, is harmless, and can be quick. */
+static bool can_search(const export *self)
+{
+    const export_plan *plan = &self->plan;
+    return export_can_reread(plan) && plan->mode != EXPORT_CALL && plan->table.transactional &&
+           self->outcome.committed.rows == 0 && !self->sessions->commit_failed &&
+           (!export_updates(plan) || merge_has_index(&plan->merge));
+}
+
 static void trace_refusal(export *self, error *refusal)
 {
     const export_plan *plan = &self->plan;
     error ignored;
     if (self->outcome.placed)
         blame_place(plan, self->outcome.place, refusal);
-    else if (refusal->kind == ERROR_VALUE && export_can_reread(plan) && plan->mode != EXPORT_CALL &&
-             plan->table.transactional && self->outcome.committed.rows == 0 &&
+    else if (refusal->kind == ERROR_VALUE && can_search(self) &&
              session_connect(self->sessions, &self->login, plan->run->job, &ignored) &&
              session_prepare(self->sessions, plan, &ignored))
         blame_search(plan, self->sessions, refusal);

@@ -66,6 +66,7 @@ bool session_commit(export_session *self, const export_plan *plan, error *err)
     bool sent = context_continues(plan->run->job, err);
     bool done = sent && db_finish(plan->loader, self->db, true, err);
     set_committing(self, false);
+    self->commit_failed = !done;
     self->in_doubt = sent && !done && err->kind != ERROR_VALUE;
     if (done)
         self->at_risk = false;

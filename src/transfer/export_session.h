@@ -22,7 +22,8 @@ single_feed single_feed_of(const batch *rows);
 typedef struct {
     pthread_mutex_t lock;
     db_connection *db;
-    bool committing;     /* a commit is never cancelled, so that its outcome is known */
+    bool committing; /* a commit is never cancelled, so that its outcome is known */
+    bool commit_failed;
     bool in_doubt;       /* the connection failed during a commit */
     bool at_risk;        /* a table that cannot roll back may have changed */
     const char *scratch; /* this transaction's temporary table, or NULL */

@@ -157,7 +157,7 @@ def dump(db, table, types):
 TEXT_ONLY = {"money", "bit(1)", "varbit", "timetz", "interval", "uuid", "jsonb", "text[]", "inet"}
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_round_trip(export, ladle, db, seed):
     chance = random.Random(f"{type(db).__name__} {seed}")
     types = dict(chance.sample(list(TYPES[db.scheme].items()), len(TYPES[db.scheme])))

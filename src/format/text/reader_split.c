@@ -297,10 +297,14 @@ void splitter_put_back(splitter *self, const text_record *record)
 /* To Sqoop an escaped letter is that letter. */
 static uint8_t escaped_byte(const text_layout *layout, uint8_t byte)
 {
-    static const char letters[] = "nrtbZ0", meanings[] = "\n\r\t\b\032\0";
-    size_t known = layout->mysql_escapes ? strlen(letters) : layout->hive_escapes ? 2 : 0;
-    const char *letter = memchr(letters, byte, known);
-    return letter != NULL ? (uint8_t)meanings[letter - letters] : byte;
+    static const uint8_t letters[][2] = {{'n', '\n'}, {'r', '\r'},   {'t', '\t'},
+                                         {'b', '\b'}, {'Z', '\032'}, {'0', '\0'}};
+    size_t known = layout->mysql_escapes ? COUNT_OF(letters) : layout->hive_escapes ? 2 : 0;
+    for (size_t i = 0; i < known; i++) {
+        if (letters[i][0] == byte)
+            return letters[i][1];
+    }
+    return byte;
 }
 
 void splitter_unescape(const splitter *self, const text_field *raw, buffer *into)

@@ -35,13 +35,14 @@ static size_t take_row_number(char *message)
 static bool is_about_data(unsigned code, const char *state)
 {
     static const char *const classes[] = {"22", "23", "01", "44", "45"};
-    enum { MYSQL_CHECK_VIOLATED = 3819 };
+    enum { MYSQL_CHECK_VIOLATED = 3819, MYSQL_IMPOSSIBLE_CONVERSION = 3988 };
     for (size_t i = 0; i < COUNT_OF(classes); i++) {
         if (text_starts_with(state, classes[i]))
             return true;
     }
     return code == ER_TRUNCATED_WRONG_VALUE_FOR_FIELD || code == MYSQL_CHECK_VIOLATED ||
-           code == ER_NO_PARTITION_FOR_GIVEN_VALUE || code == ER_WARN_INVALID_TIMESTAMP;
+           code == MYSQL_IMPOSSIBLE_CONVERSION || code == ER_NO_PARTITION_FOR_GIVEN_VALUE ||
+           code == ER_WARN_INVALID_TIMESTAMP;
 }
 
 bool my_fail_at(unsigned code, const char *state, const char *message, my_rows rows, error *err)
