@@ -1,4 +1,4 @@
-"""Imports to Avro, ORC and gzip text beside the floor, and their sizes beside Spark's and gzip's."""
+"""Imports to Avro, ORC and gzip text beside the floor, with sizes beside Spark's and gzip's."""
 
 import subprocess
 

@@ -48,13 +48,12 @@ static int ascending(const void *a, const void *b)
 /* `leaves` are a count times 512 plus a symbol, sorted. Gives the greatest depth. */
 static unsigned set_depths(alphabet *self, const uint32_t *leaves, size_t used, uint32_t floor)
 {
-    uint32_t weights[2 * SYMBOLS];
-    uint16_t parents[2 * SYMBOLS];
-    uint8_t depths[2 * SYMBOLS];
+    uint32_t weights[2 * SYMBOLS] = {0};
+    uint16_t parents[2 * SYMBOLS] = {0};
+    uint8_t depths[2 * SYMBOLS] = {0};
     for (size_t i = 0; i < used; i++)
         weights[i] = leaves[i] / 512 > floor ? leaves[i] / 512 : floor;
     for (size_t made = used, leaf = 0, node = used; made < 2 * used - 1; made++) {
-        weights[made] = 0;
         for (int child = 0; child < 2; child++) {
             bool take_leaf = leaf < used && (node == made || weights[leaf] <= weights[node]);
             size_t taken = take_leaf ? leaf++ : node++;
@@ -62,7 +61,6 @@ static unsigned set_depths(alphabet *self, const uint32_t *leaves, size_t used, 
             parents[taken] = (uint16_t)made;
         }
     }
-    depths[2 * used - 2] = 0;
     for (size_t i = 2 * used - 2; i-- > 0;)
         depths[i] = depths[parents[i]] + 1;
     for (size_t i = 0; i < used; i++)

@@ -33,7 +33,6 @@ typedef union {
 
 /* `stop` takes a zeroed state, or one that was stopped. */
 typedef struct {
-    size_t state_bytes;
     bool (*start)(engine_state *state, codec kind);
     bool (*run)(engine_state *state, step *work);
     void (*stop)(engine_state *state);
@@ -204,12 +203,12 @@ static void zstd_unpack_stop(engine_state *state)
 static const engine *engine_for(codec kind, bool packing, error *err)
 {
     static const engine engines[][2] = {
-        [CODEC_DEFLATE] = {{sizeof(struct inflate_state), inflate_start, inflate_run, stop_nothing},
-                           {sizeof(engine_state), deflate_start, deflate_run, deflate_stop}},
-        [CODEC_BZIP2] = {{sizeof(bz_stream), bzip2_unpack_start, bzip2_unpack, bzip2_unpack_stop},
-                         {sizeof(bz_stream), bzip2_pack_start, bzip2_pack, bzip2_pack_stop}},
-        [CODEC_ZSTD] = {{sizeof(void *), zstd_unpack_start, zstd_unpack, zstd_unpack_stop},
-                        {sizeof(void *), zstd_pack_start, zstd_pack, zstd_pack_stop}},
+        [CODEC_DEFLATE] = {{inflate_start, inflate_run, stop_nothing},
+                           {deflate_start, deflate_run, deflate_stop}},
+        [CODEC_BZIP2] = {{bzip2_unpack_start, bzip2_unpack, bzip2_unpack_stop},
+                         {bzip2_pack_start, bzip2_pack, bzip2_pack_stop}},
+        [CODEC_ZSTD] = {{zstd_unpack_start, zstd_unpack, zstd_unpack_stop},
+                        {zstd_pack_start, zstd_pack, zstd_pack_stop}},
     };
     if (kind >= CODEC_GZIP && kind <= CODEC_ZSTD)
         return &engines[kind == CODEC_GZIP ? CODEC_DEFLATE : kind][packing];
@@ -284,7 +283,7 @@ bool stepped_open_output(codec kind, output *under, output **opened, error *err)
     self->kind = kind;
     self->engine = chosen;
     self->filled = 0;
-    self->state = calloc(1, chosen->state_bytes);
+    self->state = calloc(1, sizeof(engine_state));
     if (self->state == NULL || !chosen->start(self->state, kind)) {
         stepped_output_free(&self->base);
         return error_memory(err);
@@ -345,7 +344,7 @@ bool stepped_open_input(codec kind, input *under, input **opened, error *err)
     if (chosen == NULL)
         return false;
     stepped_input *self = malloc(sizeof *self);
-    engine_state *state = calloc(1, chosen->state_bytes);
+    engine_state *state = calloc(1, sizeof(engine_state));
     if (self == NULL || state == NULL) {
         free(self);
         free(state);

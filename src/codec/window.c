@@ -5,7 +5,7 @@
 static bool read_more(window *self, size_t wanted, error *err)
 {
     buffer *bytes = &self->bytes;
-    if (self->position > 0) {
+    if (bytes->data != NULL && self->position > 0) {
         bytes->length -= self->position;
         memmove(bytes->data, bytes->data + self->position, bytes->length);
         self->position = 0;

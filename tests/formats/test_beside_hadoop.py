@@ -79,7 +79,8 @@ def test_text_and_the_programs(ladle, postgres, program, rows):
 
 
 PARCELS = """create table t (id int, big bigint, flag tinyint(1), single float, ratio double,
-    price decimal(30,4), note text, day date, clock time, seen datetime(6), raw varbinary(9), photo blob);
+    price decimal(30,4), note text, day date, clock time, seen datetime(6),
+    raw varbinary(9), photo blob);
 insert into t values (0, -9223372036854775808, 1, 1.5, -0.125, -12345678901234567890123456.7890,
     repeat('茶', 50), '1969-12-31', '01:02:03', '1969-12-31 23:59:59.999999', x'00ff', x'ffd8');
 insert into t (id, price, note) select seq, seq / 100, md5(seq) from seq_1_to_19999"""

@@ -30,8 +30,8 @@ def test_a_damaged_file_is_named_and_nothing_is_loaded(ladle, sqlite, tmp_path, 
 @pytest.mark.parametrize("kind", KINDS)
 def test_large_objects_stay_inline(ladle, postgres, kind):
     postgres.sql("""create table t (id int, body text, photo bytea);
-        insert into t values (1, 'a', 'b'), (2, repeat('茶', 1500000), repeat('xy', 8500000)::bytea),
-        (3, null, '')""")
+        insert into t values (1, 'a', 'b'), (2, repeat('茶', 1500000),
+        repeat('xy', 8500000)::bytea), (3, null, '')""")
     import_as(ladle, postgres, kind, "--inline-lob-limit", "100", "--compression-codec", "snappy")
     assert sorted(path.name[:4] for path in (ladle.folder / kind).iterdir()) == ["_SUC", "part"]
     assert_exported(ladle, postgres, kind)

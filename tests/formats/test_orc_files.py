@@ -45,7 +45,8 @@ def test_what_arrow_writes_is_exported(ladle, postgres, tmp_path, options):
 
 def test_integers_of_mysql_keep_their_width(ladle, mariadb):
     mariadb.sql(f"""create table t (tiny tinyint, u bigint unsigned, span time);
-        insert into t select cast(seq div 5 as signed) - 128, {2**64 - 1} - seq, '-30:00:00' from seq_0_to_1279""")
+        insert into t select cast(seq div 5 as signed) - 128, {2**64 - 1} - seq, '-30:00:00'
+        from seq_0_to_1279""")
     table = pyarrow.orc.read_table(import_as(ladle, mariadb, "orc"))
     assert table.schema.types == [pa.int8(), pa.decimal128(20, 0), pa.string()]
     assert table.to_pylist() == [
@@ -71,7 +72,8 @@ def test_arrows_form_of_that_second_is_read(ladle, postgres, tmp_path):
 
 def test_a_large_table_is_cut_into_stripes(ladle, postgres):
     postgres.sql("""create table t as select n id, 'word ' || n % 9 word,
-        case when n % 10 > 0 then repeat(md5(n::text), 70) end note from generate_series(1, 21000) n""")
+        case when n % 10 > 0 then repeat(md5(n::text), 70) end note
+        from generate_series(1, 21000) n""")
     file = pyarrow.orc.ORCFile(import_as(ladle, postgres, "orc", "--compression-codec", "none"))
     assert file.nstripes > 1
     assert file.read(["word"])["word"].to_pylist() == [f"word {n % 9}" for n in range(1, 21001)]

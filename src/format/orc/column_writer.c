@@ -398,12 +398,14 @@ bool orc_column_end_stripe(orc_column *self, Orc__Encoding *encoding, error *err
                                           : ENCODING_DIRECT;
     encoding->has_entries = has_dictionary(self);
     encoding->entries = (uint32_t)self->words.count;
+    dictionary_free(&self->words);
+    buffer_free(&self->indexes);
     return settle(self, true, err);
 }
 
 size_t orc_column_memory(const orc_column *self)
 {
-    size_t bytes = self->groups.length + self->indexes.length + dictionary_memory(&self->words);
+    size_t bytes = self->groups.capacity + self->indexes.capacity + dictionary_memory(&self->words);
     for (stream_kind kind = 0; kind < STREAM_KINDS; kind++)
         bytes += sink_memory(&self->streams[kind]);
     return bytes;

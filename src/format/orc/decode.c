@@ -136,7 +136,7 @@ static void decode_patched(cursor *from, uint64_t *values, size_t count, unsigne
     uint8_t third = cursor_byte(from), fourth = cursor_byte(from);
     unsigned base_bits = 8 * (third / 32U + 1), patch_bits = orc_widths[third % 32];
     unsigned entry_bits = patch_bits + fourth / 32U + 1, code = 0;
-    uint64_t base, patches[32], sign = UINT64_C(1) << (base_bits - 1);
+    uint64_t base = 0, patches[32] = {0}, sign = UINT64_C(1) << (base_bits - 1);
     unpack_bits(from, &base, 1, base_bits);
     unpack_bits(from, values, count, width);
     if (entry_bits > 64 || width == 64) {

@@ -40,6 +40,8 @@ bool sink_settle(sink *self, block_codec *blocks, bool all, error *err)
     }
     self->plain.length = cursor_left(&from);
     memmove(self->plain.data, from.at, self->plain.length);
+    if (all)
+        buffer_free(&self->plain);
     return true;
 }
 

@@ -24,8 +24,7 @@ static inline slice sink_contents(const sink *self)
 
 static inline size_t sink_memory(const sink *self)
 {
-    size_t plain = self->packed.length > 0 ? self->plain.capacity : self->plain.length;
-    return self->held.capacity + plain + self->packed.length;
+    return self->held.capacity + self->plain.capacity + self->packed.length;
 }
 
 void sink_free(sink *self);

@@ -342,7 +342,7 @@ bool orc_open_reader(const format_options *options, const schema *expected, inpu
     orc_reader *self = malloc(sizeof *self);
     if (self == NULL)
         return error_memory(err);
-    *self = (orc_reader){.base = {&functions}, .in = in};
+    *self = (orc_reader){.base.functions = &functions, .in = in};
     if (!read_tail(self, err)) {
         free_reader(&self->base);
         return false;
