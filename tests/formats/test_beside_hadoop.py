@@ -133,3 +133,11 @@ def test_a_sequence_file_of_other_columns_is_refused(ladle, postgres):
     path = import_as(ladle, postgres, "sequence")
     problem = ladle.fails("export", *postgres.login, "--table", "other", "--export-dir", "sequence")
     assert path.name in problem and "columns of the table" in problem
+
+
+def test_a_reference_to_an_external_value_is_refused(ladle, mariadb):
+    mariadb.sql("create table t (photo blob); insert into t values ('picture')")
+    path = import_as(ladle, mariadb, "sequence")
+    path.write_bytes(path.read_bytes().replace(b"\0\0\0\0\7picture", b"\1\2lf" + bytes(8)))
+    problem = ladle.fails("export", *mariadb.login, "--table", "t", "--export-dir", "sequence")
+    assert "column photo" in problem and "externalLob" in problem

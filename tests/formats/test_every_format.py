@@ -1,7 +1,7 @@
-"""Damaged files, very large values, and codecs that a format does not have."""
+"""What holds for every format: damage, very large values, missing codecs, merges."""
 
 import pytest
-from format_tables import FLAGS, assert_exported, import_as
+from format_tables import FLAGS, assert_exported, create, import_as
 
 KINDS = ["avro", "orc", "sequence"]
 STORAGE = [
@@ -45,3 +45,15 @@ def test_a_codec_that_the_format_lacks_is_refused(ladle, sqlite, tmp_path, kind,
     options = ["--table", "t", FLAGS[kind], "--compression-codec", codec]
     assert f"compressed with {codec}" in ladle.fails("import", *sqlite.login, *options)
     assert not (tmp_path / "t").exists()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_changed_rows_are_merged_into_a_dataset(ladle, postgres, kind):
+    create(postgres, 300)
+    postgres.sql("alter table t drop clock, add changed timestamp default '2020-01-01'")
+    import_as(ladle, postgres, kind)
+    postgres.sql("update t set note = 'new', changed = '2021-01-01' where id % 7 = 0")
+    later = ["--check-column", "changed", "--last-value", "2020-06-01", "--merge-key", "id"]
+    where = ["--table", "t", "--target-dir", kind, FLAGS[kind]]
+    ladle("import", *postgres.login, *where, "--incremental", "lastmodified", *later)
+    assert_exported(ladle, postgres, kind)
