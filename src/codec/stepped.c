@@ -202,16 +202,16 @@ static void zstd_unpack_stop(engine_state *state)
 
 static const engine *engine_for(codec kind, bool packing, error *err)
 {
-    static const engine engines[][2] = {
-        [CODEC_DEFLATE] = {{inflate_start, inflate_run, stop_nothing},
-                           {deflate_start, deflate_run, deflate_stop}},
-        [CODEC_BZIP2] = {{bzip2_unpack_start, bzip2_unpack, bzip2_unpack_stop},
-                         {bzip2_pack_start, bzip2_pack, bzip2_pack_stop}},
-        [CODEC_ZSTD] = {{zstd_unpack_start, zstd_unpack, zstd_unpack_stop},
-                        {zstd_pack_start, zstd_pack, zstd_pack_stop}},
-    };
-    if (kind >= CODEC_GZIP && kind <= CODEC_ZSTD)
-        return &engines[kind == CODEC_GZIP ? CODEC_DEFLATE : kind][packing];
+    static const engine deflate[] = {{inflate_start, inflate_run, stop_nothing},
+                                     {deflate_start, deflate_run, deflate_stop}};
+    static const engine bzip2[] = {{bzip2_unpack_start, bzip2_unpack, bzip2_unpack_stop},
+                                   {bzip2_pack_start, bzip2_pack, bzip2_pack_stop}};
+    static const engine zstd[] = {{zstd_unpack_start, zstd_unpack, zstd_unpack_stop},
+                                  {zstd_pack_start, zstd_pack, zstd_pack_stop}};
+    if (kind == CODEC_GZIP || kind == CODEC_DEFLATE)
+        return &deflate[packing];
+    if (kind == CODEC_BZIP2 || kind == CODEC_ZSTD)
+        return kind == CODEC_BZIP2 ? &bzip2[packing] : &zstd[packing];
     error_set(err, "there are no streams in the codec %s", codec_name(kind));
     return NULL;
 }
