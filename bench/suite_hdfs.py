@@ -19,7 +19,7 @@ def print_without_start_up(results: dict[str, Result]) -> None:
 
 def copy_large_file(bench: Bench, cluster: Cluster) -> None:
     size = max(1, round(1024 * bench.scale))
-    source, empty, copy = bench.folder / "large", bench.folder / "empty", bench.out / "copy"
+    source, empty, copy = bench.folder / "large", bench.folder / "empty", bench.folder / "copy"
     with open(source, "wb") as file:
         file.writelines(os.urandom(MIB) for _ in range(size))
     empty.touch()
@@ -33,11 +33,9 @@ def copy_large_file(bench: Bench, cluster: Cluster) -> None:
 
         return Contender(name, [*command, "/tmp/large"], clear, env=cluster.environment)
 
-    def reader(name: str, command: list[str | Path], original: Path) -> Contender:
-        def check() -> None:
-            assert filecmp.cmp(copy, original, shallow=False)
-
-        return Contender(name, [*command, copy], bench.out.mkdir, check, cluster.environment)
+    def reader(name: str, command: list[str | Path]) -> Contender:
+        discarding = ["sh", "-c", 'exec "$@" >/dev/null', "sh"]
+        return Contender(name, [*discarding, *command], env=cluster.environment)
 
     ours_writing = writer("ladle", [*ours, f"file://{source}"])
     writers = [
@@ -47,12 +45,13 @@ def copy_large_file(bench: Bench, cluster: Cluster) -> None:
     ]
     print_without_start_up(bench.compare(f"HDFS: write {size} MiB", writers))
     bench.time(ours_writing)
-    url = cluster.url + "/tmp/large"
+    bench.time(Contender("check", [*ours, "/tmp/large", f"file://{copy}"], env=cluster.environment))
+    assert filecmp.cmp(copy, source, shallow=False)
+    copy.unlink()
     readers = [
-        # Through standard output, because a file of its own Ladle would sync and -get does not.
-        reader("ladle", ["sh", "-c", '"$0" "$1" - >"$2"', *ours, url], source),
-        reader("hdfs dfs -get", [*theirs, "-get", url], source),
-        reader("hdfs dfs -get, an empty file", [*theirs, "-get", "/tmp/empty"], empty),
+        reader("ladle", [*ours, "/tmp/large", "-"]),
+        reader("hdfs dfs -cat", [*theirs, "-cat", "/tmp/large"]),
+        reader("hdfs dfs -cat, an empty file", [*theirs, "-cat", "/tmp/empty"]),
     ]
     print_without_start_up(bench.compare(f"HDFS: read {size} MiB", readers))
     source.unlink()

@@ -1,5 +1,7 @@
 """Servers that fail at a chosen moment."""
 
+import signal
+import socket
 import time
 
 import pytest
@@ -113,6 +115,23 @@ def test_fail_over_during_a_write(hadoop, etl, hdfs_folder, crash):
         writer.finish(CONTENT[3 * MIB :])
     assert_whole(hadoop, path)
     assert etl.get(f"webhdfs://{NAMESERVICE}{path}") == CONTENT
+
+
+def test_silent_namenode(ladle):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"hdfs://127.0.0.1:{silent.getsockname()[1]}/file"
+        log = Copier(ladle.env).get_fails(url, {"ipc.client.rpc-timeout.ms": 200})
+    assert "did not answer within 0.2 seconds" in log
+
+
+def test_interrupt_while_waiting_for_a_namenode(ladle, sqlite):
+    sqlite.sql("create table t (id integer primary key)")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"hdfs://127.0.0.1:{silent.getsockname()[1]}/t"
+        command = ["import", *sqlite.login, "--table", "t", "--target-dir", url]
+        with ladle.start(*command) as run, silent.accept()[0]:
+            run.send_signal(signal.SIGINT)
+            assert "interrupted" in run.communicate(timeout=60)[1]
 
 
 def test_idle_writer_keeps_its_lease_and_pipeline(ladle, tmp_path):

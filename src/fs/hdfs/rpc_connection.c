@@ -107,12 +107,12 @@ static hadoop_outcome receive_wrapped(rpc_connection *self, rpc_exchange *call, 
     rpc_exchange envelope = {
         .id = CALL_SASL, .reply_type = &pb__sasl__descriptor, .memory = call->memory};
     hadoop_outcome outcome = receive_frame(self, &envelope, err);
-    if (outcome != HADOOP_DONE) {
+    const Pb__Sasl *message = envelope.reply;
+    if (message == NULL) {
         if (err->kind != ERROR_CANCELLED) /* unprotected words are no fact about a file */
             err->kind = ERROR_GENERAL;
         return outcome;
     }
-    const Pb__Sasl *message = envelope.reply;
     self->frame.length = 0;
     if (!sasl_unwrap(self->sasl, protobuf_slice(message->token), &self->frame, err))
         return HADOOP_UNREACHABLE;
@@ -229,9 +229,9 @@ static hadoop_outcome authenticate(rpc_connection *self, arena *memory, buffer *
     rpc_exchange call = {CALL_SASL, 0, NULL, &next.base, &pb__sasl__descriptor, memory, NULL};
     for (int round = 0; round < 8; round++) {
         hadoop_outcome outcome = rpc_send_and_receive(self, &call, err);
-        if (outcome != HADOOP_DONE)
-            return outcome;
         Pb__Sasl *received = call.reply;
+        if (outcome != HADOOP_DONE || received == NULL)
+            return outcome;
         if (received->state == STATE_SUCCESS)
             return conclude(self, received, token, err) ? HADOOP_DONE : HADOOP_REFUSED;
         if (!answer(self, received, memory, &next, token, err))
