@@ -266,6 +266,8 @@ static bool digest_unwrap(sasl_client *base, slice wrapped, buffer *into, error 
     size_t start = into->length, sealed = wrapped.length - TRAILER;
     if (wrapped.length < MAC + TRAILER || (side->cipher != NULL && sealed % DES_BLOCK != 0))
         return error_set(err, "a protected message is cut short");
+    if (buffer_reserve(into, sealed) == NULL)
+        return error_memory(err);
     buffer_append(into, wrapped.data, sealed);
     if (!apply_cipher(side, into, start, err))
         return false;

@@ -1,6 +1,8 @@
 """Kerberos, delegation tokens and HTTPS."""
 
+import re
 import subprocess
+import time
 import uuid
 
 import pytest
@@ -66,6 +68,20 @@ def test_privacy_without_aes(secure_hadoop, alice, path):
 def test_keytab(secure_hadoop, stranger, kdc, path, tmp_path, variable):
     carol = stranger.but(KRB5CCNAME=tmp_path / "tickets", **{variable: kdc.keytab("carol")})
     round_trip(secure_hadoop, carol, path, "carol")
+
+
+def test_keytab_outlasts_its_tickets(secure_hadoop, stranger, kdc, path, web, tmp_path):
+    brief = tmp_path / "krb5.conf"
+    brief.write_text(kdc.config.read_text().replace("rdns =", "ticket_lifetime = 4s\nrdns ="))
+    frank = stranger.but(KRB5_CONFIG=brief, KRB5KEYTAB=kdc.keytab("frank"))
+    secure_hadoop.write(path, CONTENT)
+    with frank.reading(web + path) as reader:
+        start = reader.receive(1)
+        time.sleep(5)
+        reader.finish()
+    assert start + reader.rest == CONTENT
+    logins = re.findall(r"AS_REQ.*ISSUE.*frank@", (kdc.folder / "kdc.log").read_text())
+    assert len(logins) >= 2
 
 
 def test_principal_chooses_from_a_keytab(secure_hadoop, stranger, kdc, path):

@@ -128,6 +128,8 @@ public final class HadoopCluster {
             client.addResource(new Path(file));
         }
         client.setBoolean("fs.hdfs.impl.disable.cache", true);
+        // The administrator's tools do not retry on a connection that a restart has broken.
+        client.setInt("ipc.client.connection.maxidletime", 100);
     }
 
     /** Runs one of Hadoop's command-line tools. Returns its exit status and what it printed. */

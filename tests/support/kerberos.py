@@ -15,16 +15,10 @@ import time
 from pathlib import Path
 from typing import Self
 
+from support.servers import free_port
 from support.tools import ToolError
 
 REALM = "LADLE.TEST"
-
-
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port: int = probe.getsockname()[1]
-    return port
 
 
 class Kdc:
@@ -71,11 +65,11 @@ class Kdc:
                 self._run("kadmin.local", "-q", f"ktadd -norandkey -k {keytab} {principal}")
         return keytab
 
-    def ticket_cache(self, principal: str, lifetime: str = "10h") -> str:
+    def ticket_cache(self, principal: str) -> str:
         """A value for KRB5CCNAME, as after `kinit principal`."""
-        cache = f"FILE:{self.folder / principal.replace('/', '_')}-{lifetime}.tickets"
+        cache = f"FILE:{self.folder / principal.replace('/', '_')}.tickets"
         keytab = str(self.keytab(principal))
-        self._run("kinit", "-l", lifetime, "-c", cache, "-k", "-t", keytab, principal)
+        self._run("kinit", "-c", cache, "-k", "-t", keytab, principal)
         return cache
 
     def _run(self, program: str, *arguments: str) -> None:
