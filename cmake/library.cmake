@@ -15,7 +15,8 @@ set_target_properties(shared PROPERTIES OUTPUT_NAME ladle EXPORT_NAME ladle
 # only be once they are weak.
 add_custom_command(OUTPUT libladle.a DEPENDS core $<TARGET_OBJECTS:core> COMMAND_EXPAND_LISTS
   COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o ${GENERATED}/ladle.o $<TARGET_OBJECTS:core>
-  COMMAND ${CMAKE_OBJCOPY} --wildcard --weaken-symbol=_Z* ${GENERATED}/ladle.o
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --weaken-symbol=_Z*fast_float* --weaken-symbol=_Z*dragonbox*
+          --weaken-symbol=_ZZ* --weaken-symbol=_ZGVZ* ${GENERATED}/ladle.o
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=ladle_* ${GENERATED}/ladle.o
   COMMAND ${CMAKE_AR} rcs libladle.a ${GENERATED}/ladle.o VERBATIM)
 add_custom_target(static ALL DEPENDS libladle.a)
