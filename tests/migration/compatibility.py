@@ -1,4 +1,4 @@
-"""To renew the tables of docs/moving-from-sqoop.md: make && python3 tests/migration/compatibility.py"""
+"""To renew the manual's tables: make && python3 tests/migration/compatibility.py"""
 
 import subprocess
 from pathlib import Path

@@ -11,7 +11,8 @@ COMMON = (
     "--connection-manager org.apache.sqoop.manager.MySQLManager, --driver com.mysql.jdbc.Driver, "
     "--hadoop-mapred-home /h, --hadoop-home /h, --password p, --password-file /p, -P, "
     "--password-alias a, --verbose, --connection-param-file p.properties, --relaxed-isolation, "
-    "--skip-dist-cache, --temporary-rootdir /t, --throw-on-error, --oracle-escaping-disabled false, "
+    "--skip-dist-cache, --temporary-rootdir /t, --throw-on-error, "
+    "--oracle-escaping-disabled false, "
     "--metadata-transaction-isolation-level TRANSACTION_READ_UNCOMMITTED, "
     "-D mapred.job.name=n, -fs file:///, -jt local, -files a, -libjars a.jar, -archives a.zip"
 )
@@ -140,7 +141,8 @@ def people(mariadb):
 def test_what_airflow_generates(sqoop, people):
     """SqoopHook puts properties and Hadoop's options first, and the table last."""
     start = shlex.split(
-        "-D mapred.map.max.attempts=1 -fs file:/// -jt local -libjars a.jar -files a -archives a.zip "
+        "-D mapred.map.max.attempts=1 -fs file:/// -jt local -libjars a.jar "
+        "-files a -archives a.zip "
         f"--username {people.user} --password {people.password} --verbose --num-mappers 2 "
         f"--connect {people.url}"
     )
@@ -166,7 +168,8 @@ def test_what_airflow_generates(sqoop, people):
         *start,
         *shlex.split(
             "--input-null-string null --input-null-non-string null --staging-table stage "
-            "--clear-staging-table --enclosed-by '\"' --escaped-by '\\' --input-fields-terminated-by , "
+            "--clear-staging-table --enclosed-by '\"' --escaped-by '\\' "
+            "--input-fields-terminated-by , "
             "--input-lines-terminated-by '\n' --input-optionally-enclosed-by '\"' --batch "
             "--relaxed-isolation --export-dir out --table copy"
         ),
@@ -193,8 +196,8 @@ def test_what_dolphinscheduler_generates(sqoop, people):
     people.sql("insert into copy values (1, 'old')")
     sqoop(
         *shlex.split(
-            f"export {start} --export-dir out {dolphin_login(people)} --table copy --columns id,name "
-            f"{layout} --update-key id --update-mode allowinsert"
+            f"export {start} --export-dir out {dolphin_login(people)} --table copy "
+            f"--columns id,name {layout} --update-key id --update-mode allowinsert"
         )
     )
     assert people.sql("select name from copy where id <> 2") == "Ann\nBo\n"

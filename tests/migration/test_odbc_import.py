@@ -49,7 +49,8 @@ TYPES = {
              18446744073709551615, 1, 5, 18446744073709551615, 1.2345678, 0.30000000000000004,
              -123456789.120, 12345678901234567890123456789012345.123456789012345678901234567891,
              'é', '😀😀😀😀😀', 'größe', 'a\r\nb\\\0c', x'00ff10', x'0000', '1582-10-10',
-             '01:02:03.45', '2021-03-14 02:30:00.678', '2001-09-09 03:46:40.000001', 2024, 'a', '[1]'),
+             '01:02:03.45', '2021-03-14 02:30:00.678', '2001-09-09 03:46:40.000001',
+             2024, 'a', '[1]'),
             (2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 3e38, 1e-300, 0, 0, '', '', '', '', '', '',
              '0000-00-00', '00:00', '0000-00-00', '1970-01-01 00:00:01', 1901, 'b', '{}');
         insert into t (id) values (3);""",
@@ -57,9 +58,11 @@ TYPES = {
         create table t (id integer primary key, b bigint, ok boolean, d real, n numeric,
             v varchar(2), body text, raw blob, born date, at time, seen datetime);
         insert into t values
-            (1, 9223372036854775807, 1, 0.30000000000000004, 12.5, 'longer than 😀 said', 'é
-b\\', x'00ff10', '1582-10-10', '01:02:03.45', '2021-03-14 02:30:00.678'),
-            (2, 0, 0, 1e300, 0, '', 'X''41''', x'', '0001-01-01', '00:00:00', '1969-12-31 23:59:59');
+            (1, 9223372036854775807, 1, 0.30000000000000004, 0.30000000000000004,
+             'longer than 😀 said', 'é' || char(0, 10) || 'b', x'00ff10',
+             '1582-10-10', '01:02:03.45', '2021-03-14 02:30:00.678'),
+            (2, 0, 0, 1e300, 0, '', 'X''41''', x'', '0001-01-01', '00:00:00',
+             '1969-12-31 23:59:59');
         insert into t (id) values (3);""",
 }
 
@@ -107,7 +110,8 @@ def test_values_that_drivers_would_change(ladle, route):
         {
             "postgresql": "create table t (d date, s timestamp, n numeric(5,2), t time);"
             "insert into t values ('infinity', '0044-03-15 BC', 'NaN', '24:00');",
-            "mysql": "create table t (d date, t time); insert into t values ('2020-00-08', '-30:00');",
+            "mysql": "create table t (d date, t time);"
+            "insert into t values ('2020-00-08', '-30:00');",
         }[route.scheme]
     )
     for source in (["--table", "t"], ["--query", "select * from t where $CONDITIONS"]):
@@ -212,7 +216,8 @@ def test_the_standard_dialect_fetches_times_in_binary(ladle, route):
 def test_catalog_tools_and_odd_names(ladle, route):
     quote = "`" if route.scheme == "mysql" else '"'
     route.sql(
-        """create table "a_b" (id int); create table "axb" (other int); insert into "a_b" values (1);
+        """create table "a_b" (id int); create table "axb" (other int);
+        insert into "a_b" values (1);
         create table "Größe it's" ("my 列" int primary key); insert into "Größe it's" values (7);
         create view seen as select * from "a_b";""".replace('"', quote)
     )

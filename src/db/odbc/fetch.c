@@ -83,7 +83,8 @@ static binding choose_binding(const odbc_connection *db, const field *wanted, co
     if (chosen.width > 0)
         return chosen;
     size_t longest = longest_value(db, wanted, type), terminated = longest > 0 ? longest + 1 : 0;
-    if (wanted->type == TYPE_BINARY)
+    bool text_as_blob = db->vendor->untyped && odbc_rule_of(db, wanted)->type == TYPE_STRING;
+    if (wanted->type == TYPE_BINARY || text_as_blob)
         return (binding){.c_type = SQL_C_BINARY, .width = longest};
     if (wanted->type == TYPE_STRING) /* a character takes up to four bytes in either encoding */
         return (binding){.c_type = odbc_text_type(db), .width = 4 * terminated};

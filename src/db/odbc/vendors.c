@@ -143,8 +143,11 @@ static const type_rule mysql_types[] = {
     {0},
 };
 
-/* The driver reads every value as text, which has only 15 digits of a real. */
+/* The driver reads every value as text, which has 15 digits of a real, and ends at a NUL. */
 #define SQLITE_REAL .select = "CASE typeof(%s) WHEN 'real' THEN printf('%!.20e', %s) ELSE %s END"
+#define SQLITE_DECIMAL                                                                       \
+    .select = "CASE WHEN typeof(%s) = 'real' AND %s <> CAST(CAST(%s AS TEXT) AS REAL) THEN " \
+              "printf('%!.17g', %s) ELSE %s END"
 
 static const type_rule sqlite_types[] = {
     NAMED("bool*", BOOL, BIT),
@@ -152,15 +155,15 @@ static const type_rule sqlite_types[] = {
     NAMED("*real*", DOUBLE, DOUBLE, SQLITE_REAL),
     NAMED("*floa*", DOUBLE, DOUBLE, SQLITE_REAL),
     NAMED("*doub*", DOUBLE, DOUBLE, SQLITE_REAL),
-    NAMED("dec*", NUMERIC, DECIMAL),
-    NAMED("num*", NUMERIC, NUMERIC),
+    NAMED("dec*", NUMERIC, DECIMAL, SQLITE_DECIMAL),
+    NAMED("num*", NUMERIC, NUMERIC, SQLITE_DECIMAL),
     NAMED("*blob*", BINARY, VARBINARY),
     NAMED("*binary*", BINARY, VARBINARY),
     NAMED("datetime*", TIMESTAMP, TIMESTAMP),
     NAMED("timestamp*", TIMESTAMP, TIMESTAMP),
     NAMED("date*", DATE, DATE),
     NAMED("time*", TIME, TIME),
-    NAMED("*", STRING, VARCHAR),
+    NAMED("*", STRING, VARCHAR, .select = "CAST(%s AS BLOB)"),
     {0},
 };
 
