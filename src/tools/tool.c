@@ -12,7 +12,7 @@ const tool *tool_at(size_t index)
 
 bool tool_find(const char *name, const tool **found, error *err)
 {
-    const char *names[COUNT_OF(tools)];
+    const char *names[COUNT_OF(tools)] = {0};
     for (size_t i = 0; tools[i] != NULL; i++) {
         names[i] = tools[i]->name;
         if (strcmp(names[i], name) == 0) {
