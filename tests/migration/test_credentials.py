@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from support import hadoop, tools
+from support.s3 import Minio
 from support.servers import Server
 
 PATH = "hadoop.security.credential.provider.path"
@@ -28,6 +29,7 @@ def stores(tmp_path_factory):
     create("open.jceks", "odd", ODD_PASSWORD)
     create("open.jceks", "Shop.Password", Server.password)
     create("guarded.jceks", "guarded", Server.password, HADOOP_CREDSTORE_PASSWORD=STORE_PASSWORD)
+    create("open.jceks", "fs.s3a.secret.key", Minio.secret_key)
     return folder
 
 
@@ -88,3 +90,12 @@ def test_stores_that_cannot_be_read(ladle, postgres, stores, tmp_path):
         (tmp_path / "bad.jceks").write_bytes(content)
         assert words in ladle.fails(*evaluate(postgres, f"jceks://file{tmp_path}/bad.jceks", "odd"))
     assert "only jceks://" in ladle.fails(*evaluate(postgres, "bcfks://file/a.bcfks", "odd"))
+
+
+def test_a_store_on_s3_whose_key_is_in_another(ladle, postgres, stores, bucket):
+    bucket.write("shop.jceks", (stores / "open.jceks").read_bytes())
+    del ladle.env["AWS_ACCESS_KEY_ID"], ladle.env["AWS_SECRET_ACCESS_KEY"]
+    providers = f"jceks://s3a@{bucket.name}/shop.jceks,jceks://file{stores}/open.jceks"
+    access = f"-Dfs.s3a.access.key={Minio.access_key}"
+    done = ladle(*evaluate(postgres, providers, "shop.password", access))
+    assert "42" in done.stdout and "does not exist" not in done.stderr
