@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from test_odbc_import import LONG_TYPES, SERVERS, TEXT, TYPES, many_values
+from test_odbc_import import EVERY_DRIVER, LONG_TYPES, SERVERS, TEXT, TYPES, many_values
 
 from support.program import lines
 
@@ -36,6 +36,7 @@ def test_every_type_goes_back(ladle, route, layout):
     assert after == before
 
 
+@EVERY_DRIVER
 def test_many_values_go_back(ladle, route):
     many_values(route)
     read = ["import", *route.db.login, "--table", "t", "-m", 1, "--target-dir"]

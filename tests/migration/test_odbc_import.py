@@ -10,9 +10,11 @@ import pyarrow.parquet
 import pytest
 
 from support import odbc
+from support.fixtures_odbc import ROUTES
 from support.program import data_files, lines
 
 SERVERS = pytest.mark.parametrize("route", ["postgres-wide", "mariadb"], indirect=True)
+EVERY_DRIVER = pytest.mark.parametrize("route", ROUTES, indirect=True)
 POSTGRES = pytest.mark.parametrize("route", ["postgres-wide"], indirect=True)
 TEXT = ["--escaped-by", "\\", "--enclosed-by", '"']
 
@@ -96,6 +98,7 @@ def numbers(route, count):
     )
 
 
+@EVERY_DRIVER
 def test_every_type(ladle, route):
     route.sql(TYPES[route.scheme])
     (text,) = both_ways(ladle, route, "--table", "t", "-m", 1, *TEXT)
@@ -171,6 +174,7 @@ def test_columns_mapped_to_strings(ladle, route):
     both_ways(ladle, route, "--table", "t", "-m", 1, "--map-column-java", mapping, *TEXT)
 
 
+@EVERY_DRIVER
 def test_long_values_are_never_cut(ladle, route):
     text, blob = LONG_TYPES[route.scheme]
     sizes = [0, 1023, 1024, 2047, 2048, 4095, 4096, 4097, 300_000]

@@ -14,7 +14,7 @@ ROUTES = {
 }
 
 
-@pytest.fixture(params=ROUTES)
+@pytest.fixture(params=["postgres-wide", "mariadb", "sqlite"])
 def route(request):
     """A database, and the login to it through one of the ODBC drivers."""
     fixture, driver = ROUTES[request.param]

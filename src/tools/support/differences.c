@@ -91,7 +91,8 @@ static const difference differences[] = {
      with_direct, NULL},
     {"Increments",
      "Rows of a transaction that commits late are not skipped, and rows with NULL in "
-     "the check column are in the first load.",
+     "the check column are in the first load. The last value never goes back, a run with nothing "
+     "new adds no empty file, and --incremental append with --merge-key merges.",
      FOR_IMPORT, with_increments, NULL},
     {"Merging",
      "Of two new records with one key, the later wins; old records that share a key and get no new "
