@@ -111,7 +111,8 @@ def compare_inserts(bench: Bench, name: str, server: Server) -> None:
     peers = [
         trial.peer(peer, parquet[0]) for peer in ["DuckDB", *([] if trial.mysql else ["ADBC"])]
     ]
-    bench.compare(f"{name}: the same by peers", [own, *peers], turns=1)
+    if bench.with_peers:
+        bench.compare(f"{name}: the same by peers", [own, *peers], turns=1)
     steps = trial.ladle("with --commit-every", halves, "--commit-every", "100000", "-m", "2")
     bench.compare(f"{name}: the same on two connections", [trial.own_loader(halves), steps])
 

@@ -85,6 +85,15 @@ def test_updates_match_on_the_given_key_and_the_last_row_wins(export, db, index)
     assert export.rows("select * from t order by a, b") == [*updated, "9|z|newer|NULL"]
 
 
+def test_upserts_of_whole_rows_by_the_primary_key(export, db):
+    create(db)
+    db.sql("insert into t values (1, 'old', 0), (2, 'same', 0), (3, 'kept', 0)")
+    export.write("9,new,1\n1,first,1\n2,same,0\n9,newer,null\n1,last,2\n")
+    export(*UPSERT, "id", "--validate")
+    assert export.counts == (1, 4, 0)
+    assert export.rows() == ["1|last|2", "2|same|0", "3|kept|0", "9|newer|NULL"]
+
+
 def test_a_null_key_matches_nothing_and_a_repeated_one_all_its_rows(export, db):
     db.sql("create table t (k text, n int); insert into t values ('a', 0), ('a', 0), (null, 0)")
     export.write("null,1\na,2\nnull,3\n")

@@ -79,13 +79,26 @@ static bool append_index(merger *self, error *err)
     return true;
 }
 
+/* MariaDB fills a temporary table of Aria twice as fast as one of InnoDB. */
+static bool append_engine(merger *self, error *err)
+{
+    if (!mariadb_connection(((my_connection *)self->db)->handle))
+        return true;
+    if (!db_query(self->db, &self->found, err,
+                  "SHOW VARIABLES WHERE Variable_name = 'enforce_storage_engine' AND Value = ''"))
+        return false;
+    buffer_append_text(&self->sql,
+                       self->found.length > 0 ? " ENGINE = Aria TRANSACTIONAL = 0" : "");
+    return true;
+}
+
 /* An outer join makes the columns take NULL: the table may know what to put in its place. Without
  * transactions it is better to learn of NULLs here. */
 static bool create_for_updates(merger *self, error *err)
 {
     const merge_plan *plan = self->plan;
     buffer_append_text(&self->sql, "CREATE TEMPORARY TABLE " SCRATCH " ");
-    if (!merge_has_index(plan) && !append_index(self, err))
+    if ((!merge_has_index(plan) && !append_index(self, err)) || !append_engine(self, err))
         return false;
     buffer_format(
         &self->sql,
@@ -222,6 +235,46 @@ static bool insert_unmatched(merger *self, uint64_t *inserted, error *err)
     return done;
 }
 
+/* ON DUPLICATE KEY UPDATE matches on any unique index, and needs rows that could be inserted. */
+static bool can_upsert_at_once(merger *self, bool *can, error *err)
+{
+    enum { POSITION = 3, COLUMN, PREFIX = 7 };
+    const merge_plan *plan = self->plan;
+    *can = false;
+    if (!plan->inserts || plan->table->is_view || self->parts.assignments == NULL)
+        return true;
+    if (!db_query(self->db, &self->found, err, "SHOW COLUMNS FROM %s", self->table))
+        return false;
+    bool whole = self->found.length == plan->columns->count;
+    if (!db_query(self->db, &self->found, err, "SHOW INDEX FROM %s WHERE Non_unique = 0",
+                  self->table))
+        return false;
+    *can = whole && self->found.length == plan->key_count;
+    for (size_t i = 0; *can && i < self->found.length; i++) {
+        const char *name = db_cell(&self->found, i, COLUMN);
+        *can = name != NULL && merge_is_key(plan, schema_find(plan->columns, name)) &&
+               db_cell_integer(&self->found, i, POSITION, 0) == (int64_t)i + 1 &&
+               db_cell(&self->found, i, PREFIX) == NULL;
+    }
+    return true;
+}
+
+static bool upsert_at_once(merger *self, uint64_t *inserted, error *err)
+{
+    const merge_plan *plan = self->plan;
+    if (!db_query(self->db, &self->found, err,
+                  "SELECT COUNT(*) FROM " SCRATCH " s LEFT JOIN %s t ON %s WHERE t.%N IS NULL",
+                  self->table, self->parts.match, plan->columns->fields[plan->keys[0]].name))
+        return false;
+    *inserted = (uint64_t)db_cell_integer(&self->found, 0, 0, 0);
+    buffer_format(&self->sql,
+                  "INSERT INTO %s (%s) SELECT %s FROM " SCRATCH
+                  " AS ladle_new ON DUPLICATE KEY UPDATE ",
+                  self->table, self->parts.columns, self->parts.columns);
+    sql_assign_values(self->db, plan, "", "ladle_new.", &self->sql);
+    return change(self, err);
+}
+
 static bool apply(merger *self, uint64_t rows, uint64_t *unmatched, error *err)
 {
     const merge_plan *plan = self->plan;
@@ -234,8 +287,12 @@ static bool apply(merger *self, uint64_t rows, uint64_t *unmatched, error *err)
             return false;
         *unmatched = rows - (uint64_t)db_cell_integer(&self->found, 0, 0, 0);
     }
-    if (!plan->keys_unique && !drop_repeats(self, err))
+    bool at_once;
+    if ((!plan->keys_unique && !drop_repeats(self, err)) ||
+        !can_upsert_at_once(self, &at_once, err))
         return false;
+    if (at_once)
+        return upsert_at_once(self, unmatched, err);
     if (parts->assignments != NULL) {
         buffer_format(&self->sql, "UPDATE %s t JOIN " SCRATCH " s ON %s SET %s", self->table,
                       parts->match, parts->assignments);
