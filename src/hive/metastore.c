@@ -5,6 +5,7 @@
 #include "hive/client.h"
 #include "hive/objects.h"
 
+#define MAX_IDLE_SECONDS 30  /* firewalls drop idle connections without a word */
 #define INSERT_ONLY_TABLES 2 /* a capability: without it, such a table cannot even be looked at */
 
 struct metastore {
@@ -14,6 +15,7 @@ struct metastore {
     const char *user;
     size_t current; /* of the URIs */
     hive_transport transport;
+    double last_used;
     arena memory;
 };
 
@@ -85,8 +87,12 @@ static bool exchange(metastore *store, call *self, error *err)
     thrift_put_end(&self->arguments);
     if (!buffer_check(&self->request, err))
         return false;
-    if (hive_transport_exchange(&store->transport, buffer_slice(&self->request), &self->reply, err))
+    if (hive_transport_exchange(&store->transport, buffer_slice(&self->request), &self->reply,
+                                err)) {
+        log_detail(store->job, "the metastore answered %s in %.0f ms", self->method.name,
+                   (clock_seconds() - store->last_used) * 1000);
         return read_reply(self, err);
+    }
     metastore_disconnect(store);
     return error_context(err, "the metastore at %s", store->endpoint.uris.items[store->current]);
 }
@@ -138,6 +144,11 @@ static bool connect_to_any(metastore *self, error *err)
 
 static bool perform(metastore *self, call *request, error *err)
 {
+    double now = clock_seconds();
+    if (self->transport.socket != NULL &&
+        (now - self->last_used > MAX_IDLE_SECONDS || net_has_input(self->transport.socket)))
+        metastore_disconnect(self);
+    self->last_used = now;
     return (self->transport.socket != NULL || connect_to_any(self, err)) &&
            exchange(self, request, err);
 }

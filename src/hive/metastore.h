@@ -11,7 +11,7 @@ typedef struct metastore metastore;
  * URI that answers. */
 bool metastore_open(const context *job, const config *site, metastore **opened, error *err);
 
-/* Before a long pause; the next call connects again. */
+/* The next call connects again, as it does by itself after a long pause. */
 void metastore_disconnect(metastore *self);
 void metastore_close(metastore *self); /* takes NULL */
 

@@ -41,9 +41,8 @@ bool hive_schema_add(schema *columns, const hive_columns *added, error *err)
 
 void hive_spell_key(buffer *text, const field *type, const column *values, size_t row)
 {
-    if (!spell_value(text, type, values, row, NULL))
-        buffer_append_text(text, HIVE_DEFAULT_PARTITION);
-    else if (type->type == TYPE_STRING && column_bytes(values, row).length == 0)
+    size_t start = text->length;
+    if (!spell_value(text, type, values, row, NULL) || text->length == start)
         buffer_append_text(text, HIVE_DEFAULT_PARTITION);
     else if (type->type == TYPE_TIMESTAMP && values->int64s[row] % MICROS_PER_SECOND == 0 &&
              !text->failed)
@@ -246,13 +245,13 @@ static bool check_moments(const batch *rows, size_t index, const hive_limit *lim
 }
 
 static const char *key_problem(const hive_limit *limit, const column *values, size_t row,
-                               slice spelled)
+                               const char *spelled)
 {
     if (limit->key_value != NULL)
-        return slice_equal(spelled, slice_of(limit->key_value))
+        return strcmp(spelled, limit->key_value) == 0
                    ? NULL
                    : "is not the value that was given for the partition";
-    if (!column_is_null(values, row) && slice_equal(spelled, slice_of(HIVE_DEFAULT_PARTITION)))
+    if (!column_is_null(values, row) && strcmp(spelled, HIVE_DEFAULT_PARTITION) == 0)
         return "is empty or names Hive's default partition, and would read back as NULL";
     return NULL;
 }
@@ -266,11 +265,13 @@ static bool check_keys(const batch *rows, size_t index, const hive_limit *limit,
     for (size_t row = 0; ok && row < rows->length; row++) {
         text.length = 0;
         hive_spell_key(&text, type, &rows->columns[index], row);
-        const char *problem = key_problem(limit, &rows->columns[index], row, buffer_slice(&text));
-        ok = buffer_check(&text, err) &&
+        const char *spelled = buffer_text(&text, err);
+        const char *problem =
+            spelled != NULL ? key_problem(limit, &rows->columns[index], row, spelled) : NULL;
+        ok = spelled != NULL &&
              (problem == NULL || loss_accept(policy, row, index, "leave such rows out with --where",
                                              err, "%s", problem));
-        if (ok && memchr(text.data, '\0', text.length) != NULL) {
+        if (ok && strlen(spelled) < text.length) {
             (void)error_set(err, "contains a NUL, which no partition's name can");
             ok = error_at_value(err, row, index);
         }

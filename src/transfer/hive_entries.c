@@ -156,6 +156,12 @@ static bool check_slot(hive_entries *self, const hive_slot *slot, error *err)
         return error_hint(err,
                           "load it alone, with --hive-partition-key and --hive-partition-value");
     }
+    if (self->spans_table && slot->is_registered &&
+        strcmp(slot->folder, slot->entry.storage.location) != 0) {
+        (void)error_set(err, "a load of partition %s of Hive table %s is not finished", slot->name,
+                        label);
+        return error_hint(err, "wait for it or, if it was killed, run it again");
+    }
     if (!slot->is_registered || self->overwrites ||
         hive_storage_same(&self->current, &slot->entry.storage, &self->current.whole.storage))
         return true;
@@ -210,10 +216,14 @@ static bool is_unregistered(const hive_slot *slot)
     return !slot->is_registered;
 }
 
-/* The old table goes only if the metastore will take the new one. */
+/* The old table goes only if the metastore will take the new one. The trial borrows the old folder,
+ * because the metastore would make a missing one. */
 static bool try_definition(hive_entries *self, error *err)
 {
     hive_table trial = self->target->table;
+    if (!self->exists ||
+        (trial.whole.storage.location = self->current.whole.storage.location) == NULL)
+        return true;
     trial.name =
         arena_format(&self->memory, err, "ladle_trial_%ld_%.0f", (long)getpid(), clock_seconds());
     return trial.name != NULL && metastore_create_table(self->target->store, &trial, err) &&
@@ -298,9 +308,12 @@ static bool create_table(hive_entries *self, error *err)
     hive_table *planned = &target->table;
     if (self->exists) {
         const char *folder = home_of(&self->current.whole);
-        bool is_reused = false;
-        if ((folder != NULL && !is_same_folder(self->place, folder, &is_reused, err)) ||
-            !metastore_drop_table(target->store, &self->current, !is_reused, err))
+        location old = {0};
+        if (folder != NULL && !location_open(target->run->job, folder, &old, err))
+            return false;
+        bool is_reused = folder != NULL && path_is_within(self->place->url, old.url);
+        location_close(&old);
+        if (!metastore_drop_table(target->store, &self->current, !is_reused, err))
             return false;
     }
     const hive_parameters *counted =
@@ -334,6 +347,18 @@ bool hive_entries_register(hive_entries *self, error *err)
     self->has_added = true;
     return send_entries(self, is_unregistered, metastore_add_partitions, err) &&
            send_entries(self, is_registered, metastore_alter, err);
+}
+
+bool hive_entries_can_return(hive_entries *self)
+{
+    const hive_table *planned = &self->target->table;
+    hive_table ignored;
+    bool found;
+    error err;
+    self->is_stranded =
+        self->is_away && !metastore_get_table(self->target->store, planned->database, planned->name,
+                                              &self->memory, &ignored, &found, &err);
+    return !self->is_stranded;
 }
 
 /* The files are as they were. A call that failed may still have had its effect. */
@@ -370,7 +395,12 @@ void hive_entries_conclude(hive_entries *self, bool committed)
     const context *job = self->target->run->job;
     const char *label = self->target->request.label;
     error err = {0};
-    if (!committed && !take_back(self, &err))
+    if (self->is_stranded)
+        log_warning(job,
+                    "Hive table %s may point at a hidden folder, with all of the old rows or all "
+                    "of the new; run the command again",
+                    label);
+    else if (!committed && !take_back(self, &err))
         log_warning(job, "cannot put Hive table %s back as it was: %s; run the command again",
                     label, err.message);
     if (committed && counts_late(self) && !count_afterwards(self, &err))

@@ -32,7 +32,7 @@ typedef struct {
     hive_table current; /* if `exists` */
     bool exists;
     const char *table_folder;
-    bool is_away, has_created, has_added;
+    bool is_away, is_stranded, has_created, has_added;
     arena memory;
 } hive_entries;
 
@@ -53,6 +53,10 @@ bool hive_entries_prepare(hive_entries *self, error *err);
 bool hive_entries_show(hive_entries *self, const char *path, error *err);
 bool hive_entries_register(hive_entries *self, error *err);
 void hive_entries_conclude(hive_entries *self, bool committed);
+
+/* After a failure: false if the entry may point at a stand-in and the metastore does not answer.
+ * The stand-in must then stay. */
+bool hive_entries_can_return(hive_entries *self);
 
 void hive_entries_free(hive_entries *self);
 

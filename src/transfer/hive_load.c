@@ -162,7 +162,8 @@ static bool begin(hive_load *self, const hive_match *match, error *err)
     shared_slot *only = match->is_dynamic ? NULL : add_static_slot(self, match, err);
     if ((only == NULL && !match->is_dynamic) || !hive_entries_fetch(entries, err))
         return false;
-    const char *folder = self->spans_table ? entries->table_folder : only->slot.folder;
+    const char *folder =
+        only == NULL || self->spans_table ? entries->table_folder : only->slot.folder;
     if (!location_open(target->run->job, folder, &self->place, err) ||
         !check_deleted_folder(self, err) || !check_replaced_files(self, err))
         return false;
@@ -177,7 +178,7 @@ static bool begin(hive_load *self, const hive_match *match, error *err)
         if (!start_share(self, only, err) || !hive_entries_mend(entries, err))
             return false;
     }
-    metastore_disconnect(target->store);
+
     return true;
 }
 
@@ -211,6 +212,11 @@ static bool show_folder(void *owner, const char *folder, error *err)
     return hive_entries_show(owner, folder, err);
 }
 
+static bool may_undo(void *owner)
+{
+    return hive_entries_can_return(owner);
+}
+
 bool hive_load_commit(hive_load *self, error *err)
 {
     hive_entries *entries = &self->entries;
@@ -218,7 +224,8 @@ bool hive_load_commit(hive_load *self, error *err)
         entries->slots[i]->rows = (int64_t)((shared_slot *)entries->slots[i])->share.rows;
     if (!hive_entries_prepare(entries, err))
         return false;
-    publish_step step = {.perform = register_files, .show = show_folder, .owner = entries};
+    publish_step step = {
+        .perform = register_files, .show = show_folder, .may_undo = may_undo, .owner = entries};
     bool committed = publication_commit_with(self->files, false, &step, err);
     hive_entries_conclude(entries, committed);
     return committed;

@@ -45,8 +45,7 @@ static bool adopt(hive_target *self, error *err)
     const hive_table *table = &self->table;
     if (self->store == NULL)
         return true;
-    if (strstr(table->kind, "VIEW") != NULL)
-        return error_set(err, "%s is a view in Hive, not a table", self->request.label);
+
     self->needs_engine = hive_why_unwritable(table);
     const hive_format *kind = hive_storage_format(&table->whole.storage);
     if (self->needs_engine == NULL || (kind != NULL && strcmp(kind->name, "avro") != 0))
@@ -101,6 +100,8 @@ bool hive_target_open(const run *this_run, const selection *rows, const schema *
     if (!hive_request_read(this_run, rows->table_name, &target->request, err) ||
         !look_up(target, &found, err))
         return false;
+    if (found && strstr(target->table.kind, "VIEW") != NULL)
+        return error_set(err, "%s is a view in Hive, not a table", request->label);
     if (found && request->creation == HIVE_MUST_BE_NEW) {
         (void)error_set_kind(err, ERROR_EXISTS, "Hive table %s exists already", request->label);
         return error_hint(err, "to load it as it is, leave out --create-%s-table",

@@ -52,10 +52,20 @@ def test_drop_and_create_neither_doubles_nor_deletes_external_files(ladle, sqlit
     assert rows(hive, "select * from people") == PEOPLE
 
 
+def test_drop_and_create_in_another_folder(ladle, sqlite, hive):
+    create_people(sqlite)
+    ladle(*hcatalog("import", sqlite, hive, CREATE))
+    for folder in (hive.folder("people/inner"), f"/tmp/{hive.database}/moved"):
+        ladle(*hcatalog("import", sqlite, hive, REPLACE, STANZA, f"location '{folder}'"))
+        assert rows(hive, "select * from people") == PEOPLE
+    assert "inner" not in hive.cluster.names(hive.folder("people"))
+
+
 def test_static_and_dynamic_keys_there_and_back(ladle, postgres, hive):
     postgres.sql(
         "create table t (id int primary key, city text, born date);"
-        "insert into t values (1, 'a/b=c', '2020-02-29'), (2, null, '2020-02-29'), (3, '北京', null),"
+        "insert into t values (1, 'a/b=c', '2020-02-29'), (2, null, '2020-02-29'),"
+        " (3, '北京', null),"
         " (4, 'a/b=c', '2020-02-29'), (5, 'a.b=c', '2020-02-29');"
         "create table back (load text, id int, city text, born date)"
     )
@@ -111,7 +121,8 @@ def test_partition_values_that_would_change_stop(ladle, sqlite, hive):
 
 def test_thousands_of_partitions_through_the_temporary_file(ladle, postgres, old_metastore):
     postgres.sql(
-        "create table t as select i id, i % 2000 k, nullif(repeat('x', i % 90), '') s, i / 7.0::float f"
+        "create table t as select i id, i % 2000 k, nullif(repeat('x', i % 90), '') s,"
+        " i / 7.0::float f"
         " from generate_series(1, 60000) i; create table back (like t)"
     )
     common = ["-D", f"hive.metastore.uris={old_metastore.uri}", *postgres.login]
@@ -129,7 +140,8 @@ def test_thousands_of_partitions_through_the_temporary_file(ladle, postgres, old
 def test_export_follows_the_tables_text_layout(ladle, postgres, hive):
     hive.sql(
         "create table people (name string, id int) row format delimited fields terminated by '|'"
-        " null defined as '' tblproperties ('serialization.encoding'='GBK', 'skip.header.line.count'='1')"
+        " null defined as ''"
+        " tblproperties ('serialization.encoding'='GBK', 'skip.header.line.count'='1')"
     )
     hive.cluster.write(hive.folder("people") + "/file", "name|id\n亅|1\n|2\n".encode("gbk"))
     postgres.sql("create table people (id int, name text)")

@@ -14,6 +14,7 @@ from hive_cases import (
 )
 
 from support.hive import write_site
+from support.servers import free_port
 
 
 def wrap_beeline(hive, home, name, before="", arguments=""):
@@ -32,7 +33,8 @@ def hs2(hive):
 
 def test_new_table_through_hs2_with_no_password_in_sight(ladle, mariadb, hive, hs2, tmp_path):
     mariadb.sql(
-        "create table t (id int comment '${x}; -- 中', s text) charset utf8mb4; insert into t values (1, 'a\\nb')"
+        "create table t (id int comment '${x}; -- 中', s text) charset utf8mb4;"
+        "insert into t values (1, 'a\\nb')"
     )
     seen = tmp_path / "seen"
     spy = f'(echo "$@"; env; for last; do :; done; cat "$last") >> {seen}'
@@ -84,7 +86,8 @@ def test_bucketed_table_with_dynamic_partitions(ladle, sqlite, hive):
 def test_site_without_a_metastore_uri_overwrites_by_name(ladle, sqlite, hive, tmp_path):
     create_people(sqlite)
     hive.sql(
-        "create table people (name varchar(3) comment 'a|b', id int) partitioned by (day string) stored as rcfile",
+        "create table people (name varchar(3) comment 'a|b', id int)"
+        " partitioned by (day string) stored as rcfile",
         "insert into people partition (day='1') values ('old', 9)",
     )
     # Since Hive 3, the program hive is beeline.
@@ -95,6 +98,14 @@ def test_site_without_a_metastore_uri_overwrites_by_name(ladle, sqlite, hive, tm
     assert rows(hive, "select id, name from people") == PEOPLE
     sqlite.sql("insert into people values (4, 'long')")
     assert "4 characters" in ladle.fails(*load)
+
+
+def test_varchar_in_avro_is_written_by_hive(ladle, sqlite, hive, hs2):
+    create_people(sqlite)
+    ladle(
+        *into_hive(sqlite, hive, *hs2, "--as-avrodatafile", "--map-column-hive", "name=varchar(3)")
+    )
+    assert rows(hive, "select * from people") == PEOPLE
 
 
 def test_hives_complaint_is_passed_on(ladle, sqlite, hive, hs2):
@@ -110,6 +121,13 @@ def test_hives_complaint_is_passed_on(ladle, sqlite, hive, hs2):
         *hs2,
     )
     assert "nope" in message and "beeline failed" in message
+
+
+def test_a_failed_login_shows_no_password(ladle, sqlite, hive):
+    create_people(sqlite)
+    closed = f"jdbc:hive2://127.0.0.1:{free_port()}/default;password=sesame"
+    message = ladle.fails(*into_hive(sqlite, hive, "--hs2-url", closed, "--verbose"))
+    assert "beeline failed" in message and "sesame" not in message
 
 
 def test_no_way_to_hive(ladle, sqlite):

@@ -27,6 +27,19 @@ def test_append_and_overwrite_keep_statistics_right(ladle, mariadb, hive):
     assert hive.cluster.names(hive.folder("people")) == ["part-m-00000"]
 
 
+def test_hive_counts_from_the_statistics(ladle, mariadb, hive):
+    create_people(mariadb)
+    # Hive 4 trusts no external table's statistics, and makes every plain table external.
+    hive.sql(
+        "create table people (id int, name string) partitioned by (day string)",
+        "alter table people set tblproperties ('EXTERNAL'='FALSE')",
+    )
+    for value in ("1", "2", "2"):
+        ladle(*into_hive(mariadb, hive, *day(value)))
+    hive.cluster.dfs("-rm", hive.folder("people/day=*/*"))  # so that only they can give the answer
+    assert hive.sql("select count(*) from people") == [("9",)]
+
+
 def test_files_that_the_statistics_miss_leave_no_row_count(ladle, mariadb, hive):
     create_people(mariadb)
     ladle(*into_hive(mariadb, hive, "-m", 1))
@@ -86,7 +99,8 @@ def test_partition_with_a_folder_of_its_own_and_older_columns(ladle, mariadb, hi
 
 def test_comments_types_and_external_folder(sqoop, mariadb, hive):
     mariadb.sql(
-        "create table t (Id int comment 'the 主键', n decimal(6,2), `a b` text) comment 'it''s; ours'"
+        "create table t (Id int comment 'the 主键', n decimal(6,2), `a b` text)"
+        " comment 'it''s; ours'"
         " charset utf8mb4; insert into t values (1, 2.5, 'x')"
     )
     folder = f"/tmp/{hive.database}/outside"

@@ -36,6 +36,7 @@ def test_spark_sql_reads_every_value(ladle, mariadb, old_metastore, tmp_path):
             f"--as-{stored}",
         )
     queries = [f"select {SHOWN} from spark_{stored} order by id" for stored in FORMATS]
+    queries.append("desc extended spark_orcfile")
     # What docs/hive.md says of Spark in other zones.
     queries += [
         "set time zone 'Asia/Shanghai'",
@@ -49,6 +50,7 @@ def test_spark_sql_reads_every_value(ladle, mariadb, old_metastore, tmp_path):
     results = json.loads(done.stdout.splitlines()[-1])
     for stored, result in zip(FORMATS, results, strict=False):
         assert [tuple(row) for row in result] == EXPECTED, stored
+    assert f"{len(EXPECTED)} rows" in str(results[len(FORMATS)])
     assert results[-1] == [["2021-03-14 02:30:00.123456"]]
 
 

@@ -198,7 +198,7 @@ class Hive:
         return {name: kind for name, kind, _ in rows if name and not name.startswith("#")}
 
     def details(self, what: str) -> dict[str, str]:
-        """What DESCRIBE FORMATTED says of a table or `table partition (...)`, parameters included."""
+        """DESCRIBE FORMATTED of a table or `table partition (...)`, parameters included."""
         rows = [
             [(cell or "").strip() for cell in row] for row in self.sql(f"desc formatted {what}")
         ]
