@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/console.h"
+#include "engine/yarn/bundle.h"
 #include "options/options.h"
 
 /* How long a cancelled job may take to tidy up. Ending it then is safe, as kill -9 is. */
@@ -44,6 +45,7 @@ static bool start_watch(signal_watch *watch, pthread_t *thread)
 
 int main(int count, char **arguments)
 {
+    bundle_enter();
     console terminal;
     ladle_listener listener = console_listener(&terminal);
     signal_watch watch = {.job = ladle_job_new(count, (const char *const *)arguments)};

@@ -126,6 +126,10 @@ struct db_driver {
     /* Starts a read-only transaction on each connection, as alike as can be had. */
     bool (*begin_read)(db_connection *const *all, size_t count, const db_read_request *request,
                        db_snapshot *obtained, error *err);
+    /* Appends a name by which another process can start to read in this connection's snapshot,
+     * for as long as that lasts. Both may be NULL. */
+    bool (*share_snapshot)(db_connection *db, buffer *name, error *err);
+    bool (*join_snapshot)(db_connection *db, const char *name, error *err);
 
     /* The fields given to the next three come from `describe`, but a caller may have made any
      * decimal a NUMERIC, an INSTANT a TIMESTAMP if the dialect says so, and anything but

@@ -36,13 +36,19 @@ struct destination {
     schema columns;     /* what parts take; the import casts to it */
     size_t *sources;    /* as in cast_plan */
     publication *files; /* set by `begin`: the one whose commit makes the rows count, or NULL */
+    /* Set by `begin` if each part is only a part of `files`, which another machine can write. */
+    struct {
+        struct file_set *files;
+        const struct hive_match *match; /* what checks the rows first, or NULL */
+        atomic_uint_least64_t *rows;    /* what counts them, or NULL */
+    } direct;
     bool keeps_misfits;
     bool is_text;        /* delimited text, in which Sqoop's spelling of values shows */
     bool takes_any_type; /* text whose `columns` the import may retype before it opens a part */
 };
 
 /* Part files in a publication: names, --max-file-size, the format's writer and progress. */
-typedef struct {
+typedef struct file_set {
     const run *run;
     publication *files;
     const format *format;
@@ -52,7 +58,18 @@ typedef struct {
     unsigned first_number; /* that of part 0 */
     uint64_t max_bytes;    /* of one file, or 0 */
     atomic_uint rolled;    /* files beyond each part's first; starts at 0 */
+    /* On another machine: what stands in for `files`, and which of how many workers this is. */
+    struct {
+        bool (*create)(void *owner, const char *name, output **opened, error *err);
+        void *owner;
+        unsigned index, count;
+    } away;
 } file_set;
+
+/* What the properties say of a folder's names: what its part files' start with, and whether it gets
+ * a _SUCCESS. */
+bool file_set_read_names(const config *properties, const char **base_name, bool *mark_success,
+                         error *err);
 
 /* From --max-file-size or --direct-split-size. */
 bool file_set_read_limit(const options *given, uint64_t *max_bytes, error *err);

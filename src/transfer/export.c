@@ -9,6 +9,8 @@
 #include "transfer/export_pipeline.h"
 #include "transfer/hive_request.h"
 #include "transfer/hive_source.h"
+#include "transfer/remote_export.h"
+#include "transfer/remote_job.h"
 #include "transfer/settings.h"
 
 typedef struct {
@@ -17,6 +19,7 @@ typedef struct {
     export_rejects rejects;
     export_session *sessions; /* the first also does all but the loading */
     size_t most_sessions, session_count;
+    size_t workers; /* those that load in their place, on other machines */
     export_outcome outcome;
     uint64_t rows_before; /* for --validate */
     bool staged;          /* the staging table may hold this run's rows */
@@ -59,7 +62,7 @@ bool export_check(const run *this_run, error *err)
     format_options chosen;
     return export_plan_start(&plan, this_run, err) && settings_check_login(this_run, err) &&
            settings_check_validation(this_run, err) && hive_check_options(this_run, err) &&
-           input_options(this_run, &chosen, err);
+           remote_export_check(this_run, err) && input_options(this_run, &chosen, err);
 }
 
 bool export_find_files(const run *this_run, dataset *files, export_source *source, error *err)
@@ -105,7 +108,10 @@ static bool open_sessions(export *self, error *err)
     const context *job = plan->run->job;
     bool parallel = plan->staging.sql_name != NULL ||
                     (plan->commit_every > 0 && !export_updates(plan) && export_can_roll_back(plan));
-    size_t wanted = parallel && !plan->loader->single_writer ? self->most_sessions : 1;
+    size_t wanted =
+        parallel && !plan->loader->single_writer && !remote_is_wanted(plan->run->options)
+            ? self->most_sessions
+            : 1;
     for (self->session_count = 1; self->session_count < wanted; self->session_count++) {
         export_session *next = &self->sessions[self->session_count];
         if (session_connect(next, &self->login, job, err) && session_prepare(next, plan, err))
@@ -162,6 +168,9 @@ static bool validate(export *self, error *err)
 
 static bool run_pipeline(export *self, error *err)
 {
+    if (remote_is_wanted(self->plan.run->options))
+        return remote_export_run(&self->plan, &self->login, &self->outcome, &self->workers,
+                                 &self->sessions->in_doubt, err);
     return export_pipeline_run(&self->plan, &self->rejects, self->sessions, self->session_count,
                                &self->outcome, err);
 }
@@ -202,7 +211,7 @@ static bool load_through_staging(export *self, error *err)
         !session_count_rows(session, &plan->staging, &count, err))
         return false;
     if (count != self->outcome.loaded.rows) {
-        self->staged = false;
+        self->staged = self->workers > 0 && count < self->outcome.loaded.rows;
         error_set(err, "the staging table %s holds %" PRIu64 " rows, but %" PRIu64 " were loaded",
                   plan->staging.sql_name, count, self->outcome.loaded.rows);
         return error_hint(err,
@@ -232,6 +241,12 @@ static bool load(export *self, error *err)
         !session_prepare(self->sessions, plan, err) || !open_rejects(self, err) ||
         !open_sessions(self, err))
         return false;
+    export_share *share = plan->source->share;
+    if (share != NULL) {
+        share->narrow(share);
+        self->outcome.committed = share->earlier;
+        return run_pipeline(self, err);
+    }
     if (plan->staging.sql_name != NULL)
         return load_through_staging(self, err);
     return plan->commit_every > 0 ? load_in_steps(self, err) : load_at_once(self, err);
@@ -252,7 +267,7 @@ static void trace_refusal(export *self, error *refusal)
     error ignored;
     if (self->outcome.placed)
         blame_place(plan, self->outcome.place, refusal);
-    else if (refusal->kind == ERROR_VALUE && can_search(self) &&
+    else if (refusal->kind == ERROR_VALUE && self->workers == 0 && can_search(self) &&
              session_connect(self->sessions, &self->login, plan->run->job, &ignored) &&
              session_prepare(self->sessions, plan, &ignored))
         blame_search(plan, self->sessions, refusal);
@@ -309,7 +324,8 @@ static bool explain_state(export *self, error *err)
     error ignored;
     if (committed > 0) {
         export_rejects_publish(&self->rejects, &ignored);
-        ledger_report(&self->outcome.committed_rows, plan, &ignored);
+        if (self->workers == 0)
+            ledger_report(&self->outcome.committed_rows, plan, &ignored);
     }
     err->kind = err->kind == ERROR_VALUE ? ERROR_GENERAL : err->kind;
     if (at_risk)
@@ -368,21 +384,19 @@ static bool summarize(const export *self, error *err)
                  inserted, updated, unmatched);
     uint64_t bytes = this_run->progress->total_bytes;
     double seconds = clock_seconds() - self->started;
+    size_t connections = self->workers > 0 ? self->workers : self->session_count;
     log_info(this_run->job, "Transferred %s in %.3f seconds (%s/sec) on %zu connection%s.",
              units_of_bytes((double)bytes).text, seconds,
-             units_of_bytes((double)bytes / seconds).text, self->session_count,
-             self->session_count == 1 ? "" : "s");
+             units_of_bytes((double)bytes / seconds).text, connections,
+             connections == 1 ? "" : "s");
     log_info(this_run->job, "Exported %" PRIu64 " records.", counts.rows);
     const struct {
         const char *key;
         uint64_t value;
-    } figures[] = {{"rows", counts.rows},
-                   {"bytes", bytes},
-                   {"inserted", inserted},
-                   {"updated", updated},
-                   {"unmatched", unmatched},
-                   {"rejected", self->rejects.count},
-                   {"connections", self->session_count}};
+    } figures[] = {{"rows", counts.rows},       {"bytes", bytes},
+                   {"inserted", inserted},      {"updated", updated},
+                   {"unmatched", unmatched},    {"rejected", self->rejects.count},
+                   {"connections", connections}};
     bool done = run_report(this_run, plan->mode == EXPORT_CALL ? "call" : "table",
                            json_string(plan->name), err);
     for (size_t i = 0; done && i < COUNT_OF(figures); i++)

@@ -21,6 +21,8 @@ typedef struct {
      * are loaded whatever --columns says, and reach it as NULL. */
     const schema *supplied;
 
+    struct export_share *share; /* on a worker of another engine; else NULL */
+
     void *state; /* both functions are called from one thread, not the caller's */
 } export_source;
 

@@ -4,6 +4,7 @@
 
 #include "engine/channel.h"
 #include "engine/engine.h"
+#include "transfer/remote_export.h"
 
 #define MOST_READERS 4
 #define SPARE_PARCELS 4
@@ -35,6 +36,7 @@ typedef struct {
     parcel *held;
     size_t taken;  /* of the held rows */
     uint64_t room; /* in this transaction */
+    uint64_t skip; /* rows that an earlier attempt committed */
     batch part;
     buffer ledger; /* of this transaction */
 } parcel_feed;
@@ -70,18 +72,26 @@ static bool read_parcels(pipeline *self, const task_group *group, error *err)
     return done;
 }
 
-/* Leaves `held` with rows to take, or NULL at the end. */
-static bool hold_parcel(parcel_feed *self, error *err)
+static void change_parcel(parcel_feed *self)
 {
-    if (self->held != NULL && self->taken < self->held->rows.length)
-        return task_continues(self->group, err);
     if (self->held != NULL) {
         /* Else each parcel would keep the room for the largest value that it ever had. */
         batch_clear(&self->held->rows);
         channel_put(self->shared->empty, self->held);
     }
     self->held = channel_take(self->shared->full);
-    self->taken = 0;
+    size_t length = self->held != NULL ? self->held->rows.length : 0;
+    self->taken = self->skip < length ? (size_t)self->skip : length;
+    self->skip -= self->taken;
+}
+
+/* Leaves `held` with rows to take, or NULL at the end. */
+static bool hold_parcel(parcel_feed *self, error *err)
+{
+    if (self->held == NULL)
+        change_parcel(self);
+    while (self->held != NULL && self->taken == self->held->rows.length)
+        change_parcel(self);
     return task_continues(self->group, err);
 }
 
@@ -145,6 +155,7 @@ static bool load_transaction(export_session *session, parcel_feed *feed, error *
 {
     const export_plan *plan = feed->shared->plan;
     bool staging = plan->staging.sql_name != NULL, commits = staging || plan->commit_every > 0;
+    export_share *share = plan->source->share;
     export_counts counts;
     feed->room = plan->commit_every > 0 ? (uint64_t)plan->commit_every : UINT64_MAX;
     feed->ledger.length = 0;
@@ -152,7 +163,9 @@ static bool load_transaction(export_session *session, parcel_feed *feed, error *
         return false;
     if (!session_load(session, plan, &feed->base, &counts, err))
         return place_refusal(feed, err);
-    if (commits && !(task_continues(feed->group, err) && session_commit(session, plan, err)))
+    if (commits && !(task_continues(feed->group, err) &&
+                     (share != NULL ? share->commit(share, session, plan, counts, err)
+                                    : session_commit(session, plan, err))))
         return false;
     record(feed, counts, commits);
     return true;
@@ -162,6 +175,8 @@ static bool load_parcels(pipeline *self, export_session *session, const task_gro
                          error *err)
 {
     parcel_feed feed = {.base = {&self->plan->loaded, next_parcel}, .shared = self, .group = group};
+    if (self->plan->source->share != NULL)
+        feed.skip = self->plan->source->share->earlier.rows;
     bool done;
     while ((done = hold_parcel(&feed, err)) && feed.held != NULL &&
            (done = load_transaction(session, &feed, err))) {
@@ -191,7 +206,7 @@ static void interrupt(void *shared)
 /* One reader keeps the input's order, and outruns one connection unless it has bzip2 to expand. */
 static size_t count_readers(const export_plan *plan, size_t loaders)
 {
-    if (plan->mode != EXPORT_INSERT || !export_can_reread(plan) ||
+    if (plan->mode != EXPORT_INSERT || plan->source->share != NULL || !export_can_reread(plan) ||
         (loaders == 1 && plan->shape.codec != CODEC_BZIP2))
         return 1;
     size_t most = plan->connections < MOST_READERS ? (size_t)plan->connections : MOST_READERS;

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "fs/walk.h"
+
 typedef struct {
     part base;
     file_set *set;
@@ -29,9 +31,12 @@ static bool open_file(file_part *self, unsigned number, error *err)
     buffer_format(&name, "%s%05u%s", set->prefix, set->first_number + number,
                   extension != NULL ? extension : codec_extension(set->options->codec));
     const char *text = buffer_text(&name, err);
-    bool done = text != NULL && publication_create(set->files, text, &self->out, err) &&
-                set->format->open_writer(set->options, set->columns, self->policy, self->out,
-                                         &self->rows, err);
+    bool done =
+        text != NULL &&
+        (set->away.create != NULL ? set->away.create(set->away.owner, text, &self->out, err)
+                                  : publication_create(set->files, text, &self->out, err)) &&
+        set->format->open_writer(set->options, set->columns, self->policy, self->out, &self->rows,
+                                 err);
     buffer_free(&name);
     return done;
 }
@@ -54,10 +59,18 @@ static bool finish_file(part *base, error *err)
     return true;
 }
 
+/* Workers on other machines share no counter, so they take the numbers in turns. */
+static unsigned next_number(const file_part *self)
+{
+    file_set *set = self->set;
+    unsigned step = set->away.create != NULL ? set->away.count : 1;
+    return self->count + set->rolled++ * step + set->away.index;
+}
+
 static bool append_rows(part *base, const batch *rows, error *err)
 {
     file_part *self = (file_part *)base;
-    if ((self->rows == NULL && !open_file(self, self->count + self->set->rolled++, err)) ||
+    if ((self->rows == NULL && !open_file(self, next_number(self), err)) ||
         !self->rows->functions->append(self->rows, rows, err))
         return false;
     report_bytes(self);
@@ -97,4 +110,17 @@ bool file_set_read_limit(const options *given, uint64_t *max_bytes, error *err)
                 option_integer(given, OPTION_MAX_FILE_SIZE, 1, INT64_MAX, &limit, err);
     *max_bytes = (uint64_t)limit;
     return done;
+}
+
+bool file_set_read_names(const config *properties, const char **base_name, bool *mark_success,
+                         error *err)
+{
+    *base_name = config_get(properties, "mapreduce.output.basename", "part");
+    *mark_success = true;
+    if (strchr(*base_name, '/') != NULL || fs_name_is_hidden(*base_name))
+        return error_set(err,
+                         "mapreduce.output.basename cannot be %s: readers would not see the files",
+                         *base_name);
+    return config_get_bool(properties, "mapreduce.fileoutputcommitter.marksuccessfuljobs",
+                           mark_success, err);
 }

@@ -80,6 +80,7 @@ static bool folder_begin(destination *base, error *err)
     if (!publication_begin_for(self->set.run->options, &self->place, self->mode, &base->files, err))
         return err->kind == ERROR_EXISTS && self->mode == PUBLISH_NEW && refuse_existing(self, err);
     self->set.files = base->files;
+    base->direct.files = &self->set;
     return self->mode != PUBLISH_APPEND ||
            (publication_next_part(base->files, self->base_name, &self->set.first_number, err) &&
             match_old_files(self, err));
@@ -129,20 +130,13 @@ static void folder_free(destination *base)
     free(self);
 }
 
-static bool read_names(folder *self, error *err)
+static bool choose_names(folder *self, error *err)
 {
-    const config *properties = self->options.job->config;
-    self->base_name = config_get(properties, "mapreduce.output.basename", "part");
-    self->mark_success = true;
-    if (strchr(self->base_name, '/') != NULL || fs_name_is_hidden(self->base_name))
-        return error_set(err,
-                         "mapreduce.output.basename cannot be %s: readers would not see the files",
-                         self->base_name);
-    self->set.prefix = arena_format(&self->place.memory, err, "%s-m-", self->base_name);
-    self->base.label = location_label(&self->place, self->place.path, &self->place.memory, err);
-    return self->set.prefix != NULL && self->base.label != NULL &&
-           config_get_bool(properties, "mapreduce.fileoutputcommitter.marksuccessfuljobs",
-                           &self->mark_success, err);
+    arena *memory = &self->place.memory;
+    return file_set_read_names(self->options.job->config, &self->base_name, &self->mark_success,
+                               err) &&
+           (self->set.prefix = arena_format(memory, err, "%s-m-", self->base_name)) != NULL &&
+           (self->base.label = location_label(&self->place, self->place.path, memory, err)) != NULL;
 }
 
 /* A real run leaves this to the publication, which first clears away what a killed one left. */
@@ -175,7 +169,7 @@ bool folder_destination_open(const run *this_run, const selection *rows, const s
     done = done && schema_copy(&self->base.columns, columns, err) &&
            self->set.format->adapt(&self->options, &self->base.columns, err) &&
            file_set_read_limit(given, &self->set.max_bytes, err) &&
-           location_open(this_run->job, path, &self->place, err) && read_names(self, err) &&
+           location_open(this_run->job, path, &self->place, err) && choose_names(self, err) &&
            (!option_given(given, OPTION_DRY_RUN) || look_ahead(self, err));
     if (!done) {
         folder_free(&self->base);

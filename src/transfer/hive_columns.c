@@ -11,13 +11,6 @@
 #define SKIPPED_DAYS 10
 #define WIDEN_HINT "give the column another type, in a new table with --map-column-hive"
 
-typedef struct hive_limit {
-    size_t max_characters;
-    bool is_avro, is_parquet;
-    bool is_key;
-    const char *key_value; /* that every row must have, or NULL */
-} hive_limit;
-
 static field field_for(const hive_column *described, size_t *max_characters)
 {
     hive_type type;

@@ -10,14 +10,22 @@ typedef struct {
     size_t column;     /* where the source has one of that name; else NO_COLUMN */
 } hive_key;
 
-/* A zeroed one is empty. */
+/* What Hive can hold in one column. */
 typedef struct {
+    size_t max_characters;
+    bool is_avro, is_parquet;
+    bool is_key;
+    const char *key_value; /* that every row must have, or NULL */
+} hive_limit;
+
+/* A zeroed one is empty. */
+typedef struct hive_match {
     schema columns;  /* the table's, then those of the source that are partition keys */
     schema stored;   /* the table's alone */
     size_t *sources; /* as in cast_plan */
     hive_key *keys;  /* one for each of the table's */
     bool is_dynamic;
-    struct hive_limit *limits;
+    hive_limit *limits;
     arena memory;
 } hive_match;
 

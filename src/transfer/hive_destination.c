@@ -131,6 +131,19 @@ static bool open_part(destination *base, unsigned number, unsigned count, const 
     return true;
 }
 
+static bool offer_direct(hive_destination *self, error *err)
+{
+    hive_share *share = NULL;
+    if (self->replacement != NULL || (self->load != NULL && self->match.is_dynamic))
+        return true;
+    if (self->load != NULL && !hive_load_share(self->load, (slice){0}, &share, err))
+        return false;
+    self->base.direct.files = share != NULL ? &share->files : &self->files;
+    self->base.direct.match = &self->match;
+    self->base.direct.rows = share != NULL ? &share->rows : NULL;
+    return true;
+}
+
 static bool begin(destination *base, error *err)
 {
     hive_destination *self = (hive_destination *)base;
@@ -139,14 +152,14 @@ static bool begin(destination *base, error *err)
         if (!hive_load_begin(target, &self->match, &self->files, &self->load, err))
             return false;
         base->files = hive_load_publication(self->load);
-        return true;
+        return offer_direct(self, err);
     }
     log_info(target->run->job, "%s %s, so the rows go through HiveQL", base->label,
              target->needs_engine);
     if (!hive_script_begin(&self->script, self->rows, err))
         return false;
     self->files.files = self->script.files;
-    return true;
+    return offer_direct(self, err);
 }
 
 static bool commit(destination *base, error *err)

@@ -5,6 +5,7 @@
 #include "transfer/hive_request.h"
 #include "transfer/hooks.h"
 #include "transfer/merge_record.h"
+#include "transfer/remote_import.h"
 #include "transfer/settings.h"
 
 static bool goes_to_hive(const options *given)
@@ -36,7 +37,7 @@ bool import_check_options(const run *this_run, error *err)
             error_set(err, "--header and --encoding are for text, not for %s", kind->name)) &&
            file_set_read_limit(given, &max_bytes, err) &&
            settings_check_validation(this_run, err) && incremental_check_options(this_run, err) &&
-           hive_check_options(this_run, err);
+           hive_check_options(this_run, err) && remote_import_check(this_run, err);
 }
 
 static bool open_destination(table_import *self, error *err)
@@ -181,7 +182,7 @@ static bool choose_schemas(table_import *self, db_connection *db, error *err)
     return db == NULL || choose_expressions(self, db, err);
 }
 
-static bool start_counting(table_import *self, error *err)
+bool import_start_counting(table_import *self, error *err)
 {
     arena *memory = &self->rows.memory;
     bool allowed = option_given(self->run->options, OPTION_ALLOW_LOSSY);
@@ -209,7 +210,7 @@ bool import_prepare(table_import *self, db_connection *db, error *err)
     if (option_given(given, OPTION_BINDIR) && !option_given(given, OPTION_DRY_RUN) &&
         !record_save(this_run, &self->rows, err))
         return false;
-    return choose_schemas(self, db, err) && start_counting(self, err) &&
+    return choose_schemas(self, db, err) && import_start_counting(self, err) &&
            (self->nothing_new || db == NULL ||
             plan_import(this_run, db, &self->rows, &self->plan, err));
 }
@@ -217,7 +218,10 @@ bool import_prepare(table_import *self, db_connection *db, error *err)
 void import_chunk_sql(const table_import *self, size_t chunk, buffer *sql)
 {
     const char *range = self->plan.ranges.items[chunk];
-    selection_sql(&self->rows, self->expressions, range[0] != '\0' ? range : NULL, sql);
+    if (self->statements.count > 0)
+        buffer_append_text(sql, self->statements.items[chunk]);
+    else
+        selection_sql(&self->rows, self->expressions, range[0] != '\0' ? range : NULL, sql);
 }
 
 static bool count_rows(db_connection *db, const char *sql, uint64_t *count, error *err)

@@ -25,6 +25,13 @@ typedef struct {
     atomic_uint_least64_t rows_read, rows_written;
     uint64_t counted; /* by --count-query */
     bool committing;
+    atomic_bool refused_value; /* it failed on a value, and would again */
+
+    /* On another machine: the chunks' SQL, and which of how many workers this is. */
+    text_list statements;
+    struct {
+        size_t index, count;
+    } share;
 } table_import;
 
 /* Refuses options that do not go together, but for those of the login. Opens nothing. */
@@ -33,6 +40,9 @@ bool import_check_options(const run *this_run, error *err);
 /* With `rows` open: opens and begins the destination, and plans. With no `db` the rows come
  * from elsewhere, and there is no plan. */
 bool import_prepare(table_import *self, db_connection *db, error *err);
+
+/* Makes the counters, once the schemas and the destination are there. */
+bool import_start_counting(table_import *self, error *err);
 
 /* Appends the SQL of a chunk. */
 void import_chunk_sql(const table_import *self, size_t chunk, buffer *sql);

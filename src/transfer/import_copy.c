@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     db_connection *db;
     import_sink *sink;
+    unsigned number; /* among all of the import's, on any machine */
     parcel parcels[BATCHES_IN_FLIGHT];
     channel *empty, *full; /* NULL if the worker writes for itself */
     size_t next, end;      /* its chunks */
@@ -83,9 +84,7 @@ static bool read_chunk(const copying *all, worker *self, size_t chunk, const tas
         text != NULL && task_continues(group, err) &&
         (self->db->driver->start(self->db, text, &import->read, err) ||
          error_context(err, "reading %s", import->rows.label)) &&
-        read_batches(all, self,
-                     (unsigned)(import->plan.pinned ? chunk : (size_t)(self - all->workers)), group,
-                     err);
+        read_batches(all, self, import->plan.pinned ? (unsigned)chunk : self->number, group, err);
     self->reading = !done;
     buffer_free(&sql);
     return done;
@@ -98,7 +97,7 @@ static bool read_chunks(copying *all, worker *self, const task_group *group, err
         done = read_chunk(all, self, chunk, group, err);
     /* Its part must exist, even if others took all of its chunks. */
     if (done && idle && !all->import->plan.pinned)
-        done = import_sink_take(self->sink, (unsigned)(self - all->workers), NULL, err);
+        done = import_sink_take(self->sink, self->number, NULL, err);
     if (done && self->full != NULL)
         channel_close(self->full);
     return done && (self->full != NULL || import_sink_finish(self->sink, err));
@@ -193,20 +192,22 @@ bool import_copy(table_import *self, db_connection *const *all, size_t count, er
     copying shared = {self, calloc(count, sizeof(worker)), count, PTHREAD_MUTEX_INITIALIZER};
     if (shared.workers == NULL)
         return error_memory(err);
+    size_t first = self->share.index, total = self->share.count > 0 ? self->share.count : count;
     bool with_writers = !plan->small && count < core_count();
     bool done = !all[0]->driver->rows_are_untyped || columns_still_hold(self, all[0], err);
     for (size_t i = 0; done && i < count; i++) {
         worker *each = &shared.workers[i];
         each->db = all[i];
-        each->next = plan->ranges.count * i / count;
-        each->end = plan->ranges.count * (i + 1) / count;
+        each->number = (unsigned)(first + i);
+        each->next = plan->ranges.count * each->number / total;
+        each->end = plan->ranges.count * (each->number + 1) / total;
         done = open_worker(self, each, with_writers, err);
     }
     task_plan tasks = {with_writers ? 2 * count : count, perform, interrupt, &shared};
     done = done && engine_run(self->run->job, &tasks, err);
     import_sink *sink = shared.workers[0].sink;
-    for (size_t empty = plan->pinned ? plan->ranges.count : count; done && empty < plan->parts;
-         empty++)
+    for (size_t empty = plan->pinned ? plan->ranges.count : total;
+         done && first == 0 && empty < plan->parts; empty++)
         done = import_sink_take(sink, (unsigned)empty, NULL, err) && import_sink_finish(sink, err);
     for (size_t i = 0; i < count; i++)
         close_worker(&shared.workers[i]);

@@ -1,5 +1,8 @@
 #include "transfer/import.h"
 
+#include "transfer/remote_import.h"
+#include "transfer/remote_job.h"
+
 static bool print_plan(const table_import *self, error *err)
 {
     const schema *columns = &self->target->columns;
@@ -28,12 +31,14 @@ static bool transfer(table_import *self, connection_pool *pool, error *err)
     /* A count is only as good as its snapshot. */
     bool counted = option_given(self->run->options, OPTION_COUNT_QUERY) ||
                    option_given(self->run->options, OPTION_VALIDATE);
+    bool is_remote = remote_is_wanted(self->run->options);
     pool->snapshot = SNAPSHOT_SHARED;
     return (self->nothing_new ||
-            (pool_begin_read(pool, plan->connections, &rows->table, rows->query == NULL,
-                             plan->ranges_can_shift || counted, err) &&
+            (pool_begin_read(pool, is_remote ? 1 : plan->connections, &rows->table,
+                             rows->query == NULL, plan->ranges_can_shift || counted, err) &&
              import_count(self, pool->all[0], err) &&
-             import_copy(self, pool->all, pool->count, err))) &&
+             (is_remote ? remote_import_copy(self, pool, err)
+                        : import_copy(self, pool->all, pool->count, err)))) &&
            import_commit(self, pool->all[0], err);
 }
 

@@ -71,8 +71,7 @@ static void append_key_column(const batch *rows, size_t index, size_t row, buffe
 }
 
 /* Names the row by the table's key, or else by its first column. */
-static bool locate_value(const table_import *import, const schema *blamed, const batch *rows,
-                         error *err)
+static bool locate_value(table_import *import, const schema *blamed, const batch *rows, error *err)
 {
     if (err->kind != ERROR_VALUE || err->column >= blamed->count || err->row >= rows->length)
         return false;
@@ -92,6 +91,7 @@ static bool locate_value(const table_import *import, const schema *blamed, const
               import->rows.label, SLICE_FORMAT(buffer_slice(&place)), err->message);
     memcpy(err->message, located.message, sizeof err->message);
     err->kind = ERROR_GENERAL;
+    import->refused_value = true;
     buffer_free(&place);
     return false;
 }
@@ -156,4 +156,11 @@ bool import_sink_take(import_sink *self, unsigned part_number, const batch *rows
             return false;
     }
     return rows == NULL || rows->length == 0 || write_rows(self, rows, err);
+}
+
+bool import_sink_store(import_sink *self, unsigned part_number, const batch *rows, error *err)
+{
+    return import_sink_take(self, part_number, NULL, err) &&
+           (rows->length == 0 || self->open_part->functions->append(self->open_part, rows, err) ||
+            locate_value(self->import, rows->schema, rows, err));
 }

@@ -287,22 +287,14 @@ static bool report(const merge *self, error *err)
                       err);
 }
 
-static bool read_names(merge *self, bool *mark_success, error *err)
-{
-    const config *properties = self->plan->run->job->config;
-    const char *base = config_get(properties, "mapreduce.output.basename", "part");
-    if (strchr(base, '/') != NULL || fs_name_is_hidden(base))
-        return error_set(err, "mapreduce.output.basename cannot be %s", base);
-    return (self->prefix = arena_format(&self->memory, err, "%s-r-", base)) != NULL &&
-           config_get_bool(properties, "mapreduce.fileoutputcommitter.marksuccessfuljobs",
-                           mark_success, err);
-}
-
 bool merge_perform(const merge_plan *plan, error *err)
 {
     merge self = {.plan = plan};
-    bool mark_success = true;
-    bool done = read_names(&self, &mark_success, err) && merge_scan_keys(plan, &self.found, err);
+    const char *base;
+    bool mark_success;
+    bool done = file_set_read_names(plan->run->job->config, &base, &mark_success, err) &&
+                (self.prefix = arena_format(&self.memory, err, "%s-r-", base)) != NULL &&
+                merge_scan_keys(plan, &self.found, err);
     bool changes = !plan->in_place || self.found.new_rows > 0;
     done = done && (!changes || rewrite(&self, err)) &&
            publication_commit(plan->files, mark_success, err) && (!changes || report(&self, err));

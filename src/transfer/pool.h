@@ -9,6 +9,7 @@ typedef struct {
     db_login login;
     db_connection **all; /* the first also plans */
     size_t count;
+    size_t remote_count; /* those that read in their place, on other machines */
     db_snapshot snapshot;
 } connection_pool;
 

@@ -31,6 +31,7 @@ struct publication {
     size_t file_count;
     text_list drops;
     arena memory;
+    bool is_lent; /* so that there may be uploads that it does not know of */
     enum { STAGING, COMMITTED, FAILED, LEFT_TO_NEXT_RUN } state;
     context calm; /* is never cancelled, so that an interrupted run can clear up */
     location calm_target;
@@ -242,26 +243,51 @@ static bool check_name(const publication *self, const char *name, error *err)
            error_set(err, "'%s' cannot be the name of a file in %s", name, self->label);
 }
 
-bool publication_create(publication *self, const char *name, output **opened, error *err)
+static staged_file *add_file(publication *self, const char *name, size_t *number, error *err)
 {
     if (!check_name(self, name, err))
-        return false;
+        return NULL;
     pthread_mutex_lock(&self->lock);
     staged_file *file = arena_array(&self->memory, 1, sizeof *file, err);
     const char *copy = file != NULL ? arena_copy(&self->memory, slice_of(name), err) : NULL;
-    size_t number = self->file_count;
+    *number = self->file_count;
     if (copy != NULL) {
         *file = (staged_file){self->files, copy, {0}};
         self->files = file;
         self->file_count++;
     }
     pthread_mutex_unlock(&self->lock);
+    return copy != NULL ? file : NULL;
+}
+
+bool publication_create(publication *self, const char *name, output **opened, error *err)
+{
+    size_t number;
+    staged_file *file = add_file(self, name, &number, err);
     arena memory = {0};
     commit_site site = {self->target->fs, self->target->path, self->grant.work, &memory, NULL};
     bool done =
-        copy != NULL && self->method->stage(&site, name, number, &file->ticket, opened, err);
+        file != NULL && self->method->stage(&site, name, number, &file->ticket, opened, err);
     arena_free(&memory);
     return done;
+}
+
+const char *publication_lend(publication *self)
+{
+    self->is_lent = true;
+    return self->grant.work;
+}
+
+bool publication_adopt(publication *self, const char *name, uint64_t number, const char *ticket,
+                       error *err)
+{
+    size_t position;
+    staged_file *file = add_file(self, name, &position, err);
+    if (file == NULL)
+        return false;
+    buffer_append_text(&file->ticket, ticket);
+    commit_site site = site_at(self, self->grant.work);
+    return site.fs->driver->uploads != NULL || away_take_in(&site, name, number, err);
 }
 
 bool publication_drop(publication *self, const char *name, error *err)
@@ -425,8 +451,9 @@ static void abandon_uploads(publication *self, file_system *fs)
 static bool clear_work(publication *self, error *err)
 {
     commit_site site = site_at(self, self->grant.work);
-    bool is_spent = self->state == COMMITTED || site.fs->driver->uploads == NULL;
-    if (!is_spent)
+    bool is_spent =
+        (self->state == COMMITTED && !self->is_lent) || site.fs->driver->uploads == NULL;
+    if (!is_spent && self->state != COMMITTED)
         abandon_uploads(self, site.fs);
     if (!is_spent && !claim_check(self->claim, site.fs, err)) {
         if (err->kind != ERROR_BUSY)

@@ -38,6 +38,15 @@ bool publication_next_part(publication *self, const char *base, unsigned *number
  * Safe from many threads. The caller finishes and frees the output, before the commit. */
 bool publication_create(publication *self, const char *name, output **opened, error *err);
 
+/* For files that other processes write, of which only some will count. Lending gives the work
+ * folder's path. Each file is staged there with a number that no other has, and counts once it is
+ * adopted. The ticket must outlive the output, and is complete when that is finished. */
+const char *publication_lend(publication *self);
+bool publication_stage_away(const location *target, const char *work, const char *name,
+                            uint64_t number, buffer *ticket, output **opened, error *err);
+bool publication_adopt(publication *self, const char *name, uint64_t number, const char *ticket,
+                       error *err);
+
 /* When appending: this file or folder of the target goes in the commit, if it is there, and new
  * files may take its place. "" stands for all that is in the target. */
 bool publication_drop(publication *self, const char *name, error *err);

@@ -58,4 +58,7 @@ typedef struct {
     bool (*discard)(const commit_site *site, bool is_spent, error *err);
 } commit_method;
 
+/* Where files are renamed: puts one that was staged away where `stage` would have made it. */
+bool away_take_in(const commit_site *site, const char *name, uint64_t number, error *err);
+
 extern const commit_method commit_by_renaming, commit_by_uploading;

@@ -201,20 +201,36 @@ static bool begin_first(db_connection *db, const db_read_request *request, error
     return done;
 }
 
+/* The snapshot ends with its transaction, which may now be idle for long. */
+static bool pg_share_snapshot(db_connection *db, buffer *name, error *err)
+{
+    db_rows found = {0};
+    bool done = db_query(db, &found, err,
+                         "SELECT pg_export_snapshot(), "
+                         "set_config('idle_in_transaction_session_timeout', '0', true)");
+    const char *text = db_cell(&found, 0, 0);
+    buffer_append_text(name, text != NULL ? text : "");
+    db_rows_free(&found);
+    return done && buffer_text(name, err) != NULL;
+}
+
+static bool pg_join_snapshot(db_connection *db, const char *name, error *err)
+{
+    return db_query(db, NULL, err,
+                    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT %T",
+                    name);
+}
+
 /* PostgreSQL never shows uncommitted rows, so a relaxed read is the same as any other. */
 static bool pg_begin_read(db_connection *const *all, size_t count, const db_read_request *request,
                           db_snapshot *obtained, error *err)
 {
-    db_rows name = {0};
-    bool done = begin_first(all[0], request, err) &&
-                (count == 1 || db_query(all[0], &name, err, "SELECT pg_export_snapshot()"));
-    const char *snapshot = db_cell(&name, 0, 0);
+    buffer name = {0};
+    bool done =
+        begin_first(all[0], request, err) && (count == 1 || pg_share_snapshot(all[0], &name, err));
     for (size_t i = 1; done && i < count; i++)
-        done =
-            db_query(all[i], NULL, err,
-                     "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT %T",
-                     snapshot != NULL ? snapshot : "");
-    db_rows_free(&name);
+        done = pg_join_snapshot(all[i], (const char *)name.data, err);
+    buffer_free(&name);
     *obtained = SNAPSHOT_SHARED;
     return done;
 }
@@ -235,6 +251,8 @@ const db_driver postgres_driver = {
     .estimate = pg_estimate,
     .page_range = pg_page_range,
     .begin_read = pg_begin_read,
+    .share_snapshot = pg_share_snapshot,
+    .join_snapshot = pg_join_snapshot,
     .select_as = pg_select_as,
     .start = pg_start,
     .next = pg_next,

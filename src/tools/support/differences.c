@@ -52,8 +52,8 @@ WITH(lob_limit, INLINE_LOB_LIMIT)
 
 static const difference differences[] = {
     {"Where it runs",
-     "The work runs in this process, not on YARN, so this machine must reach both "
-     "the database and the file system.",
+     "The work runs in this process, and on YARN only with `--engine yarn`. Either way this "
+     "machine must reach both the database and the file system.",
      TRANSFERS | FOR_MERGE, NULL, NULL},
     {"Record classes", "No Java class is generated or compiled.", TRANSFERS | FOR_CODEGEN, NULL,
      NULL},

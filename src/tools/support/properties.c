@@ -87,7 +87,7 @@ static const property_entry entries[] = {
              "it matters only with options that are refused"),
     HARMLESS("oraoop.* oracle.row.fetch.size pgbulkload.*", "it tunes a connector of Sqoop's"),
     HARMLESS("mapreduce.* mapred.* yarn.* tez.* tmpjars tmpfiles tmparchives java.*",
-             "no MapReduce job and no JVM runs"),
+             "it reaches the job with --engine yarn; otherwise none runs"),
     HARMLESS("parquet.* avro.* orc.* io.*", "it tunes how Java lays out a file, not its rows"),
     HARMLESS("hive.* hcat.*", "no Hive query runs"),
     HARMLESS("*", "Ladle does not read it, nor does Sqoop document it"),
