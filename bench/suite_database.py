@@ -12,11 +12,25 @@ def run_on(bench: Bench, name: str, server: Server) -> None:
     first = bench.table(server, "narrow", ROWS)
     mysql = server.scheme == "mysql"
     like = f"like {first}" if mysql else f"(like {first} including all)"
-    copies = (f"create table t{i} {like}; insert into t{i} select * from {first};" for i in range(1, TABLES))
+    copies = (
+        f"create table t{i} {like}; insert into t{i} select * from {first};"
+        for i in range(1, TABLES)
+    )
     server.sql("".join(copies) + ("" if mysql else "vacuum analyze"))
     if mysql:
-        login = [f"-h{server.host}", f"-P{server.port}", f"-u{server.user}", f"-p{server.password}", server.database]
-        dump = [program("mariadb-dump"), "--single-transaction", f"--result-file={bench.out}.sql", *login]
+        login = [
+            f"-h{server.host}",
+            f"-P{server.port}",
+            f"-u{server.user}",
+            f"-p{server.password}",
+            server.database,
+        ]
+        dump = [
+            program("mariadb-dump"),
+            "--single-transaction",
+            f"--result-file={bench.out}.sql",
+            *login,
+        ]
         client = [program("mariadb"), *login, "-e"]
     else:
         dump = [program("pg_dump"), f"--file={bench.out}.sql", plain_url(server)]
@@ -24,7 +38,11 @@ def run_on(bench: Bench, name: str, server: Server) -> None:
     everything = [LADLE, "import-all-tables", *server.login, "--warehouse-dir", str(bench.out)]
     bench.compare(
         f"{name}, {TABLES} tables of {ROWS:,} rows",
-        [Contender("dump tool", dump), Contender("Ladle", everything), Contender("Ladle -m 1", [*everything, "-m", "1"])],
+        [
+            Contender("dump tool", dump),
+            Contender("Ladle", everything),
+            Contender("Ladle -m 1", [*everything, "-m", "1"]),
+        ],
     )
     one = [LADLE, "import", *server.login, "--table", first, "--target-dir", str(bench.out)]
     bench.compare(

@@ -28,7 +28,13 @@ def run(bench: Bench) -> None:
             f"{name}, the same into pyarrow",
             [
                 floor(bench, server, table, 2),
-                Contender("libladle", [sys.executable, "-c", WITH_LADLE, str(rows), *ours], env={"PYTHONPATH": str(ROOT / "examples")}),
-                Contender("ConnectorX", [sys.executable, "-c", WITH_CONNECTORX, str(rows), *theirs]),
+                Contender(
+                    "libladle",
+                    [sys.executable, "-c", WITH_LADLE, str(rows), *ours],
+                    env={"PYTHONPATH": str(ROOT / "examples")},
+                ),
+                Contender(
+                    "ConnectorX", [sys.executable, "-c", WITH_CONNECTORX, str(rows), *theirs]
+                ),
             ],
         )

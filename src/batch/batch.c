@@ -97,7 +97,8 @@ void batch_begin_sparse(batch *rows)
 {
     for (size_t i = 0; i < rows->schema->count; i++) {
         memset(rows->columns[i].validity, 0, rows->capacity / 8);
-        memset(rows->columns[i].values, 0, (rows->capacity + 1) * type_width(rows->schema->fields[i].type));
+        memset(rows->columns[i].values, 0,
+               (rows->capacity + 1) * type_width(rows->schema->fields[i].type));
     }
 }
 
@@ -109,7 +110,8 @@ HOT_LOOP void batch_end_sparse(batch *rows)
         values->null_count = 0;
         for (size_t row = 0; row < rows->capacity; row += 64) {
             uint64_t present, *word = (uint64_t *)values->validity + row / 64;
-            present = *word | (row + 64 <= length ? 0 : ~UINT64_C(0) << (row < length ? length - row : 0));
+            present = *word |
+                      (row + 64 <= length ? 0 : ~UINT64_C(0) << (row < length ? length - row : 0));
             values->null_count += (size_t)__builtin_popcountll(~present);
             *word = present;
         }

@@ -8,7 +8,8 @@
 #include "engine/channel.h"
 #include "engine/engine.h"
 
-/* Publishing a small table is mostly waiting for the disk, so others use its connection meanwhile. */
+/* Publishing a small table is mostly waiting for the disk, so others use its connection meanwhile.
+ */
 #define TABLES_PER_CONNECTION 4
 
 typedef struct {
@@ -41,7 +42,7 @@ static bool import_table(database_import *all, entry *table, error *err)
     size_t count = table->large ? all->pool->count : 1;
     bool validates = option_given(&own, OPTION_VALIDATE);
     bool done = (connections[0] != NULL || error_set_kind(err, ERROR_CANCELLED, "interrupted")) &&
- (this_run.report != NULL || error_memory(err)) &&
+                (this_run.report != NULL || error_memory(err)) &&
                 selection_open_known(&this_run, connections[0], table->name, &table->table,
                                      &self.rows, err) &&
                 import_prepare(&self, connections[0], err);
@@ -51,7 +52,8 @@ static bool import_table(database_import *all, entry *table, error *err)
     if (done && borrowed != NULL && !validates)
         channel_put(all->idle, borrowed);
     bool copied = done;
-    done = done && import_commit(&self, connections[0], err) && import_report(&self, this_run.report, err);
+    done = done && import_commit(&self, connections[0], err) &&
+           import_report(&self, this_run.report, err);
     if (copied && borrowed != NULL && validates)
         channel_put(all->idle, borrowed);
     if (done)
@@ -69,8 +71,7 @@ static bool import_small_tables(void *shared, size_t index, const task_group *gr
     (void)index;
     database_import *all = shared;
     for (size_t next; (next = all->next++) < all->count;) {
-        if (!task_continues(group, err) ||
-            !import_table(all, &all->entries[next], err))
+        if (!task_continues(group, err) || !import_table(all, &all->entries[next], err))
             return false;
     }
     return true;
@@ -134,7 +135,8 @@ static bool import_tables(database_import *all, error *err)
         return false;
     for (size_t i = 0; i < pool->count; i++)
         channel_put(all->idle, pool->all[i]);
-    task_plan small = {pool->count == 1 ? 1 : pool->count * TABLES_PER_CONNECTION, import_small_tables, stop_lending, all};
+    task_plan small = {pool->count == 1 ? 1 : pool->count * TABLES_PER_CONNECTION,
+                       import_small_tables, stop_lending, all};
     done = engine_run(pool->run->job, &small, err);
     channel_free(all->idle);
     return done;

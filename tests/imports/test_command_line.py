@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 import pytest
-from support.importing import command, fill, imported, report
 
+from support.importing import command, fill, imported, report
 from support.program import BUILD, Program, lines
 
 
@@ -76,8 +76,19 @@ def test_small_files_as_people_save_them(ladle, mariadb, tmp_path, saved):
     mariadb.sql("create table t (v tinyint(1)); insert into t values (2)")
     end = "\r\n" if "\r" in saved else "\n"
     (tmp_path / "secret").write_text(saved.format(mariadb.password))
-    (tmp_path / "more").write_text(saved.format(f"# comment{end}{end}user : lad\\{end}  le{end}tinyInt1isBit=false"))
-    arguments = ["import", "--connect", mariadb.url, "", "--password-file", "secret", "--table", "'t'"]
+    (tmp_path / "more").write_text(
+        saved.format(f"# comment{end}{end}user : lad\\{end}  le{end}tinyInt1isBit=false")
+    )
+    arguments = [
+        "import",
+        "--connect",
+        mariadb.url,
+        "",
+        "--password-file",
+        "secret",
+        "--table",
+        "'t'",
+    ]
     (tmp_path / "options").write_text(saved.format(end.join(arguments)))
     ladle("--options-file", "options", "--connection-param-file", "more")
     assert lines(tmp_path / "t") == ["2"]
@@ -119,7 +130,9 @@ def test_the_password_is_asked_for_without_echo(ladle, mariadb):
 
 def test_a_terminal_gets_a_bar_and_a_log_does_not(ladle, postgres):
     fill(postgres, 30_000, "n, n")
-    slow = command(postgres, "--query", "select id, case when id = 29000 then pg_sleep(1) end from t")
+    slow = command(
+        postgres, "--query", "select id, case when id = 29000 then pg_sleep(1) end from t"
+    )
     seen = on_terminal(ladle, slow)
     assert "\r[#" in seen and " rows/s, " in seen and " left" in seen
     assert seen.endswith("Retrieved 30000 records.\r\n")
@@ -132,9 +145,20 @@ def test_the_report(ladle, shop):
     facts = report(ladle)
     assert facts.pop("seconds") > 0
     assert facts == {
-        "version": 1, "tool": "import", "status": "succeeded", "error": None, "table": "t",
-        "target": str(ladle.folder / "out"), "rows": 2, "bytes": 14, "chunks": 2, "parts": 2,
-        "connections": 1, "snapshot": "one snapshot", "zero_dates": {}, "lossy": {},
+        "version": 1,
+        "tool": "import",
+        "status": "succeeded",
+        "error": None,
+        "table": "t",
+        "target": str(ladle.folder / "out"),
+        "rows": 2,
+        "bytes": 14,
+        "chunks": 2,
+        "parts": 2,
+        "connections": 1,
+        "snapshot": "one snapshot",
+        "zero_dates": {},
+        "lossy": {},
     }
 
 

@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 import pytest
-from support.importing import PROTOCOLS, SERVERS, command, fill, imported, refused, report
 
+from support.importing import PROTOCOLS, SERVERS, command, fill, imported, refused, report
 from support.program import lines
 from support.proxy import Relay
 from support.servers import free_port
@@ -15,7 +15,9 @@ from support.servers import free_port
 
 @SERVERS
 def test_a_wrong_password_is_not_repeated(ladle, db):
-    message = ladle.fails("import", *db.login[:4], "--password", "hunter2", "--table", "t", "--verbose")
+    message = ladle.fails(
+        "import", *db.login[:4], "--password", "hunter2", "--table", "t", "--verbose"
+    )
     assert "check --username and the password" in message and "hunter2" not in message
 
 
@@ -81,9 +83,15 @@ def wait_until(condition):
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_cancels_the_servers_query_and_the_password_is_wiped(ladle, db, ending):
     if db.scheme == "mysql":
-        query, running = "select sleep(600) as s", "information_schema.processlist where state = 'User sleep'"
+        query, running = (
+            "select sleep(600) as s",
+            "information_schema.processlist where state = 'User sleep'",
+        )
     else:
-        query, running = "select pg_sleep(600) as s", "pg_stat_activity where wait_event = 'PgSleep'"
+        query, running = (
+            "select pg_sleep(600) as s",
+            "pg_stat_activity where wait_event = 'PgSleep'",
+        )
     with ladle.start(*command(db, "--query", query)) as process:
         wait_until(lambda: db.sql(f"select count(*) from {running}") == "1\n")
         assert db.password not in Path(f"/proc/{process.pid}/cmdline").read_text()
@@ -97,7 +105,9 @@ def test_a_signal_cancels_the_servers_query_and_the_password_is_wiped(ladle, db,
 def test_too_few_connections_allowed(ladle, db):
     fill(db, 300_000, "n, n")
     if db.scheme == "mysql":
-        db._admin("create or replace user few identified by 'x' with max_user_connections 2; grant select on shop.* to few")
+        db._admin(
+            "create or replace user few identified by 'x' with max_user_connections 2; grant select on shop.* to few"
+        )
     else:
         db._admin("drop role if exists few; create role few login password 'x' connection limit 2")
         db.sql("grant select on t to few")
@@ -110,7 +120,9 @@ def test_too_few_connections_allowed(ladle, db):
 def test_imports_run_read_only(ladle, db):
     fill(db, 3, "n, n")
     if db.scheme == "mysql":
-        db.sql("delimiter //\ncreate function f() returns int deterministic begin delete from t; return 1; end//")
+        db.sql(
+            "delimiter //\ncreate function f() returns int deterministic begin delete from t; return 1; end//"
+        )
     else:
         db.sql("create function f() returns int language sql as 'delete from t; select 1'")
     assert "only" in refused(ladle, db, "--query", "select f() as v").lower()

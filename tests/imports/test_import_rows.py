@@ -5,8 +5,8 @@ import subprocess
 import threading
 
 import pytest
-from support.importing import MYSQLS, PROTOCOLS, SERVERS, command, fill, imported, refused, report
 
+from support.importing import MYSQLS, PROTOCOLS, SERVERS, command, fill, imported, refused, report
 from support.program import data_files, lines
 from support.servers import MariaDB
 
@@ -112,7 +112,9 @@ def update_forever(db, statement, stop):
 
 
 @SERVERS
-@pytest.mark.parametrize("how", [["--split-by", "v", "--where", "id > 0"], ["--snapshot", "require"]])
+@pytest.mark.parametrize(
+    "how", [["--split-by", "v", "--where", "id > 0"], ["--snapshot", "require"]]
+)
 def test_rows_that_move_during_the_import_come_once(ladle, db, how):
     fill(db, 120_000, "n, n")
     db.sql("create index by_v on t (v)")
@@ -145,7 +147,9 @@ def test_gtids_prove_a_snapshot_without_a_lock(ladle, mysql):
 
 def test_without_a_lock_a_movable_split_column_gets_one_connection(ladle, mariadb):
     fill(mariadb, 120_000, "n, n", "id int, v int, index (v)")
-    mariadb._admin("create or replace user reader identified by 'x'; grant select on shop.* to reader")
+    mariadb._admin(
+        "create or replace user reader identified by 'x'; grant select on shop.* to reader"
+    )
     done = ladle("import", *mariadb.login[:2], "--username=reader", "--password=x", "--table", "t")
     assert "Reading on one connection" in done.stderr
     assert len(set(lines(ladle.folder / "t"))) == 120_000
@@ -190,7 +194,9 @@ def test_rows_at_the_edge_of_a_mysql_packet(ladle, mariadb, length):
 
 def test_the_boundary_query_filters_a_large_table_too(ladle, db):
     fill(db, 120_000, "n, n % 7")
-    got = imported(ladle, db, "--boundary-query", "select 5, 110000", "--columns", "id", "--validate")
+    got = imported(
+        ladle, db, "--boundary-query", "select 5, 110000", "--columns", "id", "--validate"
+    )
     assert sorted(map(int, got)) == list(range(5, 110_001))
 
 
@@ -240,7 +246,9 @@ def test_all_tables_share_the_connections(ladle, db):
         db.sql(f"create table s{i} (a int); insert into s{i} values ({i}), ({i})")
     options = ["--warehouse-dir", "all", "--exclude-tables", "s0", "--report", "report.json"]
     done = ladle("import-all-tables", *db.login, *options)
-    assert [lines(ladle.folder / f"all/s{i}") for i in range(1, 9)] == [[str(i)] * 2 for i in range(1, 9)]
+    assert [lines(ladle.folder / f"all/s{i}") for i in range(1, 9)] == [
+        [str(i)] * 2 for i in range(1, 9)
+    ]
     assert len(set(lines(ladle.folder / "all/t"))) == 120_000
     assert not (ladle.folder / "all/s0").exists()
     assert "Retrieved 120016 records." in done.stderr and len(report(ladle)["tables"]) == 9

@@ -8,8 +8,8 @@ from decimal import Decimal
 import duckdb
 import pyarrow.parquet
 import pytest
-from support.importing import MYSQLS, SERVERS, command, fill, imported, refused, report
 
+from support.importing import MYSQLS, SERVERS, command, fill, imported, refused, report
 from support.program import SAMPLES, data_files
 
 TABS = ("--fields-terminated-by", "\\t")
@@ -66,12 +66,18 @@ def test_what_is_asked_for_by_name_is_no_loss(ladle, sqlite):
         (["--enclosed-by", '"', "--escaped-by", "\\"], {"escapechar": "\\"}),
         (["--optionally-enclosed-by", '"', "--escaped-by", '"'], {}),
         (["--mysql-delimiters"], {"escapechar": "\\", "quotechar": "'"}),
-        (["--fields-terminated-by", "§", "--escaped-by", "^"], {"delimiter": "§", "escapechar": "^", "quoting": csv.QUOTE_NONE}),
+        (
+            ["--fields-terminated-by", "§", "--escaped-by", "^"],
+            {"delimiter": "§", "escapechar": "^", "quoting": csv.QUOTE_NONE},
+        ),
     ],
 )
 def test_random_text_reads_back_through_a_csv_reader(ladle, sqlite, options, dialect):
     chance = random.Random(7)
-    values = ["".join(chance.choices("ab ,\"'\\\n^§©语", k=chance.choice([0, 1, 5, 90]))) for _ in range(3000)]
+    values = [
+        "".join(chance.choices("ab ,\"'\\\n^§©语", k=chance.choice([0, 1, 5, 90])))
+        for _ in range(3000)
+    ]
     one_column(sqlite, "text", *("'" + value.replace("'", "''") + "'" for value in values))
     ladle(*command(sqlite, "-m", 1, "--header", *options))
     with (ladle.folder / "out/part-m-00000").open(newline="") as file:
@@ -82,7 +88,18 @@ def test_random_text_reads_back_through_a_csv_reader(ladle, sqlite, options, dia
 @pytest.mark.parametrize(("name", "text"), [("GBK", "数据"), ("EUC-KR", "서울"), ("UTF-16", "😀")])
 def test_encodings(ladle, sqlite, name, text):
     one_column(sqlite, "text", f"'{text}'")
-    ladle(*command(sqlite, "--encoding", name, "--header", "--lines-terminated-by", "\\r\\n", "--null-string", "\\N"))
+    ladle(
+        *command(
+            sqlite,
+            "--encoding",
+            name,
+            "--header",
+            "--lines-terminated-by",
+            "\\r\\n",
+            "--null-string",
+            "\\N",
+        )
+    )
     assert (ladle.folder / "out/part-m-00000").read_bytes().decode(name) == f"id,v\r\n1,{text}\r\n"
 
 
@@ -90,7 +107,9 @@ def test_encodings(ladle, sqlite, name, text):
 def test_mostly_null_rows(ladle, db):
     kinds = [("int", "n"), ("varchar(9)", "concat('s', n)"), ("decimal(9,2)", "n * 0.25")] * 25
     columns = ", ".join(f"c{i} {kind}" for i, (kind, _) in enumerate(kinds))
-    values = ", ".join(f"case when n % {i + 2} = 0 or n > 4000 then {v} end" for i, (_, v) in enumerate(kinds))
+    values = ", ".join(
+        f"case when n % {i + 2} = 0 or n > 4000 then {v} end" for i, (_, v) in enumerate(kinds)
+    )
     fill(db, 5000, values, columns)
     expected = sorted(db.sql("select * from t").replace("NULL", "null").splitlines())
     assert imported(ladle, db, *TABS) == expected
@@ -114,14 +133,29 @@ def test_tinyint_1_that_is_no_boolean(ladle, db):
         ("float", "1.2345678", "1.2345678", pytest.approx(1.2345678, abs=1e-7)),
         ("time(6)", "'01:02:03.450000'", "01:02:03.45", dt.time(1, 2, 3, 450000)),
         ("bigint unsigned", "18446744073709551615", "18446744073709551615", 2**64 - 1),
-        ("decimal(65,30)", "9" * 35 + "." + "9" * 30, "9" * 35 + "." + "9" * 30, "9" * 35 + "." + "9" * 30),
+        (
+            "decimal(65,30)",
+            "9" * 35 + "." + "9" * 30,
+            "9" * 35 + "." + "9" * 30,
+            "9" * 35 + "." + "9" * 30,
+        ),
         ("decimal(6,2) zerofill", "1.5", "1.50", Decimal("1.50")),
         ("date", "'1582-10-10'", "1582-10-10", dt.date(1582, 10, 10)),
-        ("datetime", "'2021-03-14 02:30:00'", "2021-03-14 02:30:00.0", dt.datetime(2021, 3, 14, 2, 30)),
+        (
+            "datetime",
+            "'2021-03-14 02:30:00'",
+            "2021-03-14 02:30:00.0",
+            dt.datetime(2021, 3, 14, 2, 30),
+        ),
         ("varchar(9) character set gbk", "'中文?'", "中文?", "中文?"),
         ("varchar(9) character set latin1", "'café €'", "café €", "café €"),
         ("json", "'[1]'", "[1]", "[1]"),
-        ("point", "point(0, 0)", " ".join(["00"] * 4 + ["01"] * 2 + ["00"] * 19), bytes(4) + b"\1\1" + bytes(19)),
+        (
+            "point",
+            "point(0, 0)",
+            " ".join(["00"] * 4 + ["01"] * 2 + ["00"] * 19),
+            bytes(4) + b"\1\1" + bytes(19),
+        ),
     ],
 )
 def test_mysql_values(ladle, db, kind, literal, text, typed):
@@ -159,7 +193,13 @@ def test_postgres_values_that_are_strings_in_typed_formats(ladle, postgres, kind
 def test_postgres_decimals_of_every_scale(ladle, postgres):
     chance = random.Random(3)
     shapes = [(p, s) for p in (1, 4, 5, 17, 18, 19, 37, 38) for s in {0, 1, 3, 4, 6, p} if s <= p]
-    rows = [[f"{chance.choice('+-')}{chance.randrange(10 ** chance.randint(0, p))}e-{s}" for p, s in shapes] for _ in range(50)]
+    rows = [
+        [
+            f"{chance.choice('+-')}{chance.randrange(10 ** chance.randint(0, p))}e-{s}"
+            for p, s in shapes
+        ]
+        for _ in range(50)
+    ]
     rows.append([f"{'9' * p}e-{s}" for p, s in shapes])
     columns = ", ".join(f"c{p}_{s} numeric({p},{s})" for p, s in shapes)
     values = ", ".join(f"({', '.join(row)})" for row in rows)
@@ -291,7 +331,10 @@ if (SAMPLES / "chinook").is_dir():
             script = (SAMPLES / "chinook" / name).read_text(encoding="utf-8-sig")
             # PostgreSQL would take N'Edinburgh ' for a char, and drop its blank.
             script = script.replace("N'Edinburgh '", "'Edinburgh '")
-            db.sql(("set sql_mode = 'NO_BACKSLASH_ESCAPES';" if db is mariadb else "") + script[script.index(start) :])
+            db.sql(
+                ("set sql_mode = 'NO_BACKSLASH_ESCAPES';" if db is mariadb else "")
+                + script[script.index(start) :]
+            )
             return db.login
 
         logins = [
@@ -302,10 +345,14 @@ if (SAMPLES / "chinook").is_dir():
         databases = []
         for number, login in enumerate(logins):
             ladle("import-all-tables", *login, "--as-parquetfile", "--warehouse-dir", number)
-            databases.append({
-                folder.name.lower().replace("_", ""): duckdb.sql(f"select * from '{folder}/*.parquet' order by 1, 2").fetchall()
-                for folder in (ladle.folder / str(number)).iterdir()
-            })
+            databases.append(
+                {
+                    folder.name.lower().replace("_", ""): duckdb.sql(
+                        f"select * from '{folder}/*.parquet' order by 1, 2"
+                    ).fetchall()
+                    for folder in (ladle.folder / str(number)).iterdir()
+                }
+            )
         assert sum(map(len, databases[0].values())) == 15607
         assert databases[0] == databases[2]
         assert databases[1] == databases[2]

@@ -56,9 +56,14 @@ def test_mysql_tls(ladle, certificates, mariadb):
         ("localhost", f"sslMode=verify-full&{ours}"): True,
         ("localhost", f"sslMode=verify-full&{other}"): None,
     }
-    with MariaDB(f"--ssl-cert={certificates}/ours.pem", f"--ssl-key={key_for('mysql', certificates)}") as server:
+    with MariaDB(
+        f"--ssl-cert={certificates}/ours.pem", f"--ssl-key={key_for('mysql', certificates)}"
+    ) as server:
         assert outcomes(ladle, server, query, cases) == cases
-    plain = {("127.0.0.1", mode): None for mode in ("sslMode=REQUIRED", "requireSSL=true", f"sslMode=VERIFY_CA&{ours}")}
+    plain = {
+        ("127.0.0.1", mode): None
+        for mode in ("sslMode=REQUIRED", "requireSSL=true", f"sslMode=VERIFY_CA&{ours}")
+    }
     assert outcomes(ladle, mariadb, query, plain) == plain
 
 
@@ -80,7 +85,10 @@ def test_postgres_tls(ladle, certificates, postgres):
         ("127.0.0.1", f"ssl=true&{ours}"): None,
         ("localhost", f"ssl=true&{ours}"): True,
     }
-    files = f"--ssl_cert_file={certificates}/ours.pem", f"--ssl_key_file={key_for('postgres', certificates)}"
+    files = (
+        f"--ssl_cert_file={certificates}/ours.pem",
+        f"--ssl_key_file={key_for('postgres', certificates)}",
+    )
     with PostgreSQL("--ssl=on", *files) as server:
         assert outcomes(ladle, server, query, cases) == cases
     plain = {("127.0.0.1", "sslmode=require"): None}

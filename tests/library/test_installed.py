@@ -12,7 +12,9 @@ EXPECTED = ["0\t1\t张三\t175.0\t1.75", "1\t2\t李四\t168.5\t1.685"]
 
 
 def shell(script, **options):
-    return subprocess.run(script, shell=True, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+    return subprocess.run(
+        script, shell=True, check=True, stdout=subprocess.PIPE, text=True, **options
+    ).stdout
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +45,10 @@ def compile_with_pkg_config(prefix, folder, libraries):
 
 
 def test_only_ladle_symbols_are_exported(prefix):
-    for listing in f"nm -Dj --defined-only {prefix}/lib/libladle.so", f"nm -gj --defined-only {prefix}/lib/libladle.a":
+    for listing in (
+        f"nm -Dj --defined-only {prefix}/lib/libladle.so",
+        f"nm -gj --defined-only {prefix}/lib/libladle.a",
+    ):
         names = [name for name in shell(listing).split() if not name.endswith(":")]
         assert "ladle_job_run" in names and all(name.startswith("ladle_") for name in names)
 

@@ -81,7 +81,9 @@ def expected_after_transform(count):
 def test_a_transform_filters_changes_and_adds_in_an_import(library, sqlite):
     fill(sqlite, 10_000, "n, n", "id int primary key, v text")
     arguments = ["import", *sqlite.login, "--table", "t", "--validate"]
-    summary = transformed(library, drop_change_and_add, *arguments, added=[(b"twice", b"decimal(9,1)")])
+    summary = transformed(
+        library, drop_change_and_add, *arguments, added=[(b"twice", b"decimal(9,1)")]
+    )
     assert lines("t") == expected_after_transform(10_000) and summary["rows"] == 5000
 
 
@@ -99,7 +101,10 @@ def test_a_transform_filters_changes_and_adds_in_an_export(library, db, tmp_path
     ("each_row", "message"),
     [
         (lambda c, rows, row: c.ladle_fail(rows, b"no good"), "in the transform: no good"),
-        (lambda c, rows, row: c.ladle_set_null(rows, row, c.ladle_column(rows, b"x")), "no column x"),
+        (
+            lambda c, rows, row: c.ladle_set_null(rows, row, c.ladle_column(rows, b"x")),
+            "no column x",
+        ),
         (lambda c, rows, row: c.ladle_get_integer(rows, 99, 0), "no row 99"),
         (lambda c, rows, row: c.ladle_set_double(rows, row, 1, 0.5), "set column v to '0.5'"),
     ],

@@ -41,8 +41,9 @@ bool my_fail_with(unsigned code, const char *message, error *err)
     case CR_SSL_CONNECTION_ERROR:
         if (strstr(message, "eof") != NULL || strstr(message, "reset") != NULL)
             return error_set(err, "lost the connection to the server");
-        return error_hint(err, "serverSslCert=FILE in the URL names the authority to trust; it must "
-                               "be a PEM file, which keytool -exportcert -rfc makes of a key store");
+        return error_hint(err,
+                          "serverSslCert=FILE in the URL names the authority to trust; it must "
+                          "be a PEM file, which keytool -exportcert -rfc makes of a key store");
     default:
         return false;
     }

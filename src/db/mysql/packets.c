@@ -22,7 +22,8 @@ bool my_begin_packets(my_connection *self, error *err)
     if (buffer_reserve(&self->received, RECEIVE_BYTES) == NULL)
         return error_memory(err);
     if (is_plain(self) && link->cache != NULL && link->cache_pos < link->cache + link->cache_size) {
-        buffer_append_slice(&self->received, slice_between(link->cache_pos, link->cache + link->cache_size));
+        buffer_append_slice(&self->received,
+                            slice_between(link->cache_pos, link->cache + link->cache_size));
         link->cache_pos = link->cache + link->cache_size;
     }
     return true;
@@ -51,9 +52,11 @@ static bool receive_through_connector(my_connection *self, slice *packet, error 
 static bool receive(my_connection *self, size_t wanted, error *err)
 {
     buffer *bytes = &self->received;
-    int patience = self->settings.read_milliseconds > 0 ? (int)self->settings.read_milliseconds : -1;
+    int patience =
+        self->settings.read_milliseconds > 0 ? (int)self->settings.read_milliseconds : -1;
     while (bytes->length < wanted) {
-        size_t room = wanted - bytes->length > RECEIVE_BYTES ? wanted - bytes->length : RECEIVE_BYTES;
+        size_t room =
+            wanted - bytes->length > RECEIVE_BYTES ? wanted - bytes->length : RECEIVE_BYTES;
         if (buffer_reserve(bytes, room) == NULL)
             return error_memory(err);
         ssize_t got = recv(self->socket, bytes->data + bytes->length, room, MSG_DONTWAIT);
@@ -66,7 +69,8 @@ static bool receive(my_connection *self, size_t wanted, error *err)
             if (self->streamed >= RECEIVE_BYTES)
                 db_gather(self->socket);
             if (poll(&(struct pollfd){.fd = self->socket, .events = POLLIN}, 1, patience) == 0)
-                return error_set(err, "the server sent nothing for %d ms (socketTimeout)", patience);
+                return error_set(err, "the server sent nothing for %d ms (socketTimeout)",
+                                 patience);
         }
     }
     return true;
@@ -85,11 +89,13 @@ bool my_receive_packet(my_connection *self, slice *packet, error *err)
             return error_set(err, "a row is larger than 1 GiB");
         if (!receive(self, next + PACKET_HEADER_BYTES, err))
             return false;
-        length = cursor_le32(&(cursor){bytes->data + next, bytes->data + bytes->length, false}) & PACKET_CONTINUED;
+        length = cursor_le32(&(cursor){bytes->data + next, bytes->data + bytes->length, false}) &
+                 PACKET_CONTINUED;
         if (!receive(self, next + PACKET_HEADER_BYTES + length, err))
             return false;
         if (joined > 0)
-            memmove(bytes->data + PACKET_HEADER_BYTES + joined, bytes->data + next + PACKET_HEADER_BYTES, length);
+            memmove(bytes->data + PACKET_HEADER_BYTES + joined,
+                    bytes->data + next + PACKET_HEADER_BYTES, length);
         next += PACKET_HEADER_BYTES + length;
     }
     *packet = (slice){bytes->data + PACKET_HEADER_BYTES, joined};

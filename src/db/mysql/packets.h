@@ -16,9 +16,11 @@ bool my_receive_packet(my_connection *self, slice *packet, error *err);
 /* The next packet, followed by BUFFER_SLACK bytes and valid until the next call. */
 static inline bool my_next_packet(my_connection *self, slice *packet, error *err)
 {
-    cursor from = {self->received.data + self->consumed, self->received.data + self->received.length, false};
+    cursor from = {self->received.data + self->consumed,
+                   self->received.data + self->received.length, false};
     size_t length = cursor_le32(&from) & PACKET_CONTINUED;
-    if (__builtin_expect(from.failed || length > cursor_left(&from) || length == PACKET_CONTINUED, 0))
+    if (__builtin_expect(from.failed || length > cursor_left(&from) || length == PACKET_CONTINUED,
+                         0))
         return my_receive_packet(self, packet, err);
     *packet = (slice){from.at, length};
     self->consumed += PACKET_HEADER_BYTES + length;

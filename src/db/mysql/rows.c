@@ -226,7 +226,7 @@ static HOT_PART int64_t take_clock(cursor *value)
 }
 
 static HOT_PART void set_date(const my_connection *self, column *to, size_t row, const decoder *how,
-                            slice bytes)
+                              slice bytes)
 {
     cursor value = cursor_over(bytes);
     uint32_t packed = cursor_le32(&value);
@@ -275,8 +275,8 @@ static HOT_PART void set_bytes(column *to, size_t row, slice value)
     column_end_bytes(to, row);
 }
 
-static HOT_PART void read_value(const my_connection *self, cursor *packet, column *to,
-                              size_t row, const decoder *how)
+static HOT_PART void read_value(const my_connection *self, cursor *packet, column *to, size_t row,
+                                const decoder *how)
 {
     slice bytes;
     int128 unscaled;
@@ -379,15 +379,16 @@ static bool refuse_cut_values(db_connection *db, error *err)
 
 HOT_LOOP static bool read_rows(my_connection *self, batch *rows, error *err)
 {
-    for (size_t bytes = 0;
-         rows->length < rows->capacity && bytes < BATCH_BYTES;) {
+    for (size_t bytes = 0; rows->length < rows->capacity && bytes < BATCH_BYTES;) {
         slice packet;
         bool warned;
         if (!my_next_packet(self, &packet, err))
             return false;
         if (packet.length == 0 || packet.data[0] != 0)
-            return my_end_packets(self, packet, &warned, err) && (!warned || refuse_cut_values(&self->base, err));
-        if (!(self->sparse ? read_row(self, packet, true, rows) : read_row(self, packet, false, rows)))
+            return my_end_packets(self, packet, &warned, err) &&
+                   (!warned || refuse_cut_values(&self->base, err));
+        if (!(self->sparse ? read_row(self, packet, true, rows)
+                           : read_row(self, packet, false, rows)))
             return error_set(err, "the server sent a malformed row");
         bytes += packet.length;
     }

@@ -158,13 +158,15 @@ static bool make_cell_carefully(text_writer *self, size_t row, size_t index, cel
 }
 
 /* Here and below, `present` has a bit for each row of the tile that is not NULL. */
-static HOT_PART bool make_cells_of_bytes(text_writer *self, size_t index, size_t first, size_t length, uint64_t present, error *err)
+static HOT_PART bool make_cells_of_bytes(text_writer *self, size_t index, size_t first,
+                                         size_t length, uint64_t present, error *err)
 {
     column_writer *how = &self->columns[index];
     const column values = *how->values;
     const size_t count = self->count, null_length = how->null_length;
     size_t next_special = how->next_special;
-    const uint8_t null_start = self->layout->null_string.data[0], null_mask = null_length > 0 ? 0xff : 0;
+    const uint8_t null_start = self->layout->null_string.data[0],
+                  null_mask = null_length > 0 ? 0xff : 0;
     cell *cells = (cell *)self->cells.data + index;
     size_t bytes = (size_t)(values.offsets[first + length] - values.offsets[first]);
     for (; present != 0; present &= present - 1) {
@@ -172,13 +174,15 @@ static HOT_PART bool make_cells_of_bytes(text_writer *self, size_t index, size_t
         slice text = cells[place * count] = column_bytes(&values, row);
         size_t end = (size_t)values.offsets[row + 1];
         /* One test, as its length or its first byte alone would often match. */
-        bool like_null = ((text.data[0] ^ null_start) & null_mask) + (text.length ^ null_length) == 0;
+        bool like_null =
+            ((text.data[0] ^ null_start) & null_mask) + (text.length ^ null_length) == 0;
         if (__builtin_expect(end <= next_special && !like_null, 1))
             continue;
         if (!make_cell_carefully(self, row, index, &cells[place * count], err))
             return false;
         if (end > next_special)
-            next_special = how->next_special = escaper_find(&self->escaping, buffer_slice(&values.bytes), end);
+            next_special = how->next_special =
+                escaper_find(&self->escaping, buffer_slice(&values.bytes), end);
     }
     self->tile_bytes += bytes;
     return true;
@@ -192,13 +196,15 @@ static HOT_PART char *spell_known_date(known_date *dates, char *at, int32_t days
         return at + known->length;
     }
     size_t length = (size_t)(spell_date(at, days) - at);
-    *known = (known_date){.length = length <= sizeof known->text ? (uint8_t)length : 0, .days = days};
+    *known =
+        (known_date){.length = length <= sizeof known->text ? (uint8_t)length : 0, .days = days};
     memcpy(known->text, at, sizeof known->text);
     return at + length;
 }
 
 /* Inlined with a constant type, so that each gets its own loop. */
-static HOT_PART void spell_cells(text_writer *self, size_t index, size_t first, uint64_t present, value_type type)
+static HOT_PART void spell_cells(text_writer *self, size_t index, size_t first, uint64_t present,
+                                 value_type type)
 {
     const column_writer *how = &self->columns[index];
     const column values = *how->values;
@@ -210,14 +216,15 @@ static HOT_PART void spell_cells(text_writer *self, size_t index, size_t first, 
         char *end = type == TYPE_INT32   ? spell_int64(at, values.int32s[row])
                     : type == TYPE_INT64 ? spell_int64(at, values.int64s[row])
                     : type == TYPE_DATE  ? spell_known_date(self->dates, at, values.int32s[row])
-                                         : spell_fixed(at, how->type, how->values, row, &self->zone);
+                                        : spell_fixed(at, how->type, how->values, row, &self->zone);
         cells[place * count] = slice_between(at, end);
         at = end;
     }
     buffer_end_at(&self->numbers, at);
 }
 
-HOT_LOOP static bool make_cells(text_writer *self, size_t index, size_t first, size_t length, error *err)
+HOT_LOOP static bool make_cells(text_writer *self, size_t index, size_t first, size_t length,
+                                error *err)
 {
     const column_writer *how = &self->columns[index];
     cell *cells = (cell *)self->cells.data + index;
@@ -271,7 +278,8 @@ static inline uint8_t *put_punctuation(uint8_t *at, punctuation text)
 
 HOT_LOOP static bool join_cells(text_writer *self, size_t length, error *err)
 {
-    const punctuation start = punctuation_of(&self->line_start), between = punctuation_of(&self->between),
+    const punctuation start = punctuation_of(&self->line_start),
+                      between = punctuation_of(&self->between),
                       end = punctuation_of(&self->line_end);
     const size_t count = self->count;
     uint8_t *at = buffer_reserve(&self->lines, self->tile_bytes + self->numbers.length +
@@ -352,7 +360,8 @@ static bool text_append(writer *base, const batch *rows, error *err)
         how->values = &rows->columns[i];
         how->careful = how->careful_always || how->values->misfits.length > 0;
         slice bytes = buffer_slice(&how->values->bytes);
-        bool plain = how->careful || (how->type->type == TYPE_NUMERIC && self->escaping.numbers_are_plain);
+        bool plain =
+            how->careful || (how->type->type == TYPE_NUMERIC && self->escaping.numbers_are_plain);
         how->next_special = plain ? bytes.length : escaper_find(&self->escaping, bytes, 0);
     }
     for (size_t first = 0, flushed = 0, end; first < rows->length; first = end) {
@@ -388,9 +397,11 @@ static size_t text_pending(const writer *base)
 static void text_free(writer *base)
 {
     text_writer *self = (text_writer *)base;
-    buffer *buffers[] = {&self->lines,      &self->encoded,     &self->spelled,
-                         &self->rewritten,  &self->null_string, &self->null_other,
-                         &self->line_start, &self->between,     &self->line_end, &self->cells, &self->numbers, &self->escaped, &self->escaped_cells};
+    buffer *buffers[] = {&self->lines,        &self->encoded,     &self->spelled,
+                         &self->rewritten,    &self->null_string, &self->null_other,
+                         &self->line_start,   &self->between,     &self->line_end,
+                         &self->cells,        &self->numbers,     &self->escaped,
+                         &self->escaped_cells};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
     free(self->dates);
