@@ -4,9 +4,9 @@
  *     discard URL USER PASSWORD QUERY... */
 #include <stdio.h>
 
-#include "db/gather.h"
 #include "db/mysql/packets.h"
 #include "db/postgres/connection.h"
+#include "db/socket.h"
 #include "engine/engine.h"
 
 typedef struct {

@@ -52,7 +52,7 @@ static bool is_partial_date(slice text)
     if (text.length >= sizeof shape || (text.length != 10 && text.length < 19))
         return false;
     for (size_t i = 0; i < text.length; i++) {
-        if (shape[i] == 'd' ? hex_digit(text.data[i]) > 9 : text.data[i] != shape[i])
+        if (shape[i] == 'd' ? hex_digit(text.data[i]) > 9 : text.data[i] != (uint8_t)shape[i])
             return false;
     }
     return memcmp(text.data, "0000", 4) == 0 || memcmp(text.data + 5, "00", 2) == 0 ||

@@ -1,6 +1,7 @@
 #include "cli/console.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -100,7 +101,9 @@ static bool ask_password(void *state, const char *prompt, char *password, size_t
         tcsetattr(STDIN_FILENO, TCSAFLUSH, &silent);
         fputs(prompt, stderr);
     }
-    bool entered = fgets(password, (int)size, stdin) != NULL;
+    /* Unlike a read, this wait ends at Ctrl-C. */
+    bool entered = poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, -1) > 0 &&
+                   fgets(password, (int)size, stdin) != NULL;
     if (is_terminal)
         tcsetattr(STDIN_FILENO, TCSANOW, &before);
     password[entered ? strcspn(password, "\r\n") : 0] = '\0';

@@ -81,6 +81,10 @@ typedef struct {
     bool insist_shared; /* worth a brief lock */
 } db_read_request;
 
+/* An ALTER TABLE that waits for one of our connections makes the others wait for it, and the server
+ * cannot see that circle. So those after the first wait only this long for a lock. */
+#define DB_LOCK_PATIENCE_SECONDS "60"
+
 typedef enum { DB_READ_ONLY, DB_READ_WRITE } db_access;
 
 /* A driver's own state starts with this. */

@@ -14,7 +14,8 @@ typedef struct {
     void *shared;
 } task_plan;
 
-/* Runs all tasks at once and waits for them. The error is the first that any had. */
+/* Runs all tasks at once and waits for them. The error is the first that any had; tasks that all
+ * succeed have succeeded, even if the job was cancelled meanwhile. */
 bool engine_run(const context *job, const task_plan *plan, error *err);
 
 /* False, with ERROR_CANCELLED, once another task has failed or the job is cancelled. */

@@ -29,7 +29,8 @@ static bool take_escape(cursor *from, buffer *plain)
     static const char letters[] = "btnfr\"'\\", meanings[] = "\b\t\n\f\r\"'\\";
     cursor ahead = *from;
     uint32_t code, low;
-    const char *letter = cursor_left(from) > 0 ? memchr(letters, *from->at, strlen(letters)) : NULL;
+    const char *letter =
+        cursor_left(from) > 0 && *from->at != 0 ? strchr(letters, *from->at) : NULL;
     if (letter != NULL) {
         code = (uint8_t)meanings[letter - letters];
         ahead.at++;

@@ -51,6 +51,7 @@ static bool use_column(planner *self, size_t index, error *err)
     split->type = self->rows->available.fields[index];
     db_quote_name(self->db, split->type.name, &quoted);
     split->sql = split->outer = arena_take(&self->rows->memory, &quoted, err);
+    split->type.required &= !self->rows->table.is_view;
     split->type.in_key |= text_list_has(&self->rows->table.key, split->type.name);
     return split->sql != NULL;
 }
@@ -278,7 +279,7 @@ bool plan_import(const run *this_run, db_connection *db, selection *rows, import
                  error *err)
 {
     const options *given = this_run->options;
-    planner self = {this_run, db, rows, plan, .split = {db, rows}};
+    planner self = {this_run, db, rows, plan, .split = {.db = db, .rows = rows}};
     *plan = (import_plan){.parts = 1, .connections = 1};
     if (!plan_read_mappers(given, &self.mappers, err) ||
         !option_integer(given, OPTION_SPLIT_LIMIT, INT64_MIN, INT64_MAX, &self.split_limit, err) ||

@@ -81,7 +81,7 @@ static bool is_among(slice token, const char *words)
 {
     for (const char *end; *words != '\0'; words = end + (*end == ' ')) {
         end = strchrnul(words, ' ');
-        if (token.length == (size_t)(end - words) &&
+        if (token.length > 0 && token.length == (size_t)(end - words) &&
             strncasecmp((const char *)token.data, words, token.length) == 0)
             return true;
     }

@@ -62,8 +62,11 @@ static bool describe(db_connection *db, selection *rows, const char *expressions
     buffer sql = {0};
     selection_sql(rows, expressions, NULL, &sql);
     const char *text = buffer_text(&sql, err);
-    schema_free(&rows->available);
-    bool done = text != NULL && db->driver->describe(db, text, &rows->available, err);
+    schema found = {0};
+    bool done = text != NULL && db->driver->describe(db, text, &found, err);
+    schema_free(done ? &rows->available : &found);
+    if (done)
+        rows->available = found;
     buffer_free(&sql);
     return done;
 }
@@ -139,8 +142,10 @@ static bool open_columns(const run *this_run, db_connection *db, selection *rows
     const char *list = option_text(this_run->options, OPTION_COLUMNS);
     const char *where = option_text(this_run->options, OPTION_WHERE);
     text_list names = {0};
-    if (where != NULL && rows->query != NULL)
-        log_warning(this_run->job, "--where applies to the query's result; Sqoop ignores it");
+    if (where != NULL && rows->query != NULL) {
+        log_warning(this_run->job, "as in Sqoop, --where does nothing beside --query");
+        where = NULL;
+    }
     if ((list != NULL && !text_list_split(&names, &rows->memory, list, ',', err)) ||
         (where != NULL && !selection_restrict(rows, where, err)))
         return false;
@@ -150,6 +155,11 @@ static bool open_columns(const run *this_run, db_connection *db, selection *rows
         *err = first;
         return error_context(err, "reading the columns of %s", rows->label);
     }
+    bool all_found = true;
+    for (size_t i = 0; i < names.count; i++)
+        all_found &= selection_find(rows, names.items[i]) != NO_COLUMN;
+    if (!all_found && rows->query == NULL)
+        describe_named(db, rows, &names, &first); /* else the next step names the missing one */
     return choose_columns(this_run, rows, &names, err);
 }
 

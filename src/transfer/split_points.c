@@ -65,8 +65,10 @@ static bool add_places(const field *type, int128 low, int128 high, size_t pieces
     return true;
 }
 
-static bool add_fractions(const char *low, const char *high, size_t pieces, text_list *points,
-                          arena *memory, error *err)
+/* With an exponent, MySQL would compare a decimal as a double in a filter but exactly in an index.
+ */
+static bool add_fractions(const field *type, const char *low, const char *high, size_t pieces,
+                          text_list *points, arena *memory, error *err)
 {
     double first, last;
     if (parse_double(slice_of(low), &first) != PARSE_OK ||
@@ -79,7 +81,13 @@ static bool add_fractions(const char *low, const char *high, size_t pieces, text
         if (!isfinite(point) || !(point > previous))
             continue;
         previous = point;
-        if (!text_list_add(points, memory, slice_between(text, spell_double(text, point)), err))
+        slice spelled = slice_between(text, spell_double(text, point));
+        buffer plain = {0};
+        if (type_is_decimal(type->type) && parse_numeric(spelled, 0, 0, &plain) == PARSE_OK)
+            spelled = buffer_slice(&plain);
+        bool added = buffer_check(&plain, err) && text_list_add(points, memory, spelled, err);
+        buffer_free(&plain);
+        if (!added)
             return false;
     }
     return true;
@@ -146,7 +154,7 @@ bool split_points(const field *type, const char *low, const char *high, size_t p
         return add_texts(alphabet_for(low, high), low, high, pieces, points, memory, err);
     if (place_of(type, low, &first) && place_of(type, high, &last))
         return add_places(type, first, last, pieces, points, memory, err);
-    return add_fractions(low, high, pieces, points, memory, err);
+    return add_fractions(type, low, high, pieces, points, memory, err);
 }
 
 size_t split_count(const field *type, const char *low, const char *high, size_t mappers,

@@ -55,7 +55,8 @@ def test_a_link_names_the_tool_and_sqoops_types(ladle, shop, tmp_path):
 
 def test_options_as_properties(ladle, shop, tmp_path):
     def site(name, value):
-        return f"<configuration><property><name>{name}</name><value>{value}</value></property></configuration>"
+        setting = f"<name>{name}</name><value>{value}</value>"
+        return f"<configuration><property>{setting}</property></configuration>"
 
     (tmp_path / "sqoop-site.xml").write_text(site("ladle.null-non-string", "site"))
     (tmp_path / "own.xml").write_text(site("ladle.null-non-string", "conf"))

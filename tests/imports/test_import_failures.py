@@ -106,7 +106,8 @@ def test_too_few_connections_allowed(ladle, db):
     fill(db, 300_000, "n, n")
     if db.scheme == "mysql":
         db._admin(
-            "create or replace user few identified by 'x' with max_user_connections 2; grant select on shop.* to few"
+            "create or replace user few identified by 'x' with max_user_connections 2;"
+            "grant select on shop.* to few"
         )
     else:
         db._admin("drop role if exists few; create role few login password 'x' connection limit 2")
@@ -121,7 +122,8 @@ def test_imports_run_read_only(ladle, db):
     fill(db, 3, "n, n")
     if db.scheme == "mysql":
         db.sql(
-            "delimiter //\ncreate function f() returns int deterministic begin delete from t; return 1; end//"
+            "delimiter //\ncreate function f() returns int deterministic "
+            "begin delete from t; return 1; end//"
         )
     else:
         db.sql("create function f() returns int language sql as 'delete from t; select 1'")

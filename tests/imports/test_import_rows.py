@@ -118,7 +118,8 @@ def update_forever(db, statement, stop):
 def test_rows_that_move_during_the_import_come_once(ladle, db, how):
     fill(db, 120_000, "n, n")
     db.sql("create index by_v on t (v)")
-    swap = "begin; update t set v = v + 60000 where id = {}; update t set v = v - 60000 where id = {}; commit;"
+    swap = "begin; update t set v = v + 60000 where id = {};"
+    swap += "update t set v = v - 60000 where id = {}; commit;"
     stop = threading.Event()
     writer = threading.Thread(target=update_forever, args=(db, swap, stop))
     writer.start()
@@ -270,3 +271,29 @@ def test_partitions_and_inheritance_come_once(ladle, postgres):
         create table p0 partition of p for values with (modulus 1, remainder 0);
         insert into p values (1)""")
     assert ladle("list-tables", *postgres.login).stdout.split() == ["child", "p", "t"]
+
+
+@MYSQLS
+def test_decimal_keys_beyond_a_doubles_digits(ladle, db):
+    fill(
+        db,
+        5000,
+        "12345678901234560000 + cast(n as decimal) * 3, n",
+        "id decimal(20) primary key, v int",
+    )
+    assert len(set(imported(ladle, db, "-m", 5))) == report(ladle)["rows"] == 5000
+
+
+@MYSQLS
+def test_an_invisible_column_can_be_named(ladle, db):
+    db.sql(
+        "create table t (id int primary key, v int invisible); insert into t (id, v) values (1, 2)"
+    )
+    assert imported(ladle, db) == ["1"]
+    assert imported(ladle, db, "--columns", "id,v") == ["1,2"]
+
+
+def test_where_does_nothing_beside_a_query_as_in_sqoop(ladle, sqlite):
+    fill(sqlite, 2, "n, n")
+    done = ladle(*command(sqlite, "--query", "select id from t", "--where", "id = 1"))
+    assert lines(ladle.folder / "out") == ["1", "2"] and "--where does nothing" in done.stderr

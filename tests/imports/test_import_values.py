@@ -307,7 +307,8 @@ def test_direct_keeps_a_newline(ladle, mariadb):
 
 
 def test_direct_is_the_csv_of_copy(ladle, postgres):
-    postgres.sql(r"""create table t (s text, d float8, b bytea, at timestamptz); insert into t values
+    postgres.sql(r"""create table t (s text, d float8, b bytea, at timestamptz);
+        insert into t values
         ('', 1e20, '\x00', '2020-01-02'), (null, null, null, null), (E'a,"b"\n', 1, '', null)""")
     ladle(*command(postgres, "--direct"))
     assert (ladle.folder / "out/part-m-00000").read_text() == postgres.sql("copy t to stdout csv")

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+#include "db/socket.h"
+
 static const db_dialect dialect = {
     .quote_open = '`',
     .quote_close = '`',
@@ -138,6 +140,7 @@ static bool log_in(my_connection *self, db_access access, error *err)
         return error_set(err, "the URL requires TLS, and the server does not offer it");
     self->session_id = mysql_thread_id(self->handle);
     self->socket = mysql_get_socket(self->handle);
+    db_watch_peer(self->socket);
     return true;
 }
 

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
-#include "db/gather.h"
+#include "db/socket.h"
 
 #define RECEIVE_BYTES ((size_t)256 << 10)
 

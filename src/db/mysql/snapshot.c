@@ -95,6 +95,8 @@ bool my_begin_read(db_connection *const *all, size_t count, const db_read_reques
                    db_snapshot *obtained, error *err)
 {
     *obtained = SNAPSHOT_NONE;
+    if (!send_to_all(all + 1, count - 1, "SET lock_wait_timeout = " DB_LOCK_PATIENCE_SECONDS, err))
+        return false;
     if (request->relaxed)
         return send_to_all(all, count, "SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED",
                            err);

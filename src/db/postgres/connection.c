@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 
 #include "db/login.h"
+#include "db/socket.h"
 
 static const db_dialect dialect = {
     .quote_open = '"',
@@ -70,6 +71,7 @@ static bool pg_connect(const db_login *login, db_access access, const context *j
     if (!pg_open(self, err))
         return false;
     self->socket = PQsocket(self->handle);
+    db_watch_peer(self->socket);
     return true;
 }
 
@@ -217,7 +219,8 @@ static bool pg_share_snapshot(db_connection *db, buffer *name, error *err)
 static bool pg_join_snapshot(db_connection *db, const char *name, error *err)
 {
     return db_query(db, NULL, err,
-                    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT %T",
+                    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT %T; "
+                    "SET LOCAL lock_timeout = '" DB_LOCK_PATIENCE_SECONDS "s'",
                     name);
 }
 

@@ -4,7 +4,7 @@
 #include "base/cursor.h"
 #include "base/hot.h"
 #include "batch/spell.h"
-#include "db/gather.h"
+#include "db/socket.h"
 
 #define RECEIVE_BYTES ((size_t)64 << 10)
 #define END_OF_ROWS 0xffff

@@ -29,8 +29,11 @@ bool task_continues(const task_group *group, error *err)
 /* With the lock held. */
 static void record_failure(task_group *group, const error *err)
 {
-    if (!group->failed)
+    /* What a task says once it has been interrupted is only a symptom. */
+    if (!group->failed && context_continues(group->job, &group->first_error))
         group->first_error = *err;
+    else if (!group->failed)
+        error_state(&group->first_error, "%s", err->state);
     group->failed = true;
 }
 
@@ -52,15 +55,12 @@ static void *perform_task(void *argument)
 /* With the lock held. Cancellation may come from a signal handler, so it has to be polled. */
 static void wait_for_end_or_failure(task_group *group)
 {
-    error cancelled;
-    while (group->running > 0 && !group->failed) {
+    while (group->running > 0 && !group->failed && !group->job->cancelled) {
         struct timespec until;
         clock_gettime(CLOCK_MONOTONIC, &until);
         until.tv_sec += until.tv_nsec >= 950000000;
         until.tv_nsec = (until.tv_nsec + 50000000) % 1000000000;
         pthread_cond_clockwait(&group->changed, &group->lock, CLOCK_MONOTONIC, &until);
-        if (!context_continues(group->job, &cancelled))
-            record_failure(group, &cancelled);
     }
 }
 
@@ -88,7 +88,7 @@ bool engine_run(const context *job, const task_plan *plan, error *err)
     size_t started = group.running;
     wait_for_end_or_failure(&group);
     pthread_mutex_unlock(&group.lock);
-    if (group.failed && plan->interrupt != NULL)
+    if ((group.failed || job->cancelled) && plan->interrupt != NULL)
         plan->interrupt(plan->shared);
     for (size_t i = 0; i < started; i++)
         pthread_join(tasks[i].thread, NULL);

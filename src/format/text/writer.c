@@ -346,8 +346,8 @@ static bool flush(text_writer *self, size_t first, size_t end, error *err)
                output_drain(self->out, &self->encoded, err);
     }
     /* Readers drop a byte order mark at the start of a file, so one that is data needs another. */
-    if (self->out->written == 0 && lines.length >= 3 && memcmp(lines.data, mark, 3) == 0 &&
-        !output_write(self->out, slice_of(mark), err))
+    if (self->out->written == 0 && lines.data != NULL && lines.length >= 3 &&
+        memcmp(lines.data, mark, 3) == 0 && !output_write(self->out, slice_of(mark), err))
         return false;
     return output_drain(self->out, &self->lines, err);
 }
