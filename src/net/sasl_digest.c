@@ -266,12 +266,13 @@ static bool digest_unwrap(sasl_client *base, slice wrapped, buffer *into, error 
     size_t start = into->length, sealed = wrapped.length - TRAILER;
     if (wrapped.length < MAC + TRAILER || (side->cipher != NULL && sealed % DES_BLOCK != 0))
         return error_set(err, "a protected message is cut short");
-    if (buffer_reserve(into, sealed) == NULL)
+    uint8_t *message = buffer_reserve(into, sealed);
+    if (message == NULL)
         return error_memory(err);
-    buffer_append(into, wrapped.data, sealed);
+    buffer_end_at(into, mempcpy(message, wrapped.data, sealed));
     if (!apply_cipher(side, into, start, err))
         return false;
-    const uint8_t *message = into->data + start, *claimed = message + sealed - MAC;
+    const uint8_t *claimed = message + sealed - MAC;
     size_t padding = side->cipher != NULL ? claimed[-1] : 0;
     size_t length = padding <= sealed - MAC ? sealed - MAC - padding : 0;
     uint8_t mac[HASH];
