@@ -20,7 +20,9 @@ SHORT_TIMEOUT = ["-D", "fs.ladle.lock.timeout=1s"]
 def faults(tmp_path_factory):
     library = tmp_path_factory.mktemp("faults") / "faults.so"
     source = Path(__file__).with_name("faults.inc")
-    subprocess.run(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", library, "-xc", source], check=True)
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", library, "-xc", source], check=True
+    )
     return {"LD_PRELOAD": str(library)}
 
 
