@@ -16,6 +16,7 @@ typedef enum {
     FOR_MERGE = 1 << 7,
     FOR_JOB = 1 << 8,
     FOR_OTHER = 1 << 9, /* tools with only the common options */
+    FOR_SHOW = 1 << 10,
 } option_audience;
 
 typedef enum {

@@ -4,9 +4,10 @@
 #define TRANSFERS (IMPORTS | FOR_EXPORT)
 #define RECORDS (TRANSFERS | FOR_CODEGEN)
 #define LAYOUTS (RECORDS | FOR_CREATE_HIVE_TABLE | FOR_MERGE)
+#define TEXT (LAYOUTS | FOR_SHOW)
 #define HIVE (IMPORTS | FOR_CODEGEN | FOR_CREATE_HIVE_TABLE)
 #define DATABASE (RECORDS | FOR_EVAL | FOR_LIST | FOR_CREATE_HIVE_TABLE)
-#define ALL (DATABASE | FOR_MERGE | FOR_JOB | FOR_OTHER)
+#define ALL (DATABASE | FOR_MERGE | FOR_JOB | FOR_OTHER | FOR_SHOW)
 #define SQOOP OPTION_ACTED_ON
 #define OWN OPTION_OWN
 #define HARMLESS OPTION_HARMLESS
@@ -29,11 +30,12 @@ OPTION(ORACLE_ESCAPING_DISABLED, "oracle-escaping-disabled", NULL, "BOOLEAN", DA
 
 SECTION("Rows and columns")
 OPTION(TABLE, "table", NULL, "NAME", FOR_IMPORT | FOR_EXPORT | FOR_CODEGEN | FOR_CREATE_HIVE_TABLE, SQOOP, "the table or view")
-OPTION(COLUMNS, "columns", NULL, "A,B", FOR_IMPORT | FOR_EXPORT | FOR_CODEGEN | FOR_MERGE, SQOOP, "the columns, in the order of the files' fields")
+OPTION(COLUMNS, "columns", NULL, "A,B", FOR_IMPORT | FOR_EXPORT | FOR_CODEGEN | FOR_MERGE | FOR_SHOW, SQOOP, "the columns, in the order of the files' fields")
 OPTION(WHERE, "where", NULL, "SQL", FOR_IMPORT, SQOOP, "only rows that meet this condition")
 OPTION(QUERY, "query", "e", "SQL", FOR_IMPORT | FOR_EVAL | FOR_CODEGEN, SQOOP, "a statement; to import, $CONDITIONS marks where ranges go")
 OPTION(EXCLUDE_TABLES, "exclude-tables", NULL, "A,B", FOR_IMPORT_ALL, SQOOP, "tables to leave out")
-OPTION(MAP_COLUMN_JAVA, "map-column-java", NULL, "A=TYPE,...", LAYOUTS, SQOOP, "treat columns as String, Integer, Long, Double, ...")
+OPTION(MAP_COLUMN_JAVA, "map-column-java", NULL, "A=TYPE,...", TEXT, SQOOP, "treat columns as String, Integer, Long, Double, ...")
+OPTION(ROWS, "rows", NULL, "N", FOR_SHOW, OWN, "how many rows to print (default 10)")
 OPTION(ROW_NUMBER, "row-number", NULL, NULL, FOR_IMPORT, OWN, "add a first column that counts from 0")
 OPTION(COUNT_QUERY, "count-query", NULL, "SQL", FOR_IMPORT, OWN, "stop unless this query gives the number of rows")
 OPTION(VALIDATE, "validate", NULL, NULL, TRANSFERS, SQOOP, "compare the rows moved with the database's count")
@@ -72,25 +74,25 @@ OPTION(INLINE_LOB_LIMIT, "inline-lob-limit", NULL, "BYTES", IMPORTS, HARMLESS, "
 OPTION(PARQUET_CONFIGURATOR, "parquet-configurator-implementation", NULL, "NAME", LAYOUTS, HARMLESS, "there is one Parquet writer")
 
 SECTION("Text")
-OPTION(FIELDS_TERMINATED_BY, "fields-terminated-by", NULL, "CHAR", LAYOUTS, SQOOP, "between fields (default ,)")
-OPTION(LINES_TERMINATED_BY, "lines-terminated-by", NULL, "CHAR", LAYOUTS, SQOOP, "after each row (default \\n)")
-OPTION(ENCLOSED_BY, "enclosed-by", NULL, "CHAR", LAYOUTS, SQOOP, "around every field")
-OPTION(OPTIONALLY_ENCLOSED_BY, "optionally-enclosed-by", NULL, "CHAR", LAYOUTS, SQOOP, "around fields that hold a delimiter")
-OPTION(ESCAPED_BY, "escaped-by", NULL, "CHAR", LAYOUTS, SQOOP, "before special characters")
-OPTION(MYSQL_DELIMITERS, "mysql-delimiters", NULL, NULL, LAYOUTS, SQOOP, "commas, optional single quotes, backslash escapes")
-OPTION(NULL_STRING, "null-string", NULL, "TEXT", LAYOUTS, SQOOP, "NULL in columns of strings (default null)")
-OPTION(NULL_NON_STRING, "null-non-string", NULL, "TEXT", LAYOUTS, SQOOP, "NULL in other columns (default null)")
-OPTION(HEADER, "header", NULL, NULL, LAYOUTS, OWN, "each file starts with the columns' names")
-OPTION(ENCODING, "encoding", NULL, "NAME", LAYOUTS, OWN, "the files' character set (default UTF-8)")
+OPTION(FIELDS_TERMINATED_BY, "fields-terminated-by", NULL, "CHAR", TEXT, SQOOP, "between fields (default ,)")
+OPTION(LINES_TERMINATED_BY, "lines-terminated-by", NULL, "CHAR", TEXT, SQOOP, "after each row (default \\n)")
+OPTION(ENCLOSED_BY, "enclosed-by", NULL, "CHAR", TEXT, SQOOP, "around every field")
+OPTION(OPTIONALLY_ENCLOSED_BY, "optionally-enclosed-by", NULL, "CHAR", TEXT, SQOOP, "around fields that hold a delimiter")
+OPTION(ESCAPED_BY, "escaped-by", NULL, "CHAR", TEXT, SQOOP, "before special characters")
+OPTION(MYSQL_DELIMITERS, "mysql-delimiters", NULL, NULL, TEXT, SQOOP, "commas, optional single quotes, backslash escapes")
+OPTION(NULL_STRING, "null-string", NULL, "TEXT", TEXT, SQOOP, "NULL in columns of strings (default null)")
+OPTION(NULL_NON_STRING, "null-non-string", NULL, "TEXT", TEXT, SQOOP, "NULL in other columns (default null)")
+OPTION(HEADER, "header", NULL, NULL, TEXT, OWN, "each file starts with the columns' names")
+OPTION(ENCODING, "encoding", NULL, "NAME", TEXT, OWN, "the files' character set (default UTF-8)")
 
 SECTION("Text that is read")
-OPTION(INPUT_FIELDS_TERMINATED_BY, "input-fields-terminated-by", NULL, "CHAR", LAYOUTS, SQOOP, "overrides --fields-terminated-by")
-OPTION(INPUT_LINES_TERMINATED_BY, "input-lines-terminated-by", NULL, "CHAR", LAYOUTS, SQOOP, "overrides --lines-terminated-by")
-OPTION(INPUT_ENCLOSED_BY, "input-enclosed-by", NULL, "CHAR", LAYOUTS, SQOOP, "overrides --enclosed-by")
-OPTION(INPUT_OPTIONALLY_ENCLOSED_BY, "input-optionally-enclosed-by", NULL, "CHAR", LAYOUTS, SQOOP, "overrides --optionally-enclosed-by")
-OPTION(INPUT_ESCAPED_BY, "input-escaped-by", NULL, "CHAR", LAYOUTS, SQOOP, "overrides --escaped-by")
-OPTION(INPUT_NULL_STRING, "input-null-string", NULL, "TEXT", LAYOUTS, SQOOP, "overrides --null-string")
-OPTION(INPUT_NULL_NON_STRING, "input-null-non-string", NULL, "TEXT", LAYOUTS, SQOOP, "overrides --null-non-string")
+OPTION(INPUT_FIELDS_TERMINATED_BY, "input-fields-terminated-by", NULL, "CHAR", TEXT, SQOOP, "overrides --fields-terminated-by")
+OPTION(INPUT_LINES_TERMINATED_BY, "input-lines-terminated-by", NULL, "CHAR", TEXT, SQOOP, "overrides --lines-terminated-by")
+OPTION(INPUT_ENCLOSED_BY, "input-enclosed-by", NULL, "CHAR", TEXT, SQOOP, "overrides --enclosed-by")
+OPTION(INPUT_OPTIONALLY_ENCLOSED_BY, "input-optionally-enclosed-by", NULL, "CHAR", TEXT, SQOOP, "overrides --optionally-enclosed-by")
+OPTION(INPUT_ESCAPED_BY, "input-escaped-by", NULL, "CHAR", TEXT, SQOOP, "overrides --escaped-by")
+OPTION(INPUT_NULL_STRING, "input-null-string", NULL, "TEXT", TEXT, SQOOP, "overrides --null-string")
+OPTION(INPUT_NULL_NON_STRING, "input-null-non-string", NULL, "TEXT", TEXT, SQOOP, "overrides --null-non-string")
 
 SECTION("Incremental imports and merging")
 OPTION(INCREMENTAL, "incremental", NULL, "append|lastmodified", FOR_IMPORT, SQOOP, "only rows that are new, or changed")
@@ -202,6 +204,7 @@ OPTION(ACCUMULO_PASSWORD, "accumulo-password", NULL, "TEXT", IMPORTS, REFUSED | 
 #undef TRANSFERS
 #undef RECORDS
 #undef LAYOUTS
+#undef TEXT
 #undef HIVE
 #undef DATABASE
 #undef ALL

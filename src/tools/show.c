@@ -1,0 +1,169 @@
+#include <inttypes.h>
+
+#include "tools/tool.h"
+#include "transfer/dataset_file.h"
+#include "transfer/files_columns.h"
+#include "transfer/settings.h"
+#include "transfer/show_value.h"
+
+#define USUAL_ROWS 10
+#define MOST_ROWS 10000
+#define WIDEST_VALUE 60
+
+typedef struct {
+    size_t end;   /* in `text` */
+    size_t width; /* in characters */
+} cell;
+
+typedef struct {
+    dataset files;
+    schema all, readable;
+    losses any; /* a look at the files must not stop at an odd value */
+    size_t *widths;
+    buffer text, cells; /* the heading, then the rows */
+    uint64_t rows;
+} preview;
+
+static void end_cell(preview *self, size_t index, size_t width)
+{
+    buffer_append(&self->cells, &(cell){self->text.length, width}, sizeof(cell));
+    if (width > self->widths[index])
+        self->widths[index] = width;
+}
+
+static bool choose_readable(preview *self, error *err)
+{
+    arena *memory = &self->all.memory;
+    self->any = (losses){true, arena_array(memory, self->all.count, sizeof(atomic_size_t), err)};
+    self->widths = arena_array(memory, self->all.count, sizeof *self->widths, err);
+    bool done = self->any.counts != NULL && self->widths != NULL;
+    for (size_t i = 0; done && i < self->all.count; i++) {
+        const field *each = &self->all.fields[i];
+        if (each->origin == ORIGIN_UNREADABLE)
+            continue;
+        end_cell(self, self->readable.count,
+                 show_text(&self->text, slice_of(each->name), WIDEST_VALUE));
+        done = schema_add(&self->readable, each, err);
+    }
+    return done;
+}
+
+/* The sum of what the files' footers promise, or ROWS_UNKNOWN. */
+static bool count_by_footers(const dataset *files, const dataset_request *request, uint64_t *total,
+                             error *err)
+{
+    *total = 0;
+    for (size_t i = 0; i < files->count && *total != ROWS_UNKNOWN; i++) {
+        open_file file;
+        bool done = open_file_start(&file, files, i, request, err);
+        uint64_t rows = done && file.reader != NULL ? file.reader->row_count : ROWS_UNKNOWN;
+        open_file_close(&file);
+        if (!done)
+            return dataset_error_in(&files->files[i], err);
+        *total = rows == ROWS_UNKNOWN ? rows : *total + rows;
+    }
+    return true;
+}
+
+static bool read_rows(preview *self, uint64_t wanted, error *err)
+{
+    dataset_request request = {.wanted = &self->readable,
+                               .losses = &self->any,
+                               .keep_misfits = true,
+                               .absent_is_null = true};
+    dataset_reader *from = NULL;
+    const batch *rows;
+    uint64_t promised;
+    bool done = count_by_footers(&self->files, &request, &promised, err) &&
+                dataset_reader_open(&self->files, &request, &from, err);
+    while (done && (promised == ROWS_UNKNOWN || self->rows < wanted) &&
+           (done = dataset_next(from, &rows, err)) && rows != NULL) {
+        for (size_t row = 0; row < rows->length && self->rows + row < wanted; row++) {
+            for (size_t i = 0; i < self->readable.count; i++)
+                end_cell(self, i, show_value(&self->text, rows, i, row, WIDEST_VALUE));
+        }
+        self->rows += rows->length;
+    }
+    if (done && promised != ROWS_UNKNOWN)
+        self->rows = promised;
+    dataset_reader_free(from);
+    return done && buffer_check(&self->text, err) && buffer_check(&self->cells, err);
+}
+
+static void append_table(const preview *self, buffer *page)
+{
+    const cell *cells = (const cell *)self->cells.data;
+    size_t columns = self->readable.count, count = self->cells.length / sizeof(cell);
+    for (size_t i = 0, start = 0; columns > 0 && count > columns && i < count; i++) {
+        buffer_append_text(page, i % columns == 0 ? "\n" : "");
+        buffer_append(page, self->text.data + start, cells[i].end - start);
+        if ((i + 1) % columns != 0)
+            buffer_format(page, "%*s", (int)(self->widths[i % columns] - cells[i].width) + 2, "");
+        buffer_append_text(page, i + 1 == count ? "\n" : "");
+        start = cells[i].end;
+    }
+}
+
+static bool print_preview(const preview *self, const run *this_run, error *err)
+{
+    dataset_shape shape = {0};
+    buffer page = {0};
+    bool done = dataset_describe(&self->files, &shape, err);
+    buffer_format(&page, "Format: %s\nFiles: %zu (%" PRIu64 " bytes)\nRows: %" PRIu64 "\n",
+                  shape.format != NULL ? shape.format->name : "none", self->files.count,
+                  self->files.bytes, self->rows);
+    for (size_t i = 0; i < self->all.count; i++) {
+        const field *each = &self->all.fields[i];
+        buffer_append_text(&page, i == 0 ? "Columns:\n  " : "  ");
+        show_text(&page, slice_of(each->name), SIZE_MAX);
+        buffer_format(&page, " %s\n",
+                      each->origin == ORIGIN_UNREADABLE ? "(of a type that Ladle does not read)"
+                                                        : field_type_label(each).text);
+    }
+    append_table(self, &page);
+    done = done && output_drain(this_run->results, &page, err);
+    buffer_free(&page);
+    schema_free(&shape.columns);
+    return done;
+}
+
+static bool check(const run *this_run, error *err)
+{
+    if (this_run->options->words.count == 1)
+        return option_integer(this_run->options, OPTION_ROWS, 0, MOST_ROWS, &(int64_t){0}, err);
+    error_set(err, "show takes one path: a file, a folder or a glob");
+    return error_hint(err, "a glob needs quotes, as in ladle show 'out/part-*'");
+}
+
+static bool show(const run *this_run, error *err)
+{
+    const options *given = this_run->options;
+    preview self = {0};
+    const format *kind;
+    format_options chosen;
+    int64_t wanted = USUAL_ROWS;
+    bool done = option_integer(given, OPTION_ROWS, 0, MOST_ROWS, &wanted, err) &&
+                settings_format(this_run, &kind, &chosen, err) &&
+                settings_input_layout(this_run, &chosen.text, err) &&
+                dataset_open(&self.files, &chosen, given->words.items[0], err);
+    if (done && self.files.count > 0)
+        done = files_choose_columns(this_run, &self.files, &self.all, err) &&
+               choose_readable(&self, err) && read_rows(&self, (uint64_t)wanted, err);
+    done = done && print_preview(&self, this_run, err);
+    buffer_free(&self.text);
+    buffer_free(&self.cells);
+    schema_free(&self.readable);
+    schema_free(&self.all);
+    dataset_free(&self.files);
+    return done;
+}
+
+const tool show_tool = {
+    .name = "show",
+    .summary = "Print the columns, row count and first rows of files",
+    .example = "hdfs:///data/orders --rows 5",
+    .audience = FOR_SHOW,
+    .words = "PATH [OPTIONS]",
+    .check = check,
+    .perform = show,
+};

@@ -1,0 +1,42 @@
+#include "transfer/verify.h"
+
+#include "tools/tool.h"
+#include "transfer/hooks.h"
+
+#define NAME_THE_FOLDER \
+    "name the Hive table's folder with --target-dir, and for text its delimiters and NULL markers"
+
+static bool check(const run *this_run, error *err)
+{
+    static const struct {
+        option_id id;
+        const char *hint;
+    } refused[] = {
+        {OPTION_HIVE_IMPORT, NAME_THE_FOLDER},
+        {OPTION_HCATALOG_TABLE, NAME_THE_FOLDER},
+        {OPTION_INCREMENTAL, "leave out the incremental options to compare all runs' files with "
+                             "the table; --where can stop at the last value"},
+        {OPTION_DRY_RUN, "verify never changes anything"},
+    };
+    for (size_t i = 0; i < COUNT_OF(refused); i++) {
+        if (option_given(this_run->options, refused[i].id)) {
+            error_set(err, "verify does not take --%s", option_describe(refused[i].id)->name);
+            return error_hint(err, "%s", refused[i].hint);
+        }
+    }
+    const ladle_hooks *hooks = this_run->hooks;
+    if (hooks != NULL && (hooks->open_transformer != NULL || hooks->open_destination != NULL))
+        return error_set(err, "verify takes no transform and gives no stream");
+    const tool *import;
+    return tool_find("import", &import, err) && import->check(this_run, err);
+}
+
+const tool verify_tool = {
+    .name = "verify",
+    .summary = "Compare an import's files with the table, value by value",
+    .example = "--connect jdbc:mysql://localhost/shop --username etl -P \\\n"
+               "      --table orders --target-dir out/orders",
+    .audience = FOR_IMPORT,
+    .check = check,
+    .perform = verify_import,
+};
