@@ -4,14 +4,19 @@
 # make lint [F=files]  check formatting and static analysis; `make format` repairs the former
 # make bench [B=args]  time Ladle beside its floors and peers; B=--help lists the suites
 # make install [PREFIX=/usr/local]
+# make install-sqoop   the same, and the links sqoop, sqoop-import and so on
+# make deb             build/ladle_VERSION_ARCH.deb
+# make bundle          build/ladle.tar, which runs on any Linux of this processor
 
 PREFIX ?= /usr/local
+# Not every shell expands the tilde in PREFIX=~/.local.
+INSTALL_PREFIX = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 LADLE_CACHE ?= $(HOME)/.cache/ladle
 export LADLE_CACHE
 PYTHON = $(LADLE_CACHE)/venv/bin/python
 CMAKE = cmake -S . -G Ninja --log-level=WARNING
 
-.PHONY: all demo test lint format bench install clean unit-programs
+.PHONY: all demo test lint format bench install install-sqoop deb bundle clean unit-programs
 
 all: build/build.ninja
 	@cmake --build build
@@ -48,7 +53,16 @@ bench:
 	$(PYTHON) bench/run.py $(B)
 
 install: all
-	cmake --install build --prefix '$(PREFIX)'
+	cmake --install build --prefix '$(INSTALL_PREFIX)'
+
+install-sqoop: install
+	setup/sqoop-links '$(DESTDIR)$(INSTALL_PREFIX)/bin'
+
+deb: all
+	setup/make-deb build build
+
+bundle: all
+	build/ladle bundle > build/ladle.tar
 
 clean:
 	rm -rf build

@@ -80,6 +80,10 @@ static bool check_paths(review *self, error *err)
 
 static bool remark_on_route(review *self, const db_login *login, error *err)
 {
+#ifdef LADLE_WITHOUT_ODBC
+    (void)self;
+    return error_set(err, "%s needs ODBC, which this build leaves out", login->label);
+#else
     odbc_route route = {0};
     bool installed = odbc_route_plan(login, &route, err);
     if (!installed && err->kind == ERROR_NOT_FOUND)
@@ -92,6 +96,7 @@ static bool remark_on_route(review *self, const db_login *login, error *err)
     }
     odbc_route_free(&route);
     return done;
+#endif
 }
 
 static bool check_database(review *self, error *err)

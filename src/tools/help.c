@@ -1,4 +1,4 @@
-#include "tools/tool.h"
+#include "tools/support/manual.h"
 
 #define OPTION_WIDTH 36
 
@@ -8,7 +8,7 @@ static void append_option(const option_entry *entry, buffer *text)
     buffer_append_text(text, "  ");
     if (entry->alias != NULL)
         buffer_format(text, "-%s, ", entry->alias);
-    buffer_format(text, "%s%s", entry->name[1] != '\0' ? "--" : "-", entry->name);
+    buffer_format(text, "%s%s", manual_dashes(entry), entry->name);
     if (entry->argument != NULL)
         buffer_format(text, " %s", entry->argument);
     int used = (int)(text->length - start);
@@ -22,8 +22,7 @@ static void append_options(const tool *chosen, buffer *text)
     for (option_id id = 0; id < OPTION_COUNT; id++) {
         const option_entry *entry = option_describe(id);
         heading = option_section(id) != NULL ? option_section(id) : heading;
-        if (!(entry->audience & chosen->audience) ||
-            entry->traits & (OPTION_HARMLESS | OPTION_REFUSED))
+        if (!manual_lists(chosen, entry))
             continue;
         if (heading != NULL)
             buffer_format(text, "\n%s:\n", heading);
@@ -34,21 +33,36 @@ static void append_options(const tool *chosen, buffer *text)
 
 bool tool_print_help(const tool *chosen, const run *this_run, error *err)
 {
-    static const option_entry generic[] = {
-        {"D", .argument = "NAME=VALUE", .help = "set a property; ladle.OPTION sets an option"},
-        {"conf", .argument = "FILE", .help = "read properties from this XML file"},
-        {"options-file", .argument = "FILE", .help = "read more arguments, one a line"},
-    };
     buffer text = {0};
     buffer_format(&text, "usage: ladle %s %s\n\n%s.\n\nExample:\n  ladle %s %s\n", chosen->name,
                   chosen->words != NULL ? chosen->words : "[OPTIONS]", chosen->summary,
                   chosen->name, chosen->example != NULL ? chosen->example : "");
     append_options(chosen, &text);
-    for (size_t i = 0; i < COUNT_OF(generic); i++)
-        append_option(&generic[i], &text);
+    for (size_t i = 0; manual_generic_option(i) != NULL; i++)
+        append_option(manual_generic_option(i), &text);
     bool done = output_drain(this_run->results, &text, err);
     buffer_free(&text);
     return done;
+}
+
+static bool print_topic(const char *name, const run *this_run, error *err)
+{
+    static const struct {
+        const char *name;
+        void (*append)(buffer *text);
+    } documents[] = {
+        {"man", manual_page}, {"bash", manual_bash_completion}, {"zsh", manual_zsh_completion}};
+    for (size_t i = 0; i < COUNT_OF(documents); i++) {
+        if (strcmp(name, documents[i].name) != 0)
+            continue;
+        buffer text = {0};
+        documents[i].append(&text);
+        bool done = output_drain(this_run->results, &text, err);
+        buffer_free(&text);
+        return done;
+    }
+    const tool *named;
+    return tool_find(name, &named, err) && tool_print_help(named, this_run, err);
 }
 
 static bool help(const run *this_run, error *err)
@@ -56,7 +70,7 @@ static bool help(const run *this_run, error *err)
     const text_list *words = &this_run->options->words;
     const tool *each;
     if (words->count > 0)
-        return tool_find(words->items[0], &each, err) && tool_print_help(each, this_run, err);
+        return print_topic(words->items[0], this_run, err);
     bool done = run_print(this_run, err, "usage: ladle TOOL [OPTIONS]\n\nTools:\n");
     for (size_t i = 0; done && (each = tool_at(i)) != NULL; i++)
         done = run_print(this_run, err, "  %-18s %s\n", each->name, each->summary);
@@ -68,6 +82,6 @@ const tool help_tool = {
     .summary = "List the tools, or a tool's options",
     .example = "import",
     .audience = FOR_OTHER,
-    .words = "[TOOL]",
+    .words = "[TOOL | man | bash | zsh]",
     .perform = help,
 };

@@ -22,7 +22,7 @@ def test_show_prints_columns_count_and_rows(ladle, shop, kind):
     shown = ladle("show", "orders", "--rows", "2").stdout
     assert f"Format: {kind.removesuffix('file').removesuffix('data')}\nFiles: 4 " in shown
     assert shown.endswith(
-        "Rows: 9000\nColumns:\n  id int64\n  note string\n  price double\n\n"
+        "Rows: 9000\nColumns:\n  id bigint\n  note string\n  price double\n\n"
         "id  note    price\n1   note 1  0.25\n2   NULL    0.5\n"
     )
 

@@ -7,6 +7,7 @@ import hashlib
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -45,12 +46,13 @@ def conda_prefix(name: str, packages: Iterable[str]) -> Path:
     with _entry("conda", name, " ".join(wanted)) as folder:
         prefix, done = folder / "prefix", folder / "done"
         if not done.exists():
-            micromamba = _require(
-                "micromamba", f"install it and put it on PATH, to get {', '.join(wanted)}"
-            )
             shutil.rmtree(prefix, ignore_errors=True)
-            create = [micromamba, "create", "-y", "-q", "-p", str(prefix)]
-            _run([*create, "--override-channels", "-c", "conda-forge", *wanted], folder)
+            if micromamba := shutil.which("micromamba"):
+                create = [micromamba, "create", "-y", "-q", "-p", str(prefix)]
+                _run([*create, "--override-channels", "-c", "conda-forge", *wanted], folder)
+            else:
+                installer = Path(__file__).with_name("conda_install.py")
+                _run([sys.executable, "-P", str(installer), str(prefix), *wanted], folder)
             done.touch()
         return prefix
 
