@@ -69,9 +69,10 @@ static bool is_misfit(slice text, value_type type)
             is_partial_date(text));
 }
 
-static parse_result parse_temporal(slice text, value_type type, column *values, size_t row,
+static parse_result parse_temporal(slice text, const field *wanted, column *values, size_t row,
                                    local_zone *zone)
 {
+    value_type type = wanted->type;
     moment found = {0};
     parse_result result =
         type == TYPE_TIME ? parse_time(text, &found.micros) : parse_moment(text, &found);
@@ -83,8 +84,14 @@ static parse_result parse_temporal(slice text, value_type type, column *values, 
     }
     int64_t *slot = &values->int64s[row];
     *slot = found.micros - found.offset * MICROS_PER_SECOND;
-    if (type == TYPE_TIMESTAMP && found.has_offset && zone != NULL)
-        *slot = zone_clock(zone, *slot);
+    if (type == TYPE_TIMESTAMP && found.has_offset) {
+        if (wanted->clock == CLOCK_AT_OFFSET)
+            *slot += wanted->clock_offset * MICROS_PER_SECOND;
+        else if (wanted->clock == CLOCK_UNKNOWN)
+            result = PARSE_INEXACT;
+        else if (zone != NULL)
+            *slot = zone_clock(zone, *slot);
+    }
     if (type == TYPE_INSTANT && !found.has_offset && zone != NULL &&
         !zone_instant(zone, found.micros, slot))
         return PARSE_INEXACT;
@@ -137,7 +144,7 @@ static parse_result parse_slot(slice text, const field *type, column *values, si
         column_end_bytes(values, row);
         return result;
     default:
-        return parse_temporal(text, type->type, values, row, zone);
+        return parse_temporal(text, type, values, row, zone);
     }
 }
 

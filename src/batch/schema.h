@@ -59,6 +59,9 @@ typedef struct field {
     bool required;  /* known to hold no NULL */
     bool in_key;    /* known to be part of its table's primary key */
     bool unordered; /* the database has no order for it that ranges could follow */
+    /* The clock that a TIMESTAMP is read on, for text that comes with an offset. */
+    enum { CLOCK_LOCAL, CLOCK_AT_OFFSET, CLOCK_UNKNOWN } clock;
+    int32_t clock_offset; /* seconds east of UTC */
     jdbc_type jdbc;
     uint32_t origin;         /* the type's code in the database or file that described it */
     const char *comment;     /* or NULL */

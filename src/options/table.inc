@@ -47,6 +47,7 @@ OPTION(SPLIT_BY, "split-by", NULL, "COLUMN", FOR_IMPORT, SQOOP, "the column whos
 OPTION(BOUNDARY_QUERY, "boundary-query", NULL, "SQL", FOR_IMPORT, SQOOP, "gives the lowest and highest split value to import")
 OPTION(SPLIT_LIMIT, "split-limit", NULL, "N", FOR_IMPORT, SQOOP, "the widest range of an integer or date in one part file")
 OPTION(AUTORESET_TO_ONE_MAPPER, "autoreset-to-one-mapper", NULL, NULL, IMPORTS, SQOOP, "one part file for a table that has no key")
+OPTION(MAX_RATE, "max-rate", NULL, "N", TRANSFERS, OWN, "at most N rows a second; or bytes, as in 20MB")
 OPTION(SNAPSHOT, "snapshot", NULL, "auto|require", IMPORTS, OWN, "require: all connections see the same moment")
 OPTION(ENGINE, "engine", NULL, "threads|yarn|command", FOR_IMPORT | FOR_EXPORT, OWN, "where the workers run (default threads, in this process)")
 OPTION(DIRECT, "direct", NULL, NULL, TRANSFERS, SQOOP, "spell text as the database's dump tool does")

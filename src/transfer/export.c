@@ -9,6 +9,7 @@
 #include "transfer/export_pipeline.h"
 #include "transfer/hive_request.h"
 #include "transfer/hive_source.h"
+#include "transfer/pace.h"
 #include "transfer/remote_export.h"
 #include "transfer/remote_job.h"
 #include "transfer/settings.h"
@@ -62,7 +63,8 @@ bool export_check(const run *this_run, error *err)
     format_options chosen;
     return export_plan_start(&plan, this_run, err) && settings_check_login(this_run, err) &&
            settings_check_validation(this_run, err) && hive_check_options(this_run, err) &&
-           remote_export_check(this_run, err) && input_options(this_run, &chosen, err);
+           pace_check(this_run->options, err) && remote_export_check(this_run, err) &&
+           input_options(this_run, &chosen, err);
 }
 
 bool export_find_files(const run *this_run, dataset *files, export_source *source, error *err)

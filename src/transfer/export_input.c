@@ -9,6 +9,7 @@
 #include "batch/parse.h"
 #include "batch/spell.h"
 #include "format/names.h"
+#include "transfer/pace.h"
 
 static bool skip_reject(void *listener, const dataset_file *file, uint64_t line, slice text,
                         const error *why, error *err)
@@ -244,7 +245,7 @@ bool export_input_next(export_input *self, const batch **rows, error *err)
         self->length = (*rows)->length;
     } while (self->length == 0);
     return cast_by_name(self, &self->to_loaded, &plan->loaded, &self->load_losses, rows, err) &&
-           check_values(self, *rows, err);
+           check_values(self, *rows, err) && pace_wait(plan->run, *rows, err);
 }
 
 static void copy_column(column *to, const column *from, value_type type, size_t length)

@@ -5,6 +5,7 @@
 #include "transfer/hive_request.h"
 #include "transfer/hooks.h"
 #include "transfer/merge_record.h"
+#include "transfer/pace.h"
 #include "transfer/remote_import.h"
 #include "transfer/settings.h"
 
@@ -27,7 +28,7 @@ bool import_check_options(const run *this_run, error *err)
     if (option_given(given, OPTION_MERGE_KEY) && option_given(given, OPTION_APPEND))
         log_warning(this_run->job, "with --append, as in Sqoop, --merge-key does nothing: changed "
                                    "rows are added beside their old versions");
-    return plan_read_mappers(given, &mappers, err) &&
+    return pace_check(given, err) && plan_read_mappers(given, &mappers, err) &&
            options_exclude(given, OPTION_TARGET_DIR, OPTION_WAREHOUSE_DIR, err) &&
            options_exclude(given, OPTION_APPEND, OPTION_DELETE_TARGET_DIR, err) &&
            option_choice(given, OPTION_SNAPSHOT, (const char *[]){"auto", "require", NULL},

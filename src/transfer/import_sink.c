@@ -6,6 +6,7 @@
 #include "batch/spell.h"
 #include "batch/utf8.h"
 #include "transfer/hooks.h"
+#include "transfer/pace.h"
 
 struct import_sink {
     table_import *import;
@@ -155,7 +156,8 @@ bool import_sink_take(import_sink *self, unsigned part_number, const batch *rows
                                           &import->storing_losses, &self->open_part, err))
             return false;
     }
-    return rows == NULL || rows->length == 0 || write_rows(self, rows, err);
+    return rows == NULL || rows->length == 0 ||
+           (pace_wait(import->run, rows, err) && write_rows(self, rows, err));
 }
 
 bool import_sink_store(import_sink *self, unsigned part_number, const batch *rows, error *err)

@@ -53,6 +53,8 @@ bool remote_check_options(const run *this_run, error *err)
         (hooks != NULL && (hooks->open_transformer != NULL || hooks->open_destination != NULL)))
         return remote_refuse(given, "a program's own rows or transform",
                              "they exist only in this process", err);
+    if (option_given(given, OPTION_MAX_RATE))
+        return remote_refuse(given, "--max-rate", "its workers cannot share a rate", err);
     if (text_starts_with(url, "jdbc:sqlite:"))
         return remote_refuse(given, "SQLite", "its database is a file on this machine", err);
     return engine != ENGINE_COMMAND ||

@@ -11,6 +11,7 @@
 typedef struct {
     atomic_uint_least64_t rows, bytes;
     atomic_uint_least64_t total_rows, total_bytes;
+    _Atomic double due; /* under --max-rate, when the rows so far may have passed */
 } progress;
 
 typedef struct run {

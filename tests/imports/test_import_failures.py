@@ -146,3 +146,45 @@ def test_a_tables_name_is_no_path(ladle, sqlite):
     sqlite.sql('create table "../up" (id int)')
     message = ladle.fails("import-all-tables", *sqlite.login, "--warehouse-dir", "all")
     assert "cannot be the name of a folder" in message and not list(ladle.folder.iterdir())
+
+
+@PROTOCOLS
+def test_a_killed_session_ends_the_run(ladle, db):
+    fill(db, 1_000_000, "n, n")
+    with ladle.start(*command(db, "-m", 2, "--max-rate", 200_000)) as process:
+        wait_until(lambda: any(ladle.folder.rglob("part-m-*")))
+        if db.scheme == "mysql":
+            db._admin(f"kill user {db.user}")
+        else:
+            db._admin(
+                f"select pg_terminate_backend(pid) from pg_stat_activity where usename = '{db.user}'"
+            )
+        assert "nothing was written" in process.communicate()[1] and process.returncode == 1
+
+
+@PROTOCOLS
+def test_alter_table_during_an_import_waits_for_it(ladle, db):
+    fill(db, 120_000, "n, n")
+    with ladle.start(*command(db, "-m", 2, "--max-rate", "2MB")) as process:
+        wait_until(lambda: len(list(ladle.folder.rglob("part-m-*"))) == 2)
+        db.sql("alter table t drop column v")
+        assert "Retrieved 120000 records." in process.communicate()[1]
+    assert lines(ladle.folder / "out") == sorted(f"{n},{n}" for n in range(1, 120_001))
+
+
+def test_a_slow_reader_does_not_make_the_server_give_up(ladle, mariadb):
+    mariadb._admin("set global net_write_timeout = 1")
+    try:
+        query = "select repeat('x', 1000000) as v from seq_1_to_40"
+        with ladle.start(*command(mariadb, "--query", query, "--max-rate", 1)) as process:
+            time.sleep(3)
+            assert (
+                mariadb.sql(
+                    "select count(*) from information_schema.processlist where info like 'select repeat%'"
+                )
+                == "1\n"
+            )
+            process.terminate()
+            assert "interrupted" in process.communicate()[1]
+    finally:
+        mariadb._admin("set global net_write_timeout = default")

@@ -11,6 +11,20 @@ bool my_list_tables(db_connection *db, text_list *names, arena *memory, error *e
     return done;
 }
 
+/* The catalog does not say what a view reads, so any table beside it may be one. */
+static bool judge_view(db_connection *db, const char *place, db_table *view, error *err)
+{
+    db_rows found = {0};
+    bool done = db_query(
+        db, &found, err,
+        "SELECT 1 FROM INFORMATION_SCHEMA.TABLES JOIN INFORMATION_SCHEMA.ENGINES USING (ENGINE) "
+        "WHERE TABLE_SCHEMA = %s AND TRANSACTIONS <> 'YES' LIMIT 1",
+        place);
+    view->transactional = found.length == 0;
+    db_rows_free(&found);
+    return done;
+}
+
 /* `place` is SQL for the name of the table's database. */
 static bool look_up(db_connection *db, const char *place, const char *name, db_table *table,
                     db_rows *found, error *err)
@@ -35,7 +49,7 @@ static bool look_up(db_connection *db, const char *place, const char *name, db_t
     if (comment != NULL && *comment != '\0' &&
         (table->comment = arena_copy(&table->memory, slice_of(comment), err)) == NULL)
         return false;
-    return table->sql_name != NULL &&
+    return table->sql_name != NULL && (!table->is_view || judge_view(db, place, table, err)) &&
            db_query(
                db, found, err,
                "SELECT 'key', COLUMN_NAME, NULL, SEQ_IN_INDEX FROM INFORMATION_SCHEMA.STATISTICS "

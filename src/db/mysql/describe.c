@@ -153,8 +153,15 @@ bool my_describe(db_connection *db, const char *sql, schema *columns, error *err
     bool done = my_prepare(self, sql, err) && add_columns(self, columns, &has_instant, err);
     my_end_statement(self);
     error later;
-    return db_query(db, NULL, done ? err : &later, "SET character_set_results = utf8mb4") && done &&
+    done = db_query(db, NULL, done ? err : &later, "SET character_set_results = utf8mb4") && done &&
            (!has_instant || my_learn_zone(self, err));
+    for (field *each = columns->fields; done && each < columns->fields + columns->count; each++) {
+        if (each->type == TYPE_INSTANT) {
+            each->clock = self->zone_fixed ? CLOCK_AT_OFFSET : CLOCK_UNKNOWN;
+            each->clock_offset = self->zone_offset;
+        }
+    }
+    return done;
 }
 
 const char *my_select_as(db_connection *db, const field *wanted)

@@ -113,6 +113,9 @@ static const difference differences[] = {
      "Too few or too many fields, an impossible date, or a value that the column "
      "would cut stop the export.",
      FOR_EXPORT, NULL, NULL},
+    {"Zero keys",
+     "A 0 exported to a MySQL AUTO_INCREMENT column stays 0; NULL gets the next number.",
+     FOR_EXPORT, NULL, MYSQL},
     {"Updates",
      "Rows are matched on --update-key, whatever the table's indexes, and those that "
      "match nothing are counted.",

@@ -148,9 +148,13 @@ static bool my_prepare_session(db_connection *db, const db_table *table, const s
         instants |= each->type == TYPE_INSTANT;
         clocks |= each->type != TYPE_INSTANT && each->origin == MYSQL_TYPE_TIMESTAMP;
     }
+    /* A 0 in an AUTO_INCREMENT column is a value, unless the user has chosen the mode. */
+    const char *variables = db_parameter(db->login, "sessionVariables");
+    bool own_mode = variables != NULL && strcasestr(variables, "sql_mode") != NULL;
     return db_query(db, NULL, err,
-                    "SET sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES'), "
-                    "sql_safe_updates = 0, sql_big_selects = 1") &&
+                    "SET sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES%s'), "
+                    "sql_safe_updates = 0, sql_big_selects = 1",
+                    own_mode ? "" : ",NO_AUTO_VALUE_ON_ZERO") &&
            (table == NULL || !instants || clocks || choose_zone(db, table, err));
 }
 
