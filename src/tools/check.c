@@ -194,7 +194,7 @@ static bool perform(const run *this_run, error *err)
 
 const tool check_tool = {
     .name = "check",
-    .summary = "say whether a Sqoop command line will run, and what will differ",
+    .summary = "Say whether a Sqoop command line will run, and what will differ",
     .example = "import --connect jdbc:oracle:thin:@db:1521:ORCL --table EMP",
     .audience = FOR_OTHER,
     .words = "TOOL [ARGUMENTS] | --list",

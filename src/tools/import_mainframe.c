@@ -11,7 +11,7 @@ static bool refuse(const run *this_run, error *err)
 
 const tool import_mainframe_tool = {
     .name = "import-mainframe",
-    .summary = "not in Ladle: fetch mainframe datasets with an FTP client",
+    .summary = "Not in Ladle: fetch mainframe datasets with an FTP client",
     .example = "",
     .audience = FOR_OTHER,
     .words = "",

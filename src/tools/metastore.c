@@ -11,7 +11,7 @@ static bool refuse(const run *this_run, error *err)
 
 const tool metastore_tool = {
     .name = "metastore",
-    .summary = "not in Ladle: share saved jobs with job --meta-connect",
+    .summary = "Not in Ladle: share saved jobs with job --meta-connect",
     .example = "",
     .audience = FOR_OTHER,
     .words = "",

@@ -146,6 +146,8 @@ static bool open_columns(const run *this_run, db_connection *db, selection *rows
         log_warning(this_run->job, "as in Sqoop, --where does nothing beside --query");
         where = NULL;
     }
+    if (where != NULL && query_examine(where, rows->dialect).closes_too_many)
+        return error_set(err, "--where closes a parenthesis that it did not open");
     if ((list != NULL && !text_list_split(&names, &rows->memory, list, ',', err)) ||
         (where != NULL && !selection_restrict(rows, where, err)))
         return false;

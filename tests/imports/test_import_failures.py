@@ -188,3 +188,8 @@ def test_a_slow_reader_does_not_make_the_server_give_up(ladle, mariadb):
             assert "interrupted" in process.communicate()[1]
     finally:
         mariadb._admin("set global net_write_timeout = default")
+
+
+def test_a_condition_cannot_escape_its_range(ladle, sqlite):
+    fill(sqlite, 3, "n, n")
+    assert "closes a parenthesis" in refused(ladle, sqlite, "--where", "id = 1) or (1 = 1")

@@ -357,3 +357,10 @@ if (SAMPLES / "chinook").is_dir():
         assert sum(map(len, databases[0].values())) == 15607
         assert databases[0] == databases[2]
         assert databases[1] == databases[2]
+
+
+@MYSQLS
+def test_bits_from_expressions(ladle, db):
+    one_column(db, "bit(8)", 65)
+    query = "select max(v) as a, if(id = 1, v, null) as b, v from t group by id"
+    assert imported(ladle, db, "--query", query) == ["65,65,65"]

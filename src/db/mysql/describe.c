@@ -176,8 +176,10 @@ const char *my_select_as(db_connection *db, const field *wanted)
         return checked;
     if (wanted->type == TYPE_INSTANT && !((my_connection *)db)->zone_fixed)
         return "UNIX_TIMESTAMP(%s)";
-    if (wanted->type == TYPE_STRING && type == MYSQL_TYPE_BIT)
-        return "CONCAT(%s + 0)";
+    /* A BIT comes as bytes from a column, but as digits from some expressions. */
+    if (type == MYSQL_TYPE_BIT)
+        return wanted->type == TYPE_STRING ? "CONCAT(CAST(%s AS UNSIGNED))"
+                                           : "CAST(%s AS UNSIGNED)";
     bool binary_on_wire =
         type >= MYSQL_TYPE_TINY && type <= MYSQL_TYPE_YEAR && type != MYSQL_TYPE_NULL;
     return wanted->type == TYPE_STRING && binary_on_wire ? "CONCAT(%s)" : NULL;

@@ -21,7 +21,6 @@ typedef enum {
     READ_64_BITS,
     READ_ROUNDED_DOUBLE,
     READ_SMALL_INTEGER,
-    READ_BIT_FIELD,
     READ_SPELLED,
     READ_DECIMAL64,
     READ_DATE,
@@ -62,6 +61,8 @@ static reading choose_for_integer(const decoder *chosen)
     value_type type = chosen->type;
     if (type == TYPE_INSTANT)
         return READ_EPOCH;
+    if (chosen->wanted->origin == MYSQL_TYPE_BIT && type <= TYPE_UINT64)
+        return READ_SMALL_INTEGER;
     if (chosen->width == 8)
         return type == (chosen->is_unsigned ? TYPE_UINT64 : TYPE_INT64) ? READ_64_BITS
                                                                         : READ_NOTHING;
@@ -83,7 +84,7 @@ static reading choose_reading(const MYSQL_FIELD *wire, const decoder *chosen)
                : wire->decimals < 20 ? READ_ROUNDED_DOUBLE
                                      : READ_64_BITS;
     case MYSQL_TYPE_BIT:
-        return type <= TYPE_UINT64 && type != TYPE_INT32 ? READ_BIT_FIELD : READ_NOTHING;
+        return READ_NOTHING;
     case MYSQL_TYPE_DATE:
         return type == TYPE_DATE ? READ_DATE : READ_NOTHING;
     case MYSQL_TYPE_DATETIME:
@@ -280,7 +281,6 @@ static HOT_PART void read_value(const my_connection *self, cursor *packet, colum
 {
     slice bytes;
     int128 unscaled;
-    uint64_t bits = 0;
     switch (how->how) {
     case READ_BYTES:
         set_bytes(to, row, take_sized(packet));
@@ -296,12 +296,6 @@ static HOT_PART void read_value(const my_connection *self, cursor *packet, colum
         break;
     case READ_SMALL_INTEGER:
         set_integer(to, row, how->type, take_integer(packet, how));
-        break;
-    case READ_BIT_FIELD:
-        bytes = take_sized(packet);
-        for (size_t i = 0; i < bytes.length; i++)
-            bits = bits << 8 | bytes.data[i];
-        set_integer(to, row, how->type, (int64_t)bits);
         break;
     case READ_DECIMAL64:
         bytes = take_sized(packet);
