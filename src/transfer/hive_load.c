@@ -114,10 +114,12 @@ static shared_slot *add_static_slot(hive_load *self, const hive_match *match, er
     for (size_t i = 0; i < table->keys.count; i++)
         buffer_append(&values, match->keys[i].value, strlen(match->keys[i].value) + 1);
     shared_slot *added = NULL;
-    if (buffer_check(&values, err)) {
-        append_name(table, buffer_slice(&values), &name);
+    const char *joined = buffer_text(&values, err);
+    if (joined != NULL) {
+        slice all = slice_between(joined, joined + values.length);
+        append_name(table, all, &name);
         const char *text = buffer_text(&name, err);
-        added = text != NULL ? add_slot(self, text, buffer_slice(&values), err) : NULL;
+        added = text != NULL ? add_slot(self, text, all, err) : NULL;
     }
     buffer_free(&values);
     buffer_free(&name);

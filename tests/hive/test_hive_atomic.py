@@ -94,10 +94,11 @@ FIRST_MOMENT = 10
     [
         ("SIGKILL", day("1")),
         ("SIGKILL", []),
+        ("SIGTERM", day("1")),
         ("cut", day("1")),
         ("gone", day("1")),
     ],
-    ids=["killed", "table", "cut", "gone"],
+    ids=["killed", "table", "interrupted", "cut", "gone"],
 )
 def test_an_overwrite_shows_old_rows_or_new_ones(ladle, sqlite, hive, blow, partition):
     create_people(sqlite)
