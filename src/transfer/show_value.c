@@ -35,9 +35,9 @@ size_t show_text(buffer *line, slice text, size_t most)
 size_t show_value(buffer *line, const batch *rows, size_t index, size_t row, size_t most)
 {
     buffer text = {0};
-    if (!spell_value(&text, &rows->schema->fields[index], &rows->columns[index], row, NULL))
-        buffer_append_text(&text, "NULL");
-    size_t shown = show_text(line, buffer_slice(&text), most);
+    bool present =
+        spell_value(&text, &rows->schema->fields[index], &rows->columns[index], row, NULL);
+    size_t shown = show_text(line, present ? buffer_slice(&text) : slice_of("NULL"), most);
     line->failed |= text.failed;
     buffer_free(&text);
     return shown;

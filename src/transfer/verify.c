@@ -80,7 +80,8 @@ static bool take_stored_types(verification *self, const schema *stored, error *e
         if (sources[i] == NO_COLUMN)
             continue;
         const field *found = &stored->fields[sources[i]];
-        *each = (field){each->name, found->type, found->precision, found->scale, .jdbc = each->jdbc};
+        *each =
+            (field){each->name, found->type, found->precision, found->scale, .jdbc = each->jdbc};
     }
     if (stored->count > columns->count)
         log_warning(self->import.run->job, "only %zu of the files' %zu columns are compared",

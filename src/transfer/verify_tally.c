@@ -56,7 +56,8 @@ bool tally_open(const tally_plan *plan, tally **opened, error *err)
     tally *self = *opened = malloc(sizeof *self);
     if (self == NULL)
         return error_memory(err);
-    *self = (tally){*plan, calloc(SUM_COUNT, sizeof *self->sums), .lock = PTHREAD_MUTEX_INITIALIZER};
+    *self =
+        (tally){*plan, calloc(SUM_COUNT, sizeof *self->sums), .lock = PTHREAD_MUTEX_INITIALIZER};
     return self->sums != NULL || error_memory(err);
 }
 
@@ -115,7 +116,8 @@ static bool keep_values(tally *self, arrival *taken, size_t row, kept_value **ke
     for (size_t i = 0; values != NULL && i < count; i++) {
         buffer text = {0};
         const column *all = &taken->rows->columns[i];
-        bool quoted = self->plan.columns->fields[i].type == TYPE_STRING && !column_is_null(all, row);
+        bool quoted =
+            self->plan.columns->fields[i].type == TYPE_STRING && !column_is_null(all, row);
         buffer_append_text(&text, quoted ? "'" : "");
         show_value(&text, taken->rows, i, row, WIDEST_VALUE);
         buffer_append_text(&text, quoted ? "'" : "");

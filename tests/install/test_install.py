@@ -53,7 +53,10 @@ def test_bash_completion(prefix, line, offered):
     script = """source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
         _ladle ladle "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}" """
     source = prefix / "share/bash-completion/completions/ladle"
-    assert sorted(run("bash", "-c", script, source, *line.split(" ")).stdout.split()) == offered.split()
+    assert (
+        sorted(run("bash", "-c", script, source, *line.split(" ")).stdout.split())
+        == offered.split()
+    )
 
 
 def test_zsh_completion_in_a_terminal(prefix, tmp_path):
@@ -84,7 +87,9 @@ def test_sqoop_links_never_replace_a_real_sqoop(prefix, tmp_path):
 def test_the_debian_package(tmp_path):
     run(ROOT / "setup/make-deb", BUILD, tmp_path)
     [package] = tmp_path.glob("ladle_*_*.deb")
-    needs = {each.split()[0] for each in run("dpkg-deb", "-f", package, "Depends").stdout.split(",")}
+    needs = {
+        each.split()[0] for each in run("dpkg-deb", "-f", package, "Depends").stdout.split(",")
+    }
     assert {"libc6", "libpq5", "libmariadb3", "libcurl4", "tzdata"} <= needs
     assert not [name for name in needs if name.endswith("-dev")]
     run("dpkg-deb", "-x", package, tmp_path / "root")
