@@ -104,6 +104,18 @@ static void append_table(const preview *self, buffer *page)
     }
 }
 
+/* A SequenceFile does not say what its records hold. */
+static bool check_columns_known(const preview *self, error *err)
+{
+    if (self->readable.count > 0)
+        return true;
+    if (self->all.count > 0)
+        return error_set(err, "all columns of %s are nested, or of types that Ladle does not read",
+                         self->files.files[0].label);
+    error_set(err, "%s does not name its columns", self->files.files[0].label);
+    return error_hint(err, "name them with --columns, and their types with --map-column-java");
+}
+
 static bool print_preview(const preview *self, const run *this_run, error *err)
 {
     dataset_shape shape = {0};
@@ -148,7 +160,7 @@ static bool show(const run *this_run, error *err)
                 dataset_open(&self.files, &chosen, given->words.items[0], err);
     if (done && self.files.count > 0)
         done = files_choose_columns(this_run, &self.files, &self.all, err) &&
-               choose_readable(&self, err) && read_rows(&self, (uint64_t)wanted, err);
+               choose_readable(&self, err) && check_columns_known(&self, err) && read_rows(&self, (uint64_t)wanted, err);
     done = done && print_preview(&self, this_run, err);
     buffer_free(&self.text);
     buffer_free(&self.cells);

@@ -3,17 +3,12 @@
 #include "tools/tool.h"
 #include "transfer/hooks.h"
 
-#define NAME_THE_FOLDER \
-    "name the Hive table's folder with --target-dir, and for text its delimiters and NULL markers"
-
 static bool check(const run *this_run, error *err)
 {
     static const struct {
         option_id id;
         const char *hint;
     } refused[] = {
-        {OPTION_HIVE_IMPORT, NAME_THE_FOLDER},
-        {OPTION_HCATALOG_TABLE, NAME_THE_FOLDER},
         {OPTION_INCREMENTAL, "leave out the incremental options to compare all runs' files with "
                              "the table; --where can stop at the last value"},
         {OPTION_DRY_RUN, "verify never changes anything"},
@@ -28,7 +23,8 @@ static bool check(const run *this_run, error *err)
     if (hooks != NULL && (hooks->open_transformer != NULL || hooks->open_destination != NULL))
         return error_set(err, "verify takes no transform and gives no stream");
     const tool *import;
-    return tool_find("import", &import, err) && import->check(this_run, err);
+    return options_set(this_run->options, OPTION_ENGINE, NULL, err) &&
+           tool_find("import", &import, err) && import->check(this_run, err);
 }
 
 const tool verify_tool = {

@@ -47,7 +47,7 @@ static void release(void *owner)
 
 static bool refuse(const hive_source *self, const char *reason, error *err)
 {
-    (void)error_set(err, "cannot export Hive table %s: it %s", self->request.label, reason);
+    (void)error_set(err, "cannot read Hive table %s: it %s", self->request.label, reason);
     return error_hint(
         err, "copy it in Hive first: CREATE EXTERNAL TABLE copy STORED AS ORC AS SELECT ...");
 }
@@ -142,7 +142,7 @@ static bool wanted_values(hive_source *self, text_list *values, error *err)
             !text_list_add(&self->keys, &self->memory, slice_of(keys->items[i].name), err))
             return false;
     if (request->values.count != request->keys.count)
-        return error_set(err, "--hive-partition-key needs --hive-partition-value in an export");
+        return error_set(err, "--hive-partition-key needs --hive-partition-value to read a table");
     for (size_t i = 0; i < request->keys.count; i++) {
         size_t index = hive_columns_find(keys, request->keys.items[i]);
         if (index >= values->count)
@@ -186,7 +186,7 @@ static bool add_table(hive_source *self, error *err)
 {
     const hive_request *request = &self->request;
     if (self->store == NULL) {
-        (void)error_set(err, "exporting a Hive table needs a metastore, and none is configured");
+        (void)error_set(err, "reading a Hive table needs a metastore, and none is configured");
         return error_hint(err,
                           "set HIVE_CONF_DIR, or give -D hive.metastore.uris=thrift://HOST:9083");
     }

@@ -9,7 +9,7 @@
 #include "transfer/remote_import.h"
 #include "transfer/settings.h"
 
-static bool goes_to_hive(const options *given)
+bool import_goes_to_hive(const options *given)
 {
     return option_given(given, OPTION_HIVE_IMPORT) || option_given(given, OPTION_HCATALOG_TABLE);
 }
@@ -47,7 +47,7 @@ static bool open_destination(table_import *self, error *err)
     const ladle_hooks *hooks = this_run->hooks;
     if (hooks != NULL && hooks->open_destination != NULL)
         return hooks->open_destination(hooks->state, &self->shaped, &self->target, err);
-    if (goes_to_hive(this_run->options))
+    if (import_goes_to_hive(this_run->options))
         return hive_destination_open(this_run, &self->rows, &self->shaped, &self->target, err);
     if (option_given(this_run->options, OPTION_MERGE_KEY) &&
         !option_given(this_run->options, OPTION_APPEND))

@@ -34,6 +34,8 @@ typedef struct {
     } share;
 } table_import;
 
+bool import_goes_to_hive(const options *given);
+
 /* Refuses options that do not go together, but for those of the login. Opens nothing. */
 bool import_check_options(const run *this_run, error *err);
 

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 #include "format/names.h"
+#include "transfer/hive_request.h"
+#include "transfer/hive_source.h"
 #include "transfer/hooks.h"
 #include "transfer/import.h"
 #include "transfer/settings.h"
@@ -14,6 +16,7 @@ typedef struct {
     destination base;
     table_import import;
     dataset files;
+    bool in_hive;
     tally *sides;
     uint64_t file_rows;
 } verification;
@@ -89,32 +92,61 @@ static bool take_stored_types(verification *self, const schema *stored, error *e
     return true;
 }
 
+static bool find_hive_files(verification *self, error *err)
+{
+    const run *this_run = self->import.run;
+    options *given = this_run->options;
+    hive_request request;
+    if (option_given(given, OPTION_HIVE_IMPORT) && !option_given(given, OPTION_HIVE_TABLE) &&
+        !options_set(given, OPTION_HIVE_TABLE, self->import.rows.table_name, err))
+        return false;
+    if (hive_request_read(this_run, NULL, &request, err))
+        self->base.label = arena_format(&given->memory, err, "Hive table %s", request.label);
+    return self->base.label != NULL && hive_source_open(this_run, &self->files, err);
+}
+
+static bool find_files(verification *self, const format **kind, error *err)
+{
+    const run *this_run = self->import.run;
+    format_options chosen;
+    if (!settings_format(this_run, kind, &chosen, err) ||
+        !settings_input_layout(this_run, &chosen.text, err))
+        return false;
+    self->files.options = chosen;
+    if (self->in_hive)
+        return find_hive_files(self, err);
+    self->base.label = folder_destination_path(this_run, &self->import.rows, err);
+    return self->base.label != NULL && dataset_open(&self->files, &chosen, self->base.label, err);
+}
+
+static bool choose_types(verification *self, const format *kind, const dataset_shape *shape,
+                         error *err)
+{
+    if (self->in_hive && self->files.count > 0)
+        return take_stored_types(self, self->files.files[0].stored, err);
+    if (kind->has_schema)
+        return take_stored_types(self, &shape->columns, err);
+    format_options chosen = self->files.options;
+    chosen.codec = kind->default_codec;
+    self->base.keeps_misfits = kind->keeps_misfits;
+    self->base.is_text = self->base.takes_any_type = kind->magic == NULL;
+    return kind->adapt(&chosen, &self->base.columns, err);
+}
+
 static bool open_destination(void *state, const schema *columns, destination **opened, error *err)
 {
     static const destination_functions functions = {change_nothing, open_part, change_nothing,
                                                     release_columns};
     verification *self = state;
-    const run *this_run = self->import.run;
     const format *kind;
-    format_options chosen;
     dataset_shape shape = {0};
     self->base.functions = &functions;
-    self->base.label = folder_destination_path(this_run, &self->import.rows, err);
     *opened = &self->base;
-    if (self->base.label == NULL || !settings_format(this_run, &kind, &chosen, err) ||
-        !settings_input_layout(this_run, &chosen.text, err))
-        return false;
-    bool done = dataset_open(&self->files, &chosen, self->base.label, err) &&
-                dataset_describe(&self->files, &shape, err) &&
-                schema_copy(&self->base.columns, columns, err);
-    kind = shape.format != NULL ? shape.format : kind;
-    chosen.codec = kind->default_codec;
-    done = done && (kind->has_schema ? take_stored_types(self, &shape.columns, err)
-                                     : kind->adapt(&chosen, &self->base.columns, err));
+    bool done = find_files(self, &kind, err) && dataset_describe(&self->files, &shape, err) &&
+                schema_copy(&self->base.columns, columns, err) &&
+                choose_types(self, shape.format != NULL ? shape.format : kind, &shape, err);
     for (size_t i = 0; i < self->base.columns.count; i++)
         self->base.columns.fields[i].required = false;
-    self->base.keeps_misfits = kind->keeps_misfits;
-    self->base.is_text = self->base.takes_any_type = kind->magic == NULL;
     schema_free(&shape.columns);
     return done;
 }
@@ -133,8 +165,9 @@ static bool open_tally(verification *self, error *err)
         if (has_key)
             in_key[index] = true;
     }
+    bool replaces = self->base.is_text || self->in_hive;
     tally_plan plan = {columns, self->import.is_numbered, has_key ? in_key : NULL, &self->files,
-                       self->base.is_text ? self->files.options.text.hive_replacement : NULL};
+                       replaces ? self->files.options.text.hive_replacement : NULL};
     return tally_open(&plan, &self->sides, err);
 }
 
@@ -196,7 +229,7 @@ static bool verify_over(connection_pool *pool, void *state, error *err)
 {
     (void)state;
     run reading = *pool->run;
-    verification self = {.import.run = &reading};
+    verification self = {.import.run = &reading, .in_hive = import_goes_to_hive(reading.options)};
     ladle_hooks hooks = {.state = &self, .open_destination = open_destination};
     reading.hooks = &hooks;
     bool done = selection_open(&reading, pool->all[0], option_text(reading.options, OPTION_TABLE),
@@ -210,6 +243,7 @@ static bool verify_over(connection_pool *pool, void *state, error *err)
 
 bool verify_import(const run *this_run, error *err)
 {
+    /* It would have a file written. */
     return options_set(this_run->options, OPTION_BINDIR, NULL, err) &&
            pool_run(this_run, DB_READ_ONLY, verify_over, NULL, err);
 }

@@ -119,5 +119,12 @@ def test_verify_agrees_with_imports_of_many_types(ladle, db):
 
 
 def test_verify_refuses_what_it_cannot_compare(ladle, shop):
-    assert "--target-dir" in ladle.fails("verify", *shop, "--hive-import")
+    assert "--where" in ladle.fails("verify", *shop, "--incremental", "append")
     assert "orders" in ladle.fails("verify", *shop)
+
+
+def test_verify_writes_nothing(ladle, shop, tmp_path):
+    ladle("import", *shop)
+    before = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
+    ladle("verify", *shop, "--delete-target-dir", "--bindir", "jars", "--engine", "yarn")
+    assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")} == before
