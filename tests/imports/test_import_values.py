@@ -10,7 +10,7 @@ import pyarrow.parquet
 import pytest
 
 from support.importing import MYSQLS, SERVERS, command, fill, imported, refused, report
-from support.program import SAMPLES, data_files
+from support.program import SAMPLES, data_files, lines
 
 TABS = ("--fields-terminated-by", "\\t")
 NEW_YORK = {"TZ": "America/New_York"}
@@ -361,6 +361,17 @@ if (SAMPLES / "chinook").is_dir():
 
 @MYSQLS
 def test_bits_from_expressions(ladle, db):
-    one_column(db, "bit(8)", 65)
-    query = "select max(v) as a, if(id = 1, v, null) as b, v from t group by id"
-    assert imported(ladle, db, "--query", query) == ["65,65,65"]
+    db.sql("""create table t (id int primary key, v bit(8), flag bit(1));
+        insert into t values (1, 65, 0); create view largest as select max(v) as v from t;
+        create view chosen as select if(id = 1, v, null) as v from t""")
+    assert imported(ladle, db, "--table", "largest") == ["65"]
+    assert imported(ladle, db, "--table", "chosen") == ["65"]
+    assert imported(ladle, db, "--query", "select v from t union all select v from t") == ["65"] * 2
+    query = "select max(v + 0) as v, max(flag) as flag from t"
+    assert imported(ladle, db, "--query", query) == ["65,false"]
+    for expression in "max(v)", "if(id = 1, v, null)":
+        done = ladle.run(*command(db, "--query", f"select {expression} as v from t group by id"))
+        if done.returncode == 0:
+            assert lines(ladle.folder / "out") == ["65"] and report(ladle)["rows"] == 1
+        else:
+            assert "MAX(flags + 0)" in done.stderr

@@ -130,6 +130,15 @@ static bool add_columns(my_connection *self, schema *columns, bool *has_instant,
     for (size_t i = 0; i < mysql_stmt_field_count(self->statement); i++) {
         field each = describe_type(&fields[i], self->settings.tinyint_is_bool);
         each.name = fields[i].name;
+        /* MariaDB even stores the digits' bytes, if it has to keep such a value for a moment. */
+        if (fields[i].type == MYSQL_TYPE_BIT && each.type != TYPE_BOOL &&
+            fields[i].org_name_length == 0 && fields[i].flags & BINARY_FLAG) {
+            error_set(err,
+                      "column %s is a BIT from an expression, which the server may send as bytes "
+                      "or as digits",
+                      each.name);
+            return error_hint(err, "make it a number inside the expression, as in MAX(flags + 0)");
+        }
         each.origin |= fields[i].type;
         each.in_key = fields[i].flags & PRI_KEY_FLAG;
         /* A zero date becomes NULL. */
@@ -176,8 +185,8 @@ const char *my_select_as(db_connection *db, const field *wanted)
         return checked;
     if (wanted->type == TYPE_INSTANT && !((my_connection *)db)->zone_fixed)
         return "UNIX_TIMESTAMP(%s)";
-    /* A BIT comes as bytes from a column, but as digits from some expressions. */
-    if (type == MYSQL_TYPE_BIT)
+    /* A BIT comes as bytes from a column, but as digits from some expressions in a view. */
+    if (type == MYSQL_TYPE_BIT && wanted->type != TYPE_BOOL)
         return wanted->type == TYPE_STRING ? "CONCAT(CAST(%s AS UNSIGNED))"
                                            : "CAST(%s AS UNSIGNED)";
     bool binary_on_wire =

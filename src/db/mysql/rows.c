@@ -21,6 +21,7 @@ typedef enum {
     READ_64_BITS,
     READ_ROUNDED_DOUBLE,
     READ_SMALL_INTEGER,
+    READ_ONE_BIT,
     READ_SPELLED,
     READ_DECIMAL64,
     READ_DATE,
@@ -84,7 +85,7 @@ static reading choose_reading(const MYSQL_FIELD *wire, const decoder *chosen)
                : wire->decimals < 20 ? READ_ROUNDED_DOUBLE
                                      : READ_64_BITS;
     case MYSQL_TYPE_BIT:
-        return READ_NOTHING;
+        return type == TYPE_BOOL && wire->length == 1 ? READ_ONE_BIT : READ_NOTHING;
     case MYSQL_TYPE_DATE:
         return type == TYPE_DATE ? READ_DATE : READ_NOTHING;
     case MYSQL_TYPE_DATETIME:
@@ -296,6 +297,10 @@ static HOT_PART void read_value(const my_connection *self, cursor *packet, colum
         break;
     case READ_SMALL_INTEGER:
         set_integer(to, row, how->type, take_integer(packet, how));
+        break;
+    case READ_ONE_BIT: /* as a byte or as a digit, whose lowest bits are alike */
+        bytes = take_sized(packet);
+        to->bools[row] = bytes.length > 0 && bytes.data[0] & 1;
         break;
     case READ_DECIMAL64:
         bytes = take_sized(packet);
