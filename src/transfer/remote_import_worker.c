@@ -210,7 +210,7 @@ static void pack_result(const table_import *import, const outpost *target, json_
 bool remote_import_work(remote_worker *self, error *err)
 {
     static const destination_functions functions = {.open_part = open_part};
-    outpost target = {.base = {&functions}, .worker = self};
+    outpost target = {.base = {.functions = &functions}, .worker = self};
     table_import import = {
         .run = &self->run, .target = &target.base, .share = {self->index, self->count}};
     bool done = unpack_import(&import, &target, err) &&

@@ -181,7 +181,7 @@ static bool hear_failure(remote_job *self, worker_view *worker, const char *name
     error *failure = &self->failure;
     (void)error_set(failure, "%s", packed_text(record, "message"));
     (void)error_hint(failure, "%s", packed_text(record, "hint"));
-    self->has_failed = true;
+    self->culprit = worker;
     bool is_final = json_is_true(json_object_get(record, "final")) ||
                     (worker->complaint != NULL && strcmp(worker->complaint, failure->message) == 0);
     if (is_final)
@@ -260,12 +260,13 @@ static bool conclude(remote_job *self, bool launched, error *err)
         return false;
     if (missing == self->count)
         return true;
+    bool has_failed = self->culprit != NULL && self->culprit->result == NULL;
     bool is_in_their_words = !launched && strcmp(err->message, self->failure.message) == 0;
-    if (self->has_failed && !is_in_their_words) {
+    if (has_failed && !is_in_their_words) {
         if (!launched)
             log_warning(self->run->job, "%s", err->message);
         *err = self->failure;
-    } else if (launched && !self->has_failed) {
+    } else if (launched && !has_failed) {
         (void)error_set(err, "the job ended, but worker %zu left no result", missing);
     }
     err->kind = ERROR_GENERAL;

@@ -34,10 +34,10 @@ typedef struct {
     text_list file_systems;
     size_t count;
     struct remote_worker_view *workers;
-    text_list failures; /* those that were read */
-    error failure;      /* the last of them */
-    bool has_failed;
-    uint64_t rows, bytes; /* added to the progress so far */
+    text_list failures;                 /* those that were read */
+    error failure;                      /* the last of them */
+    struct remote_worker_view *culprit; /* whose that is, or NULL */
+    uint64_t rows, bytes;               /* added to the progress so far */
     arena memory;
 } remote_job;
 

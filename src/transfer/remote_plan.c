@@ -15,7 +15,9 @@
 #define SMALL_FILE_LIMIT ((size_t)1 << 20)
 
 #define SECRET_PROPERTIES "*@(secret|passw|token|[._-]key|credential|url|connect)*"
-#define WORKER_PROPERTIES "!(@(yarn|mapred|mapreduce|tez|hive|javax|metastore|sqoop.metastore).*)"
+#define WORKER_PROPERTIES                                                                    \
+    "!(@(yarn|mapred|mapreduce|tez|hive|javax|metastore|sqoop.metastore|hadoop.token|ladle." \
+    "engine).*)"
 #define JOB_PROPERTIES "@(mapreduce|mapred|yarn|dfs|hadoop|ipc|fs.default)*"
 #define NO_JOB_PROPERTIES "*@(secret|passw|[._-]key|mapreduce.output.)*"
 #define SECRET_VARIABLES "@(PG*|MYSQL_*|AWS_*|HADOOP_CREDSTORE_PASSWORD)=*"
@@ -62,8 +64,7 @@ static json_t *pack_properties(const config *properties, bool secret)
     json_t *packed = json_object();
     const char *name;
     for (size_t i = 0; (name = config_name_at(properties, i)) != NULL; i++) {
-        if (matches(WORKER_PROPERTIES, name) && strcmp(name, "ladle.engine.command") != 0 &&
-            matches(SECRET_PROPERTIES, name) == secret)
+        if (matches(WORKER_PROPERTIES, name) && matches(SECRET_PROPERTIES, name) == secret)
             pack_set(&packed, name, json_string(config_get(properties, name, "")));
     }
     return packed;

@@ -106,7 +106,7 @@ static bool hear_command(void *listener, const char *line, error *err)
 
 bool launch_by_command(const launch_request *request, error *err)
 {
-    launch self = {.request = request, .client = {hear_command, &self}};
+    launch self = {.request = request, .client = {.hear = hear_command, .listener = &self}};
     const char *shell[] = {"/bin/sh", "-c",
                            config_get(request->job->config, "ladle.engine.command", "")};
     const char *plan = url_in_folder(&self, PLAN_NAME, err);
@@ -280,7 +280,7 @@ static bool add_job(launch *self, error *err)
 
 bool launch_on_yarn(const launch_request *request, error *err)
 {
-    launch self = {.request = request, .client = {hear_client, &self}};
+    launch self = {.request = request, .client = {.hear = hear_client, .listener = &self}};
     if (strpbrk(request->folder, " ,#%?*[]{}:") != NULL) {
         (void)error_set(err, "Hadoop would misread the name of the folder %s", request->folder);
         return error_hint(err, "name a plainer one with -Dladle.engine.folder=URL");
