@@ -88,21 +88,23 @@ def test_kills_at_random_moments(ladle, place, import_four):
     check_retry(ladle, place, command, "replace", left)
 
 
-def killed_while_moving(ladle, place, command, moves):
-    """An append whose first `moves` files of two have appeared."""
+def killed_while_moving(ladle, place, command, moves, step=None):
+    """An append whose first `moves` files of two have appeared. Returns the step of the kill."""
+    if step is None:
+        place.fill(OLD)
+        _, trace = traced(ladle, command, "--trace=renameat2,unlink")
+        step = calls(trace, r'^renameat2.*/out/part|^unlink.*/intent"')[moves]
     place.fill(OLD)
-    _, trace = traced(ladle, command, "--trace=renameat2,unlink")
-    steps = calls(trace, r'^renameat2.*/out/part|^unlink.*/intent"')
-    place.fill(OLD)
-    place.kill(command, steps[moves])
+    place.kill(command, step)
     assert len(rows(place.contents())) == 2 + 2 * moves
+    return step
 
 
 def test_kill_at_each_step_of_the_recovery(ladle, place, import_four):
     command = [*import_four, f"{place.url}/a/b/out", "--append"]
-    killed_while_moving(ladle, place, command, 1)
+    first_kill = killed_while_moving(ladle, place, command, 1)
     for step in place.steps(command):
-        killed_while_moving(ladle, place, command, 1)
+        killed_while_moving(ladle, place, command, 1, first_kill)
         place.kill(command, step)
         check_retry(ladle, place, command, "append", place.contents())
 
