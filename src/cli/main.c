@@ -47,12 +47,13 @@ int main(int count, char **arguments)
     bundle_enter();
     console terminal;
     ladle_listener listener = console_listener(&terminal);
-    ladle_job *job = running_job = ladle_job_new(count, (const char *const *)arguments);
+    ladle_job *job = ladle_job_new(count, (const char *const *)arguments);
     options_wipe_secrets(arguments, (size_t)count);
     if (job == NULL) {
         console_print_error(&terminal, "out of memory");
         return EXIT_FAILURE;
     }
+    running_job = job;
     handle_signals();
     ladle_job_listen(job, &listener);
     bool done = ladle_job_run(job);
