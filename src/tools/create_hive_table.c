@@ -38,7 +38,7 @@ static bool perform(const run *this_run, error *err)
 
 const tool create_hive_table_tool = {
     .name = "create-hive-table",
-    .summary = "make an empty Hive table like a database's",
+    .summary = "Make an empty Hive table like a database's",
     .example = "--connect jdbc:mysql://db/shop --table orders --hive-table sales.orders",
     .audience = FOR_CREATE_HIVE_TABLE,
     .check = check,

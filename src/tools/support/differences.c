@@ -8,6 +8,11 @@
 #define ORACLE "jdbc:oracle:*"
 #define SQL_SERVER "jdbc:?(jtds:)sqlserver:*"
 
+static bool to_hcatalog(const options *given)
+{
+    return option_given(given, OPTION_HCATALOG_TABLE);
+}
+
 static bool is_typed(const options *given)
 {
     return option_given(given, OPTION_AS_PARQUETFILE) ||
@@ -105,6 +110,10 @@ static const difference differences[] = {
      "matched "
      "by name.",
      IMPORTS, is_hive, NULL},
+    {"HCatalog",
+     "A new table is ORC, not RCFile, and has STRING for char and varchar. --hive-overwrite acts "
+     "with --hcatalog-table too, and overwritten files skip the trash.",
+     IMPORTS, to_hcatalog, NULL},
     {"Export transactions",
      "An export is one transaction on one connection, so a failure leaves "
      "no rows. --staging-table and --commit-every load in parallel.",
