@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/json.h"
 #include "batch/utf8.h"
 
 #define PROGRESS_NANOSECONDS 200000000
@@ -188,7 +189,7 @@ static bool write_summary(ladle_job *job, error *err)
                   job->error_text == NULL ? "succeeded" : "failed", "error",
                   json_string(job->error_text), "seconds", clock_seconds() - job->started);
     if (json_object_update_missing(facts, job->run.report) == 0)
-        job->summary = json_dumps(facts, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+        job->summary = json_to_text(facts, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     json_decref(facts);
     const char *text =
         job->summary != NULL ? arena_format(&job->memory, err, "%s\n", job->summary) : NULL;

@@ -36,6 +36,12 @@ bool shim_parse_double(const char *text, size_t length, double *value)
     return parse(text, length, value);
 }
 
+// simdjson allocates on its first use, and ends the process if that fails: so use it at the start.
+__attribute__((constructor)) static void start_simdjson()
+{
+    shim_validate_utf8("", 0);
+}
+
 bool shim_validate_utf8(const char *text, size_t length)
 {
     return simdjson::validate_utf8(text, length);

@@ -11,9 +11,11 @@
 #include "codec/deflate.h"
 #include "codec/filters.h"
 #include "codec/lzo.h"
+#include "codec/snappy.h"
 
 /* The libraries count in 31 or 32 bits. */
 #define BLOCK_MAX_BYTES ((size_t)1700 << 20)
+#define ZSTD_GREATEST_RATIO 32768 /* four bytes for a run of 128 KiB */
 
 /* Each state is made when it is first needed. */
 struct block_codec {
@@ -91,7 +93,7 @@ static bool pack(block_codec *self, slice plain, uint8_t *room, size_t *length)
             ZSTD_compressCCtx(self->zstd_packer, room, *length, from, plain.length, ZSTD_LEVEL);
         return !ZSTD_isError(*length);
     case CODEC_SNAPPY:
-        return snappy_compress(from, plain.length, (char *)room, length) == SNAPPY_OK;
+        return snappy_pack(from, plain.length, (char *)room, length);
     case CODEC_LZ4:
         *length = (size_t)LZ4_compress_default(from, (char *)room, (int)plain.length, (int)*length);
         return *length > 0;
@@ -116,7 +118,7 @@ bool block_compress(block_codec *self, slice plain, buffer *into, error *err)
     if (room == NULL)
         return error_memory(err);
     if (!pack(self, plain, room, &length))
-        return error_set(err, "cannot compress with %s", codec_name(self->kind));
+        return error_set(err, "cannot compress with %s: out of memory", codec_name(self->kind));
     into->length += length;
     return true;
 }
@@ -157,10 +159,13 @@ static outcome unpack_zstd(block_codec *self, slice packed, uint8_t *room, size_
 {
     if (self->zstd_unpacker == NULL && (self->zstd_unpacker = ZSTD_createDCtx()) == NULL)
         return NO_MEMORY;
+    bool may_need_room = *length / ZSTD_GREATEST_RATIO <= packed.length;
     *length = ZSTD_decompressDCtx(self->zstd_unpacker, room, *length, packed.data, packed.length);
     if (!ZSTD_isError(*length))
         return UNPACKED;
-    return ZSTD_getErrorCode(*length) == ZSTD_error_dstSize_tooSmall ? NEEDS_ROOM : DAMAGED;
+    /* Some damage gives that code whatever the room. */
+    return may_need_room && ZSTD_getErrorCode(*length) == ZSTD_error_dstSize_tooSmall ? NEEDS_ROOM
+                                                                                      : DAMAGED;
 }
 
 static outcome unpack_snappy(slice packed, uint8_t *room, size_t *length)

@@ -34,7 +34,7 @@ static bool find_rules(const char *name, cctz::time_zone *rules)
     return *name != '/' && std::strpbrk(name, ".:") == nullptr && cctz::load_time_zone(name, rules);
 }
 
-named_zone *named_zone_open(const char *name, bool old_java)
+static named_zone *open_zone(const char *name, bool old_java)
 {
     const int64_t january_2037 = 2114380800, july_2037 = 2130019200;
     cctz::time_zone rules;
@@ -42,7 +42,16 @@ named_zone *named_zone_open(const char *name, bool old_java)
         return nullptr;
     int32_t standard = std::min(offset_at(rules, january_2037), offset_at(rules, july_2037));
     bool is_utc = rules == cctz::utc_time_zone() || rules.name() == "Etc/UTC";
-    return new (std::nothrow) named_zone{rules, is_utc, old_java, standard};
+    return new named_zone{rules, is_utc, old_java, standard};
+}
+
+named_zone *named_zone_open(const char *name, bool old_java)
+{
+    try {
+        return open_zone(name, old_java);
+    } catch (const std::bad_alloc &) {
+        return nullptr;
+    }
 }
 
 void named_zone_free(named_zone *zone)

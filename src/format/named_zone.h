@@ -10,8 +10,9 @@ extern "C" {
 
 typedef struct named_zone named_zone;
 
-/* By Java's name, such as Asia/Seoul or GMT+08:00; "" is the local zone. NULL if there is none.
- * Java's old classes (`old_java`) take a zone to have had today's standard time before 1900. */
+/* By Java's name, such as Asia/Seoul or GMT+08:00; "" is the local zone. NULL if there is none,
+ * or no memory. Java's old classes (`old_java`) take a zone to have had today's standard time
+ * before 1900. */
 named_zone *named_zone_open(const char *name, bool old_java);
 void named_zone_free(named_zone *zone); /* takes NULL */
 

@@ -1,7 +1,8 @@
 #include "jobs/definition.h"
 
-#include <jansson.h>
 #include <stdlib.h>
+
+#include "base/json.h"
 
 static const struct {
     const char *name;
@@ -45,7 +46,7 @@ const char *job_definition_write(const options *given, arena *memory, error *err
     for (size_t i = 0; done && i < COUNT_OF(lists); i++)
         done = add_list(definition, lists[i].name,
                         (const text_list *)((const char *)given + lists[i].offset));
-    char *text = done ? json_dumps(definition, JSON_COMPACT) : NULL;
+    char *text = done ? json_to_text(definition, JSON_COMPACT) : NULL;
     const char *copy = text != NULL ? arena_copy(memory, slice_of(text), err) : NULL;
     if (text == NULL)
         (void)error_set(err, "a job's options must be UTF-8");
@@ -106,7 +107,7 @@ static bool read_list(const json_t *saved, text_list *list, arena *memory, error
 
 bool job_definition_read(const char *definition, options *given, error *err)
 {
-    json_t *saved = json_loads(definition, 0, NULL);
+    json_t *saved = json_from_text(slice_of(definition), 0, NULL);
     json_t *values = json_object_get(saved, "options");
     bool done = json_is_object(values) ? read_values(values, given, err)
                                        : error_set(err, "the job's saved options are damaged");

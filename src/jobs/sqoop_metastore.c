@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/arena.h"
+#include "base/json.h"
 #include "base/lines.h"
 #include "base/stream.h"
 
@@ -53,7 +54,7 @@ static json_t *take_string(cursor *from)
     buffer_append_byte(&json, '"');
     json_t *text = from->failed || json.failed
                        ? NULL
-                       : json_loadb((const char *)json.data, json.length, JSON_DECODE_ANY, NULL);
+                       : json_from_text(buffer_slice(&json), JSON_DECODE_ANY, NULL);
     buffer_free(&json);
     return text;
 }

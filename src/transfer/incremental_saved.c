@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
+#include "base/json.h"
 #include "transfer/watermark.h"
 
 #define RECEIPT_PREFIX ".ladle-receipt-"
@@ -18,7 +19,7 @@ static const char *member(const json_t *object, const char *name)
 static bool save_with(bool (*how)(watermark *, const char *, const char *, error *),
                       watermark *mark, const char *value, const json_t *note, error *err)
 {
-    char *text = json_object_size(note) > 0 ? json_dumps(note, JSON_COMPACT) : NULL;
+    char *text = json_object_size(note) > 0 ? json_to_text(note, JSON_COMPACT) : NULL;
     if (text == NULL && json_object_size(note) > 0)
         return error_memory(err);
     bool saved = how(mark, value, text, err);
@@ -33,7 +34,7 @@ static bool save(const run *this_run, const char *value, const json_t *note, err
 
 static json_t *load_note(const watermark *mark, error *err)
 {
-    json_t *note = json_loads(mark->note != NULL ? mark->note : "{}", 0, NULL);
+    json_t *note = json_from_text(slice_of(mark->note != NULL ? mark->note : "{}"), 0, NULL);
     if (json_is_object(note))
         return note;
     json_decref(note);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "batch/decimal.h"
 #include "transfer/merge_scratch.h"
 
@@ -67,7 +68,7 @@ bool record_save(const run *this_run, const selection *rows, error *err)
         return error_hint(err, "give another name with --class-name");
     }
     json_t *record = describe(this_run->options, rows);
-    char *text = record != NULL ? json_dumps(record, JSON_INDENT(1)) : NULL;
+    char *text = record != NULL ? json_to_text(record, JSON_INDENT(1)) : NULL;
     arena memory = {0};
     const char *path = NULL;
     bool done = (text != NULL || error_set(err, "cannot describe the record: a name or an option "
@@ -137,7 +138,7 @@ bool record_load(const run *this_run, const char *path, schema *columns, const c
     *table_name = NULL;
     bool done = read_local_file(path, RECORD_MAX_BYTES, &text, err);
     if (done && (text.length < 2 || memcmp(text.data, "PK", 2) != 0)) {
-        json_t *record = json_loadb((const char *)text.data, text.length, 0, NULL);
+        json_t *record = json_from_text(buffer_slice(&text), 0, NULL);
         done = load(record, this_run->options, columns, table_name, err) ||
                error_context(err, "--jar-file %s", path) || error_hint(err, "run codegen again");
         json_decref(record);

@@ -1,8 +1,8 @@
 #include "transfer/publish_intent.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "base/percent.h"
 #include "transfer/publish_claim.h"
 
@@ -54,7 +54,7 @@ static char *describe(const intent *plan)
                   plan->request, "added", added, "dropped", dropped, "whole", plan->is_whole,
                   "step", plan->has_step, "final", plan->is_final, "success", plan->marks_success,
                   "swapped", (json_int_t)plan->swapped_id);
-    char *text = failures == 0 ? json_dumps(record, JSON_COMPACT) : NULL;
+    char *text = failures == 0 ? json_to_text(record, JSON_COMPACT) : NULL;
     json_decref(record);
     return text;
 }
@@ -147,7 +147,7 @@ bool intent_read(const commit_site *site, intent *plan, bool *found, error *err)
     const char *path = record_path(site, err);
     buffer text = {0};
     *found = path != NULL && fs_get(site->fs, path, INTENT_LIMIT, &text, err);
-    json_t *record = *found ? json_loadb((const char *)text.data, text.length, 0, NULL) : NULL;
+    json_t *record = *found ? json_from_text(buffer_slice(&text), 0, NULL) : NULL;
     bool done = *found ? take_record(site->memory, record, plan, err) ||
                              error_context(err, "cannot use %s", path)
                        : err->kind == ERROR_NOT_FOUND;

@@ -1,9 +1,10 @@
 /* Avro's object container files: their codecs, and the schemas of those that Ladle writes. */
 #include "format/avro/avro.h"
 
-#include <jansson.h>
 #include <stdio.h>
 
+#include "base/json.h"
+#include "batch/utf8.h"
 #include "format/record_name.h"
 #include "format/sqoop_types.h"
 
@@ -88,18 +89,30 @@ static json_t *describe_type(const format_options *options, const field *stored)
     return json_string(plain[stored->type]);
 }
 
+/* An optional member of json_pack is also left out when there is no memory for it. */
+static json_t *if_complete(json_t *object, int members)
+{
+    if (json_object_size(object) == (size_t)members)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
 /* Jansson's constructors take NULL for a part that could not be made, and then give NULL. */
 static json_t *describe_field(const format_options *options, const field *stored)
 {
     char sql_type[16];
     snprintf(sql_type, sizeof sql_type, "%d", stored->jdbc);
     json_t *type = describe_type(options, stored);
-    return json_pack("{sssoso*ss*ssss*}", "name", stored->name, "type",
-                     stored->required ? type : json_pack("[so]", "null", type), "default",
-                     stored->required ? NULL : json_null(), "doc",
-                     options->sqoop_types ? NULL : stored->comment, "columnName",
-                     stored->source_name != NULL ? stored->source_name : stored->name, "sqlType",
-                     stored->jdbc != 0 ? sql_type : NULL);
+    const char *comment = options->sqoop_types ? NULL : stored->comment;
+    json_t *made = json_pack("{sssoso*ss*ssss*}", "name", stored->name, "type",
+                             stored->required ? type : json_pack("[so]", "null", type), "default",
+                             stored->required ? NULL : json_null(), "doc", comment, "columnName",
+                             stored->source_name != NULL ? stored->source_name : stored->name,
+                             "sqlType", stored->jdbc != 0 ? sql_type : NULL);
+    return if_complete(made, 3 + !stored->required +
+                                 (comment != NULL && utf8_is_valid(slice_of(comment))) +
+                                 (stored->jdbc != 0));
 }
 
 static json_t *describe_record(const format_options *options, const schema *columns, char *name)
@@ -115,15 +128,11 @@ static json_t *describe_record(const format_options *options, const schema *colu
     if (dot != NULL)
         *dot = '\0';
     const char *table = options->table_name != NULL ? options->table_name : "QueryResult";
-    return json_pack("{ssssss*ss+soss}", "type", "record", "name", dot != NULL ? dot + 1 : name,
-                     "namespace", dot != NULL ? name : NULL, "doc", "Sqoop import of ", table,
-                     "fields", fields, "tableName", table);
-}
-
-static int append_json(const char *part, size_t length, void *text)
-{
-    buffer_append(text, part, length);
-    return 0;
+    json_t *made =
+        json_pack("{ssssss*ss+soss}", "type", "record", "name", dot != NULL ? dot + 1 : name,
+                  "namespace", dot != NULL ? name : NULL, "doc", "Sqoop import of ", table,
+                  "fields", fields, "tableName", table);
+    return if_complete(made, 5 + (dot != NULL));
 }
 
 bool avro_append_schema(const format_options *options, const schema *columns, bool indented,
@@ -134,7 +143,7 @@ bool avro_append_schema(const format_options *options, const schema *columns, bo
     char *full_name = buffer_text(&name, err);
     json_t *record = full_name != NULL ? describe_record(options, columns, full_name) : NULL;
     size_t layout = indented ? JSON_INDENT(2) : JSON_COMPACT;
-    bool done = record != NULL && json_dump_callback(record, append_json, text, layout) == 0;
+    bool done = record != NULL && json_append_to(text, record, layout);
     json_decref(record);
     buffer_free(&name);
     return done ? buffer_check(text, err) : error_set(err, "cannot describe the columns in Avro");

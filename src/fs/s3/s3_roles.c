@@ -1,7 +1,6 @@
 #include "fs/s3/s3_roles.h"
 
-#include <jansson.h>
-
+#include "base/json.h"
 #include "base/percent.h"
 #include "base/stream.h"
 #include "fs/s3/s3_xml.h"
@@ -55,7 +54,7 @@ static bool take_json_keys(const answer *got, const char *source, key_lease *lea
 {
     if (got->status != 200)
         return error_set(err, "%s answers with status %ld", source, got->status);
-    json_t *reply = json_loads(got->body, 0, NULL);
+    json_t *reply = json_from_text(slice_of(got->body), 0, NULL);
     const char *access, *secret, *token = "", *expiry = "";
     bool done = json_unpack(reply, "{ss ss s?s s?s}", "AccessKeyId", &access, "SecretAccessKey",
                             &secret, "Token", &token, "Expiration", &expiry) == 0 ||

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/config.h"
+#include "base/json.h"
 #include "base/percent.h"
 #include "fs/hadoop/tokens.h"
 #include "fs/webhdfs/truststore.h"
@@ -139,7 +140,7 @@ static hadoop_outcome perform(webhdfs_call *call, http_request request, const ch
                                                                   : HADOOP_REFUSED;
     }
     if (response->body.length > 0)
-        call->answer = json_loadb((char *)response->body.data, response->body.length, 0, NULL);
+        call->answer = json_from_text(buffer_slice(&response->body), 0, NULL);
     bool fine = response->status / 100 == 2 || response->status == 307;
     return fine ? HADOOP_DONE : explain_status(call, host, err);
 }
