@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "batch/decimal.h"
+#include "format/allowance.h"
 #include "format/avro/types.h"
 #include "format/foreign_time.h"
 #include "format/marker.h"
@@ -184,6 +185,8 @@ static bool read_record(avro_reader *self, batch *rows, size_t *weight, error *e
         else if (!read_value(self, from, stored, type, values, rows->length, weight))
             return error_set(err, "the file is damaged: column %s holds a value that is no %s",
                              type->name, field_type_label(type).text);
+        if (stored->kind == KIND_ENUM && !row_is_within_limit(*weight, err))
+            return false;
     }
     return !from->failed || damaged(err);
 }

@@ -1,8 +1,8 @@
 #include "format/avro/types.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "batch/decimal.h"
 
 #define MAX_DEPTH 200
@@ -110,6 +110,17 @@ static void apply_logical_type(avro_type *type, const json_t *json)
         field_set_decimal(&type->flat, (int)precision, (int)scale);
 }
 
+/* Or skipping a nested record could take thousands of steps for each byte. */
+static void drop_empty_parts(avro_type *type)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < type->count; i++) {
+        if (!type->parts[i]->empty)
+            type->parts[kept++] = type->parts[i];
+    }
+    type->count = kept;
+}
+
 /* `list` has the types, or objects that have them under `key`. */
 static bool parse_parts(parser *self, avro_type *type, const json_t *list, const char *key,
                         const char *space, unsigned depth)
@@ -128,6 +139,8 @@ static bool parse_parts(parser *self, avro_type *type, const json_t *list, const
         empty &= type->parts[i]->empty;
     }
     type->empty = empty && type->kind == KIND_RECORD;
+    if (type->parts != NULL && type->kind == KIND_RECORD && depth > 0)
+        drop_empty_parts(type);
     type->flat.origin = ORIGIN_UNREADABLE;
     return type->parts != NULL;
 }
@@ -238,8 +251,7 @@ static bool add_columns(parser *self, const json_t *json, const avro_type *recor
 bool avro_parse_schema(slice json, schema *columns, const avro_type **record, error *err)
 {
     json_error_t problem;
-    json_t *root = json_loadb((const char *)json.data, json.length,
-                              JSON_DECODE_ANY | JSON_ALLOW_NUL, &problem);
+    json_t *root = json_from_text(json, JSON_DECODE_ANY | JSON_ALLOW_NUL, &problem);
     parser self = {&columns->memory, json_object(), {0}, err};
     bool done = root == NULL ? malformed(&self, problem.text)
                              : (*record = parse_type(&self, root, "", 0)) != NULL &&

@@ -3,7 +3,6 @@
 #include "batch/decimal.h"
 #include "batch/spell.h"
 
-#define DICTIONARY_MAX_BYTES ((size_t)2 << 30)
 #define DECIMAL_MAX_BYTES 19
 #define LAST_SECOND (INT64_MAX / MICROS_PER_SECOND - 4000 * INT64_C(86400))
 
@@ -22,7 +21,10 @@ static bool holds_texts(const orc_field *self)
 
 static bool read_dictionary(orc_field *self, size_t entries, error *err)
 {
-    size_t end = 0;
+    allowance *memory = &self->streams[STREAM_DICTIONARY].chunks->memory;
+    size_t end = 0, index_bytes = entries * sizeof end;
+    if (!allowance_raise(memory, &self->dictionary_share, index_bytes, err))
+        return false;
     self->words.length = self->word_ends.length = 0;
     buffer_append(&self->word_ends, &end, sizeof end);
     for (size_t i = 0; i < entries; i++) {
@@ -30,10 +32,10 @@ static bool read_dictionary(orc_field *self, size_t entries, error *err)
         if (!source_integers(&self->streams[STREAM_LENGTH], &length, 1, err))
             return false;
         /* Words are distinct, so they take about a byte each at least. */
-        if ((uint64_t)length > VALUE_MAX_BYTES || (end += (size_t)length) > DICTIONARY_MAX_BYTES ||
-            i > end + 1)
-            return orc_damaged(err, "a dictionary is malformed, or larger than 2 GiB");
-        if (!source_append(&self->streams[STREAM_DICTIONARY], (size_t)length, &self->words, err))
+        if ((uint64_t)length > VALUE_MAX_BYTES || i > (end += (size_t)length) + 1)
+            return orc_damaged(err, "a dictionary is malformed, or has a word of more than 1 GiB");
+        if (!allowance_raise(memory, &self->dictionary_share, index_bytes + end, err) ||
+            !source_append(&self->streams[STREAM_DICTIONARY], (size_t)length, &self->words, err))
             return false;
         buffer_append(&self->word_ends, &end, sizeof end);
     }

@@ -19,6 +19,7 @@ typedef struct {
     source streams[STREAM_INDEX];
     bool has_present, has_dictionary;
     buffer words, word_ends; /* the dictionary; the ends are of size_t, after a zero */
+    size_t dictionary_share;
     /* Strings are looked at ahead, to bound a batch in bytes: each row's length or word, or -1. */
     buffer ahead;
     size_t ahead_position;

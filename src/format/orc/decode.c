@@ -6,11 +6,15 @@
 void source_reset(source *self, unpacker *chunks, input *in, uint64_t offset, uint64_t length)
 {
     self->plain.length = self->run.length = 0;
-    *self = (source){chunks, in, offset, offset + length, .plain = self->plain, .run = self->run};
+    *self = (source){
+        chunks,          in, offset, offset + length, .plain = self->plain, .share = self->share,
+        .run = self->run};
 }
 
 void source_free(source *self)
 {
+    if (self->chunks != NULL)
+        self->chunks->memory.left += self->share;
     buffer_free(&self->plain);
     buffer_free(&self->run);
 }
@@ -50,7 +54,8 @@ bool source_peek(source *self, size_t wanted, cursor *ahead, error *err)
             memmove(plain->data, plain->data + self->position, plain->length);
             self->position = 0;
         }
-        if (!read_chunk(self, err))
+        if (!read_chunk(self, err) ||
+            !allowance_raise(&self->chunks->memory, &self->share, plain->length, err))
             return false;
     }
     *ahead = cursor_over(plain->length > 0 ? buffer_slice(plain) : slice_of(""));

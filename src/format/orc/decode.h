@@ -2,12 +2,14 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "format/allowance.h"
 #include "format/orc/orc.h"
 
 typedef struct {
     block_codec *blocks; /* NULL for no compression */
     size_t chunk_bytes;
     buffer packed;
+    allowance memory; /* for all streams and dictionaries */
 } unpacker;
 
 /* A zeroed source is an empty stream. */
@@ -17,7 +19,7 @@ typedef struct {
     uint64_t offset, end; /* of what is still in the file */
     bool version_2, is_signed;
     buffer plain;
-    size_t position;
+    size_t position, share;
     buffer run; /* decoded integers or bytes */
     size_t run_position;
     uint8_t bits, bit_count;

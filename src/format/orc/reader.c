@@ -4,6 +4,7 @@
 #include "format/projection.h"
 
 #define FOOTER_MAX_BYTES ((size_t)64 << 20)
+#define FOOTER_MAX_MEMORY ((size_t)512 << 20) /* two bytes can stand for a whole struct */
 #define CHUNK_MAX_BYTES ((size_t)8 << 20)
 
 /* A stripe up to this size is fetched at once; of a larger one, each chunk when it is needed. */
@@ -23,6 +24,21 @@ typedef struct {
     memory_input stripe_input;
 } orc_reader;
 
+static void *allocate_within(void *data, size_t size)
+{
+    size_t *left = data, cost = size + 2 * sizeof(size_t);
+    if (cost > *left)
+        return NULL;
+    *left -= cost;
+    return malloc(size);
+}
+
+static void release(void *data, void *pointer)
+{
+    (void)data;
+    free(pointer);
+}
+
 /* Reads a message from a compressed range of the file. */
 static void *read_message(orc_reader *self, const ProtobufCMessageDescriptor *type, uint64_t offset,
                           uint64_t length, error *err)
@@ -30,12 +46,13 @@ static void *read_message(orc_reader *self, const ProtobufCMessageDescriptor *ty
     source bytes = {0};
     cursor all;
     ProtobufCMessage *message = NULL;
+    ProtobufCAllocator bounded = {allocate_within, release, &(size_t){FOOTER_MAX_MEMORY}};
     source_reset(&bytes, &self->chunks, self->in, offset, length);
     if (source_peek(&bytes, FOOTER_MAX_BYTES + 1, &all, err)) {
         if (cursor_left(&all) <= FOOTER_MAX_BYTES)
-            message = protobuf_c_message_unpack(type, NULL, cursor_left(&all), all.at);
+            message = protobuf_c_message_unpack(type, &bounded, cursor_left(&all), all.at);
         if (message == NULL)
-            orc_damaged(err, "a footer is malformed, or larger than 64 MiB");
+            orc_damaged(err, "a footer is malformed, or too large to hold");
     }
     source_free(&bytes);
     return message;
@@ -150,7 +167,7 @@ static bool bound_rows(orc_reader *self, size_t *count, error *err)
     for (size_t total = 0; rows < *count && total < BATCH_BYTES; rows++)
         total += weights[rows];
     *count = rows;
-    return true;
+    return row_is_within_limit(weights[rows - 1], err);
 }
 
 static bool next(reader *base, batch *rows, error *err)
@@ -342,7 +359,8 @@ bool orc_open_reader(const format_options *options, const schema *expected, inpu
     orc_reader *self = malloc(sizeof *self);
     if (self == NULL)
         return error_memory(err);
-    *self = (orc_reader){.base.functions = &functions, .in = in};
+    *self = (orc_reader){
+        .base.functions = &functions, .in = in, .chunks.memory = allowance_for(in->size)};
     if (!read_tail(self, err)) {
         free_reader(&self->base);
         return false;

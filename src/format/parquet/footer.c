@@ -1,6 +1,7 @@
 #include "format/parquet/footer.h"
 
 #define TAIL_LENGTH (4 + PARQUET_MAGIC_LENGTH)
+#define FOOTER_MAX_BYTES ((size_t)1 << 30)
 #define BAD_FOOTER "its footer cannot be read"
 
 /* What the footer tells of the writer's clock and calendar. */
@@ -187,6 +188,8 @@ bool footer_read(input *in, footer *read, error *err)
     }
     if (length > size - PARQUET_MAGIC_LENGTH - TAIL_LENGTH)
         return error_damaged(err, BAD_FOOTER);
+    if (length > FOOTER_MAX_BYTES)
+        return error_damaged(err, "its footer is larger than 1 GiB");
     read->bytes.length = 0;
     return input_read_at(in, size - TAIL_LENGTH - length, length, &read->bytes, err) &&
            parse(read, err);

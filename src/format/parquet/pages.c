@@ -166,7 +166,8 @@ static bool open_page(page_reader *self, const page_header *header, slice stored
         read->bytes.length = 0;
         return true;
     }
-    return unpack(self, &read->bytes, (size_t)length, err);
+    return allowance_raise(&self->source->memory, &self->share, (size_t)length, err) &&
+           unpack(self, &read->bytes, (size_t)length, err);
 }
 
 bool pages_next(page_reader *self, page *read, error *err)

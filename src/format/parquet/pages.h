@@ -1,12 +1,14 @@
 /* The pages of a column chunk, one at a time: fetched, checked and decompressed. */
 #pragma once
 
+#include "format/allowance.h"
 #include "format/parquet/footer.h"
 
 /* What the columns of a file share. */
 typedef struct {
     input *in;
     size_t read_ahead; /* for each column */
+    allowance memory;
     block_codec *codecs[COMPRESSION_COUNT];
 } page_source;
 
@@ -24,6 +26,7 @@ typedef struct {
     parquet_compression compression;
     uint64_t next, end; /* in the file: what to fetch next, and the end of the chunk */
     buffer fetched, plain;
+    size_t share;    /* of the source's `memory` */
     size_t position; /* in `fetched` */
 } page_reader;
 

@@ -153,6 +153,7 @@ bool parquet_open_reader(const format_options *options, const schema *expected, 
         return error_memory(err);
     self->base.functions = &functions;
     self->source.in = in;
+    self->source.memory = allowance_for(in->size);
     if (!prepare(self, err)) {
         parquet_reader_free(&self->base);
         return false;

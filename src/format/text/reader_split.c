@@ -230,6 +230,8 @@ static bool refill(splitter *self, error *err)
     window->length = kept;
     self->position = 0;
     size_t wanted = kept / 2 > WINDOW_BYTES ? kept / 2 : WINDOW_BYTES;
+    if (kept + wanted > RECORD_MAX_BYTES + WINDOW_BYTES)
+        wanted = RECORD_MAX_BYTES + WINDOW_BYTES - kept;
     uint8_t *room = buffer_reserve(window, wanted);
     if (room == NULL)
         return error_memory(err);
