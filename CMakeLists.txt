@@ -28,6 +28,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/modules.cmake)
+include(cmake/fuzz.cmake)
 
 if(LADLE_SANITIZE)
   add_subdirectory(tests/unit)

@@ -66,3 +66,25 @@ bundle: all
 
 clean:
 	rm -rf build
+
+# make fuzz [S=seconds] [T=parsers]   libFuzzer on each parser, under ASan and UBSan
+# make races [T=word]                 the threaded tests under ThreadSanitizer
+# make starve                         fail each allocation of some small runs in turn
+.PHONY: fuzz races starve
+
+fuzz:
+	@setup/install build fuzz
+	@CC=clang CXX=clang++ $(CMAKE) -B build/fuzz -DLADLE_CHECK=fuzz
+	@cmake --build build/fuzz --target fuzzer
+	tests/fuzz/run $(or $(S),60) $(T)
+
+races:
+	@setup/install build test
+	@$(CMAKE) -B build/threads -DLADLE_CHECK=threads
+	@cmake --build build/threads --target ladle
+	LADLE_PROGRAMS='$(CURDIR)/build/threads' TSAN_OPTIONS=halt_on_error=1 $(PYTHON) -m pytest \
+	    tests/imports tests/export tests/merge $(if $(T),-k '$(T)')
+
+starve: all
+	@setup/install test
+	LADLE_STARVE=1000000 $(PYTHON) -m pytest tests/limits/test_allocations.py

@@ -10,3 +10,6 @@ foreach(source ${sources})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE core_archive PkgConfig::cmocka)
 endforeach()
+
+file(GLOB fuzz_targets CONFIGURE_DEPENDS ../fuzz/target*.c)
+target_sources(test_parsers PRIVATE ${fuzz_targets})

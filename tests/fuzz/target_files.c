@@ -1,0 +1,219 @@
+/* The readers of files, with seeds from the writers. */
+#include "targets.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "batch/parse.h"
+
+#define SEED_ROWS 40
+#define MOST_BATCHES 8 /* a few bytes can rightly stand for any number of rows */
+
+static const struct {
+    field type;
+    const char *values[3];
+} samples[] = {
+    {{.name = "a", .type = TYPE_BOOL}, {"true", "false", "true"}},
+    {{.name = "b", .type = TYPE_INT32}, {"1", "-70000", "2147483647"}},
+    {{.name = "c", .type = TYPE_INT64}, {"5", "6", "-9000000000000"}},
+    {{.name = "d", .type = TYPE_FLOAT}, {"1.5", "0", "-3e20"}},
+    {{.name = "e", .type = TYPE_DOUBLE}, {"1.25", "1e-300", "7"}},
+    {{.name = "f", .type = TYPE_DECIMAL64, .precision = 9, .scale = 2}, {"1.50", "-3", "99.99"}},
+    {{.name = "g", .type = TYPE_DECIMAL128, .precision = 38, .scale = 9}, {"1", "-1e25", "0.5"}},
+    {{.name = "h", .type = TYPE_NUMERIC, .precision = 50, .scale = 1}, {"1.5", "-1e45", "0"}},
+    {{.name = "i", .type = TYPE_DATE}, {"2020-02-29", "1000-01-01", "9999-12-31"}},
+    {{.name = "j", .type = TYPE_TIME}, {"01:02:03", "23:59:59.5", "00:00:00"}},
+    {{.name = "k", .type = TYPE_TIMESTAMP, .scale = 6},
+     {"2020-02-29 01:02:03.25", "1900-01-01 00:00:00", "1969-12-31 23:59:58.5"}},
+    {{.name = "l", .type = TYPE_STRING}, {"a,\"b\"\n\\", "", "größer"}},
+    {{.name = "m", .type = TYPE_BINARY}, {"00 ff", "41", "0a 2c 22"}},
+};
+
+_Noreturn void fuzz_broken(const char *condition, const char *file, int line)
+{
+    fprintf(stderr, "%s:%d: %s does not hold\n", file, line, condition);
+    abort();
+}
+
+/* The bits of `choice` pick the delimiters and the dialect. */
+static text_layout layout_of(unsigned choice)
+{
+    static const char *const escapes[] = {"\\", "\"", "¬", "\\"};
+    return (text_layout){.field_end = slice_of(choice & 4 ? "§" : ","),
+                         .line_end = slice_of(choice & 8 ? "\r\n" : "\n"),
+                         .enclose = slice_of(choice % 4 == 3 ? "" : "\""),
+                         .escape = slice_of(choice >= 120 ? "" : escapes[choice % 4]),
+                         .null_string = slice_of("null"),
+                         .null_other = slice_of("null"),
+                         .null_string_given = true,
+                         .header = choice & 16,
+                         .hive_escapes = choice % 4 == 3 && choice & 32,
+                         .mysql_escapes = choice % 4 == 0 && choice & 32,
+                         .encoding = choice & 64 ? "ISO-8859-1" : NULL};
+}
+
+static bool write_rows(const format *kind, const format_options *options, const batch *rows,
+                       buffer *bytes, error *err)
+{
+    memory_output out = memory_output_to(bytes);
+    losses policy = {true, calloc(rows->schema->count, sizeof *policy.counts)};
+    writer *to = NULL;
+    bool done = kind->open_writer(options, rows->schema, &policy, &out.base, &to, err) &&
+                to->functions->append(to, rows, err) && to->functions->finish(to, err);
+    writer_free(to);
+    free(policy.counts);
+    return done;
+}
+
+static void check_column(const column *values, value_type type, size_t length)
+{
+    size_t nulls = 0;
+    for (size_t row = 0; row < length; row++) {
+        nulls += column_is_null(values, row);
+        insist(type != TYPE_BOOL || values->bools[row] <= 1);
+        insist(!type_is_bytes(type) || values->offsets[row] <= values->offsets[row + 1]);
+    }
+    insist(nulls == values->null_count);
+    insist(!type_is_bytes(type) || (size_t)values->offsets[length] <= values->bytes.length);
+    for (size_t i = 0; i < column_misfit_count(values); i++)
+        insist(column_misfit_at(values, i)->row < length);
+}
+
+void fuzz_use_rows(const batch *rows)
+{
+    insist(rows->length <= rows->capacity);
+    for (size_t i = 0; i < rows->schema->count; i++)
+        check_column(&rows->columns[i], rows->schema->fields[i].type, rows->length);
+    error err;
+    const format *text;
+    buffer spelled = {0};
+    insist(format_find("text", &text, &err));
+    if (rows->schema->count > 0 &&
+        !write_rows(text, &(format_options){.text = layout_of(0)}, rows, &spelled, &err))
+        insist(err.message[0] != '\0');
+    buffer_free(&spelled);
+}
+
+/* A file's first byte is not part of it, but picks the options: here, all columns or one. */
+static void choose_columns(unsigned choice, schema *columns)
+{
+    error err;
+    for (size_t i = 0; i < COUNT_OF(samples); i++) {
+        field added = samples[i].type;
+        added.jdbc = type_usual_jdbc(added.type);
+        if (choice < 128 || choice % COUNT_OF(samples) == i)
+            insist(schema_add(columns, &added, &err));
+    }
+}
+
+static void seed_file(const char *name, size_t index, buffer *bytes)
+{
+    static const codec codecs[] = {CODEC_SNAPPY, CODEC_ZSTD, CODEC_GZIP};
+    unsigned choice = index < 7 ? (unsigned)index * 17 : 128 + (unsigned)index;
+    bool is_text = strcmp(name, "text") == 0;
+    context job = {0};
+    format_options options = {.job = &job,
+                              .codec = index < 3 && !is_text ? codecs[index] : CODEC_NONE,
+                              .for_hive = index == 4 && !is_text,
+                              .text = layout_of(choice & 63)};
+    error err;
+    const format *kind;
+    schema columns = {0};
+    batch rows;
+    choose_columns(choice, &columns);
+    insist(format_find(name, &kind, &err) && kind->adapt(&options, &columns, &err) &&
+           batch_init(&rows, &columns, SEED_ROWS, &err));
+    for (; rows.length < (choice < 128 ? 4 : SEED_ROWS); rows.length++) {
+        for (size_t i = 0, row = rows.length; i < columns.count; i++) {
+            const char *text =
+                samples[choice < 128 ? i : choice % COUNT_OF(samples)].values[row % 3];
+            if (row % 7 == 3)
+                column_set_null(&rows.columns[i], row, columns.fields[i].type);
+            else if (columns.fields[i].type >= TYPE_STRING)
+                column_set_bytes(&rows.columns[i], row, slice_of(text));
+            else if (parse_value(slice_of(text), &columns.fields[i], &rows.columns[i], row, NULL) !=
+                     PARSE_OK)
+                column_set_null(&rows.columns[i], row, columns.fields[i].type);
+        }
+    }
+    buffer_append_byte(bytes, (uint8_t)(choice < 128 ? choice & 63 : choice));
+    insist(write_rows(kind, &options, &rows, bytes, &err));
+    batch_free(&rows);
+    schema_free(&columns);
+}
+
+static bool read_rows(reader *from, error *err)
+{
+    size_t readable[COUNT_OF(samples)], count = 0;
+    for (size_t i = 0; i < from->columns.count && count < COUNT_OF(readable); i++) {
+        if (from->columns.fields[i].origin != ORIGIN_UNREADABLE)
+            readable[count++] = i;
+    }
+    batch rows = {0};
+    bool done = (from->functions->select == NULL || count == from->columns.count ||
+                 from->functions->select(from, readable, count, err)) &&
+                batch_init(&rows, &from->columns, 64, err);
+    for (int i = 0; done && i < MOST_BATCHES; i++) {
+        if (!(done = from->functions->next(from, &rows, err)) || rows.length == 0)
+            break;
+        fuzz_use_rows(&rows);
+    }
+    batch_free(&rows);
+    return done;
+}
+
+static bool parse_file(const char *name, slice bytes, error *err)
+{
+    if (bytes.length == 0)
+        return error_set(err, "no options");
+    unsigned choice = bytes.data[0];
+    context job = {0};
+    format_options options = {.job = &job, .text = layout_of(choice < 128 ? choice : choice & 63)};
+    memory_input in = memory_input_over((slice){bytes.data + 1, bytes.length - 1}, "file");
+    const format *kind;
+    schema columns = {0};
+    reader *from = NULL;
+    choose_columns(choice, &columns);
+    bool done = format_find(name, &kind, err) &&
+                kind->open_reader(&options, &columns, &in.base, &from, err) && read_rows(from, err);
+    reader_free(from);
+    schema_free(&columns);
+    return done;
+}
+
+static void seed_stream(const char *name, size_t index, buffer *bytes)
+{
+    error err;
+    memory_output under = memory_output_to(bytes);
+    output *out;
+    buffer_append_byte(bytes, (uint8_t)index);
+    insist(codec_open_output((codec)(index + 1), &under.base, &out, &err));
+    for (int i = 0; i < 20; i++)
+        insist(output_write(out, slice_of(name), &err));
+    insist(output_finish(out, &err));
+    output_free(out);
+}
+
+static bool parse_stream(const char *name, slice bytes, error *err)
+{
+    if (bytes.length == 0)
+        return error_set(err, "no codec");
+    memory_input under = memory_input_over((slice){bytes.data + 1, bytes.length - 1}, name);
+    input *in = NULL;
+    buffer plain = {0};
+    bool done = codec_open_input((codec)(bytes.data[0] % CODEC_LZOP + 1), &under.base, &in, err) &&
+                input_read_all(in, (size_t)1 << 20, &plain, err);
+    input_free(in);
+    buffer_free(&plain);
+    return done;
+}
+
+const fuzz_target file_targets[] = {
+    {"text", parse_file, seed_file, 7 + COUNT_OF(samples)},
+    {"parquet", parse_file, seed_file, 7 + COUNT_OF(samples)},
+    {"avro", parse_file, seed_file, 7 + COUNT_OF(samples)},
+    {"orc", parse_file, seed_file, 7 + COUNT_OF(samples)},
+    {"sequence", parse_file, seed_file, 7 + COUNT_OF(samples)},
+    {"compressed", parse_stream, seed_stream, CODEC_LZOP},
+    {0},
+};
