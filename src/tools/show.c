@@ -160,7 +160,8 @@ static bool show(const run *this_run, error *err)
                 dataset_open(&self.files, &chosen, given->words.items[0], err);
     if (done && self.files.count > 0)
         done = files_choose_columns(this_run, &self.files, &self.all, err) &&
-               choose_readable(&self, err) && check_columns_known(&self, err) && read_rows(&self, (uint64_t)wanted, err);
+               choose_readable(&self, err) && check_columns_known(&self, err) &&
+               read_rows(&self, (uint64_t)wanted, err);
     done = done && print_preview(&self, this_run, err);
     buffer_free(&self.text);
     buffer_free(&self.cells);
