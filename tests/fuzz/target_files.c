@@ -127,12 +127,11 @@ static void seed_file(const char *name, size_t index, buffer *bytes)
         for (size_t i = 0, row = rows.length; i < columns.count; i++) {
             const char *text =
                 samples[choice < 128 ? i : choice % COUNT_OF(samples)].values[row % 3];
-            if (row % 7 == 3)
-                column_set_null(&rows.columns[i], row, columns.fields[i].type);
-            else if (columns.fields[i].type >= TYPE_STRING)
+            bool is_text_or_bytes = columns.fields[i].type >= TYPE_STRING;
+            if (row % 7 != 3 && is_text_or_bytes)
                 column_set_bytes(&rows.columns[i], row, slice_of(text));
-            else if (parse_value(slice_of(text), &columns.fields[i], &rows.columns[i], row, NULL) !=
-                     PARSE_OK)
+            else if (row % 7 == 3 || parse_value(slice_of(text), &columns.fields[i],
+                                                 &rows.columns[i], row, NULL) != PARSE_OK)
                 column_set_null(&rows.columns[i], row, columns.fields[i].type);
         }
     }

@@ -1,6 +1,7 @@
 /* Preloaded into the program. Allocation number STARVE_AT fails, and with STARVE_ALL so do all
- * later ones. The number of allocations is left in the file STARVE_COUNT. Counting starts with
- * main: the loader and the constructors of libraries have nobody to report a failure to. */
+ * later ones. With STARVE_OWN, those of shared libraries are left alone. The number of allocations
+ * is left in the file STARVE_COUNT. Counting starts with main: the loader and the constructors of
+ * libraries have nobody to report a failure to. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdatomic.h>
@@ -21,9 +22,19 @@ start_function __libc_start_main;
 static main_function *real_main;
 static atomic_long calls;
 static long first, last;
+static bool spares_libraries;
 
-static bool starves(void)
+static bool is_in_program(const void *code)
 {
+    Dl_info found, program;
+    return dladdr(code, &found) && dladdr((const void *)real_main, &program) &&
+           found.dli_fbase == program.dli_fbase;
+}
+
+static bool starves(const void *caller)
+{
+    if (spares_libraries && !is_in_program(caller))
+        return false;
     long number = ++calls;
     if (number < first || number > last)
         return false;
@@ -33,27 +44,28 @@ static bool starves(void)
 
 void *malloc(size_t size)
 {
-    return starves() ? NULL : __libc_malloc(size);
+    return starves(__builtin_return_address(0)) ? NULL : __libc_malloc(size);
 }
 
 void *calloc(size_t count, size_t size)
 {
-    return starves() ? NULL : __libc_calloc(count, size);
+    return starves(__builtin_return_address(0)) ? NULL : __libc_calloc(count, size);
 }
 
 void *realloc(void *old, size_t size)
 {
-    return size > 0 && starves() ? NULL : __libc_realloc(old, size);
+    return size > 0 && starves(__builtin_return_address(0)) ? NULL : __libc_realloc(old, size);
 }
 
 void *aligned_alloc(size_t alignment, size_t size)
 {
-    return starves() ? NULL : __libc_memalign(alignment, size);
+    return starves(__builtin_return_address(0)) ? NULL : __libc_memalign(alignment, size);
 }
 
 static int starved_main(int count, char **arguments, char **environment)
 {
     const char *at = getenv("STARVE_AT"), *path = getenv("STARVE_COUNT");
+    spares_libraries = getenv("STARVE_OWN") != NULL;
     calls = 0;
     first = at != NULL ? strtol(at, NULL, 10) : 0;
     last = getenv("STARVE_ALL") != NULL ? 1L << 62 : first;

@@ -37,8 +37,11 @@ def table(db):
 
 
 @pytest.fixture
-def starve(ladle, library, tmp_path_factory):
+def starve(ladle, db, library, tmp_path_factory):
     """`state` describes the target, and `reset` undoes what a run did to the database."""
+    preload = {"LD_PRELOAD": str(library)}
+    if db.scheme != "sqlite":  # glibc's name service and MariaDB's connector crash by themselves
+        preload["STARVE_OWN"] = "1"
     saved = tmp_path_factory.mktemp("saved")
     folders = {ladle.folder: saved / "work", Path(ladle.env["HOME"]): saved / "home"}
 
@@ -48,7 +51,7 @@ def starve(ladle, library, tmp_path_factory):
             for folder, copy in folders.items():
                 shutil.rmtree(folder)
                 shutil.copytree(copy, folder)
-            return ladle.run(*command, env={"LD_PRELOAD": str(library), **settings}, timeout=60)
+            return ladle.run(*command, env=preload | settings, timeout=60)
 
         for folder, copy in folders.items():
             shutil.copytree(folder, copy)
