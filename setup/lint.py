@@ -48,7 +48,8 @@ def includes_point_one_way(name: str) -> bool:
 
 def tidy_command(name: str) -> list[str]:
     build = "build/sanitize" if name.startswith("tests/") else "build"
-    return ["clang-tidy", "--quiet", "-p", build, name]
+    generated = f"--extra-arg=-isystem{Path('build/generated').resolve()}"
+    return ["clang-tidy", "--quiet", "-p", build, generated, name]
 
 
 def is_test(name: str) -> bool:

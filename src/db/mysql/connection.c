@@ -205,7 +205,8 @@ static void my_cancel(db_connection *db)
     my_connection *self = (my_connection *)db;
     shutdown(self->socket, SHUT_RDWR);
     /* A server that is sorting or waiting would not notice that for a long time. */
-    my_connection other = {self->base, .settings = self->settings, .host_index = self->host_index};
+    db_connection constants = {db->driver, db->dialect, db->login, db->job, 0};
+    my_connection other = {constants, .settings = self->settings, .host_index = self->host_index};
     other.settings.connect_milliseconds = other.settings.read_milliseconds = 2000;
     char sql[64];
     error ignored;
