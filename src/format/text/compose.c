@@ -276,7 +276,8 @@ HOT_LOOP static bool join_cells(composer *self, size_t length, buffer *lines, er
     const size_t count = self->count;
     uint8_t *at = buffer_reserve(lines, self->tile_bytes + self->numbers.length +
                                             length * (count + 2) * sizeof(byte_block));
-    if (at == NULL || self->escaped_cells.failed)
+    /* Even empty cells are copied from, so `escaped` needs its room. */
+    if (at == NULL || self->escaped_cells.failed || buffer_reserve(&self->escaped, 0) == NULL)
         return error_memory(err);
     const escaped_cell *notes = (const escaped_cell *)self->escaped_cells.data;
     for (size_t i = 0; i < self->escaped_cells.length / sizeof *notes; i++)
