@@ -197,9 +197,11 @@ static bool connect_to(const context *job, const address *at, location *place, e
     fs->job = job;
     arena *memory = &place->memory;
     place->path = clean_path(memory, fs->home != NULL ? fs->home : "", at->path, err);
-    if (place->path != NULL)
-        place->url = arena_format(memory, err, "%s://%s%s", at->scheme, at->authority, place->path);
-    return place->url != NULL;
+    const char *root = arena_format(memory, err, "%s://%s", at->scheme, at->authority);
+    if (place->path == NULL || root == NULL)
+        return false;
+    fs->root = location_is_local(place) ? "" : root;
+    return (place->url = arena_format(memory, err, "%s%s", root, place->path)) != NULL;
 }
 
 bool location_open(const context *job, const char *text, location *opened, error *err)
@@ -232,8 +234,7 @@ bool location_is_local(const location *place)
 
 const char *location_label(const location *place, const char *path, arena *memory, error *err)
 {
-    size_t start = location_is_local(place) ? 0 : strlen(place->url) - strlen(place->path);
-    return arena_format(memory, err, "%.*s%s", (int)start, place->url, path);
+    return arena_format(memory, err, "%s%s", place->fs->root, path);
 }
 
 const char *path_join(arena *memory, const char *folder, const char *name, error *err)

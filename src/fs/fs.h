@@ -31,6 +31,7 @@ typedef struct {
     const fs_driver *driver;
     const context *job;
     const char *home; /* where relative paths start; set by `connect` */
+    const char *root; /* what makes a path a label: "scheme://authority", or "" if it is local */
 } file_system;
 
 /* Files that are written now and appear later. A ticket is text that any process can use. */

@@ -42,10 +42,11 @@ static bool add_file(dataset *set, const dataset_file *like, const found_file *f
     }
     dataset_file file = *like;
     file.size = found->size;
-    file.label = file.path = arena_copy(&set->memory, slice_of(found->path), err);
-    if (file.path != NULL && file.fs == set->place.fs)
-        file.label = location_label(&set->place, file.path, &set->memory, err);
-    if (file.label == NULL || !add_partition(set, like, found, &file, err))
+    file.label = arena_format(&set->memory, err, "%s%s", file.fs->root, found->path);
+    if (file.label == NULL)
+        return false;
+    file.path = file.label + strlen(file.fs->root);
+    if (!add_partition(set, like, found, &file, err))
         return false;
     set->files[set->count++] = file;
     set->bytes += file.size;

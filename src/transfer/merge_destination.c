@@ -74,8 +74,7 @@ static bool open_older(const merge_destination *self, dataset *older, error *err
         return err->kind == ERROR_NOT_FOUND;
     for (dataset_file *file = older->files; file < older->files + older->count; file++) {
         const char *folder = path_parent(&older->memory, file->path, err);
-        file->label = location_label(&self->target, file->path, &older->memory, err);
-        if (folder == NULL || file->label == NULL)
+        if (folder == NULL)
             return false;
         if (strcmp(folder, self->target.path) != 0) {
             error_set(err, "cannot merge into %s: the file %s is not directly in that folder",

@@ -214,7 +214,7 @@ static bool hear(remote_job *self, const char *name, error *err)
     return !text_starts_with(name, "failed-") || hear_failure(self, worker, name, err);
 }
 
-static bool watch(void *owner, error *err)
+static bool watch(void *owner, bool *is_complete, error *err)
 {
     remote_job *self = owner;
     fs_listing listing = {0};
@@ -223,7 +223,9 @@ static bool watch(void *owner, error *err)
         done = hear(self, listing.entries[i].name, err);
     fs_listing_free(&listing);
     uint64_t rows = 0, bytes = 0;
+    *is_complete = true;
     for (size_t i = 0; i < self->count; i++) {
+        *is_complete &= self->workers[i].result != NULL;
         rows += self->workers[i].rows;
         bytes += self->workers[i].bytes;
     }

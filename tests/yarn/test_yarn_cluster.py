@@ -63,7 +63,9 @@ def test_import_survives_a_killed_worker_and_keeps_one_snapshot(ladle, postgres,
     assert "on 2 connections, with one snapshot" in said
     assert yarn.hdfs.names("/user/etl/orders") == ["_SUCCESS", "part-m-00000", "part-m-00001"]
     assert read_lines(yarn.hdfs, "/user/etl/orders") == lines(tmp_path / "threads")
+    wait_for(lambda: yarn.applications()[-1].status != "UNDEFINED")
     job = yarn.applications()[-1]
+    assert job.status == "SUCCEEDED"
     assert (job.name, job.queue, job.user) == ("nightly load", "root.etl", "etl")
     assert yarn.hdfs.names("/user/etl/.ladle") == ["bundles"]
 
@@ -110,6 +112,7 @@ def test_kerberos_and_secrets_in_an_export(ladle, postgres, secure_yarn):
         said = process.communicate()[1]
     assert process.returncode == 0, said
     assert is_copy(postgres, "copy")
+    wait_for(lambda: secure_yarn.applications()[-1].status != "UNDEFINED")
     assert secure_yarn.applications()[-1].user == "alice"
 
     assert {"job.xml", "plan.json", "launch_container.sh", "syslog", "environ"} <= {

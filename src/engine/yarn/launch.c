@@ -12,7 +12,8 @@
 #include "engine/yarn/child.h"
 #include "engine/yarn/secrets.h"
 
-#define WATCH_SECONDS 1.0
+#define WATCH_SECONDS 0.25
+#define WATCH_SECONDS_PER_WORKER 0.01
 #define LISTEN_SECONDS 0.1
 #define JOB_ID_START " job_"
 
@@ -78,14 +79,19 @@ static bool supervise(launch *self, error *err)
     const launch_request *request = self->request;
     child *client = &self->client;
     bool done = child_start(client, &self->command, &self->variables, request->secrets, err);
+    bool is_complete = false;
     for (double next = 0; done && client->pid != 0;) {
         done = context_continues(request->job, err) && child_listen(client, LISTEN_SECONDS, err);
         if (done && (client->pid == 0 || clock_seconds() >= next)) {
-            done = request->watch(request->owner, err);
-            next = clock_seconds() + WATCH_SECONDS;
+            done = request->watch(request->owner, &is_complete, err);
+            next =
+                clock_seconds() + WATCH_SECONDS + WATCH_SECONDS_PER_WORKER * (double)request->count;
         }
+        /* A job winds up by itself, which takes seconds. */
+        if (is_complete && self->job_id != NULL)
+            break;
     }
-    if (done && !client->succeeded)
+    if (done && !is_complete && !client->succeeded)
         done = error_set(err, "%s failed%s%s", self->job_id != NULL ? self->job_id : request->name,
                          self->complaint[0] != '\0' ? ": " : "", self->complaint);
     if (!done)

@@ -15,8 +15,8 @@ typedef struct {
     text_list file_systems;  /* the URLs of others that workers use */
     text_list properties;    /* for the job, as name=value */
     slice secrets;
-    /* Called now and then while workers run; false ends them. */
-    bool (*watch)(void *owner, error *err);
+    /* Called now and then while workers run; false ends them. Tells whether all have a result. */
+    bool (*watch)(void *owner, bool *is_complete, error *err);
     /* Called before workers are ended. */
     void (*fence)(void *owner);
     void *owner;
