@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/json.h"
 #include "transfer/hooks.h"
 #include "transfer/remote_json.h"
 #include "transfer/remote_plan.h"
@@ -77,7 +78,7 @@ bool remote_parse_name(const char *name, const char *prefix, uint64_t *numbers, 
 
 json_t *remote_parse_json(slice text, const char *what, error *err)
 {
-    json_t *value = json_loadb((const char *)text.data, text.length, JSON_ALLOW_NUL, NULL);
+    json_t *value = json_from_text(text, JSON_ALLOW_NUL, NULL);
     if (value == NULL)
         (void)error_set(err, "%s is not JSON", what);
     return value;
@@ -85,7 +86,7 @@ json_t *remote_parse_json(slice text, const char *what, error *err)
 
 bool remote_put_json(file_system *fs, const char *path, const json_t *value, error *err)
 {
-    char *text = path != NULL ? json_dumps(value, JSON_COMPACT) : NULL;
+    char *text = path != NULL ? json_to_text(value, JSON_COMPACT) : NULL;
     bool done = text != NULL ? fs_put(fs, path, slice_of(text), err) : error_memory(err);
     free(text);
     return done;
@@ -278,7 +279,7 @@ static bool conclude(remote_job *self, bool launched, error *err)
 static bool launch(remote_job *self, const char *name, const json_t *secrets, error *err)
 {
     const options *given = self->run->options;
-    char *sealed = json_dumps(secrets, JSON_COMPACT);
+    char *sealed = json_to_text(secrets, JSON_COMPACT);
     if (sealed == NULL)
         return error_memory(err);
     const char *asked = option_text(given, OPTION_MAPREDUCE_JOB_NAME);
