@@ -140,6 +140,9 @@ class Yarn:
     def _yarn_settings(self) -> dict[str, object]:
         settings: dict[str, object] = {
             "resourcemanager.hostname": "localhost",
+            # So that a client does not outlive the cluster for long.
+            "resourcemanager.connect.max-wait.ms": 1000,
+            "resourcemanager.connect.retry-interval.ms": 500,
             "resourcemanager.nodemanagers.heartbeat-interval-ms": 100,
             "scheduler.include-port-in-node-name": "true",
             "scheduler.minimum-allocation-mb": 128,
