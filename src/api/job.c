@@ -1,5 +1,6 @@
 #include "api/job.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -177,7 +178,11 @@ static void keep_error(ladle_job *job, const error *err)
         buffer_format(&text, "\n  hint: %s", err->hint);
     error ignored;
     job->error_text = arena_take(&job->memory, &text, &ignored);
-    job->error_text = job->error_text != NULL ? job->error_text : "out of memory";
+    if (job->error_text != NULL)
+        return;
+    snprintf(job->last_words, sizeof job->last_words, "out of memory%s%s",
+             err->state[0] != '\0' ? "\n  " : "", err->state);
+    job->error_text = job->last_words;
 }
 
 static bool write_summary(ladle_job *job, error *err)

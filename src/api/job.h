@@ -34,6 +34,7 @@ struct ladle_job {
     bool spoiled; /* by a call before the run, with `early_error` */
     error early_error;
     const char *error_text;
+    char last_words[300]; /* for it, when there is no memory */
     char *summary;
 };
 

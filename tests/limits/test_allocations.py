@@ -66,6 +66,8 @@ def starve(ladle, db, library, tmp_path_factory):
                 refusals += done.returncode == 1
                 if done.returncode == 0:
                     good = state() == after
+                elif done.returncode == 1 and "until the next run" in done.stderr:
+                    good = ladle.run(*command).returncode == 0 and state() == after
                 else:
                     said = done.returncode == 1 and "error: " in done.stderr
                     good = said and state() in (before, after)
