@@ -39,7 +39,7 @@ demo:
 test:
 	@setup/install build test
 	@$(MAKE) --no-print-directory all unit-programs
-	$(PYTHON) -m pytest $(if $(T),-k '$(T)',-n 2 --dist loadgroup)
+	$(PYTHON) -m pytest $(if $(T),-k '$(T)',-n 3 --dist loadgroup)
 
 lint format:
 	@setup/install build test

@@ -1,9 +1,13 @@
+import signal
 from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("support")
 from support.program import Program  # noqa: E402
+
+# A shell's background job ignores SIGINT, and the programs that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 HERE = Path(__file__).parent
 pytest_plugins = [f"support.{path.stem}" for path in sorted(HERE.glob("support/fixtures_*.py"))]

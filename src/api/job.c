@@ -214,9 +214,8 @@ bool job_run(ladle_job *job, bool (*adjust)(ladle_job *job, tool *chosen, error 
     job->started = clock_seconds();
     if (job->spoiled || !parse_command(job, &err) || !perform(job, adjust, &err))
         keep_error(job, &err);
-    /* A run that has published its rows must not look failed: it would be run again. */
     if (!write_summary(job, &err))
-        log_warning(&job->context, "%s", err.message);
+        run_is_done_anyway(&job->run, &err);
     return job->error_text == NULL;
 }
 

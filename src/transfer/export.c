@@ -417,7 +417,7 @@ static bool run_export(export *self, error *err)
         pthread_mutex_init(&self->sessions[i].lock, NULL);
     engine_run(self->plan.run->job, &(task_plan){1, perform, interrupt, self}, err);
     if (self->finished) /* even if a signal came during the commit */
-        return summarize(self, err);
+        return summarize(self, err) || run_is_done_anyway(self->plan.run, err);
     explain_state(self, err);
     if (self->staged)
         clean_staging(self);

@@ -52,9 +52,11 @@ static bool import_over(connection_pool *pool, void *started, error *err)
     if (done && option_given(this_run->options, OPTION_DRY_RUN))
         done = print_plan(&self, err);
     else if (done)
-        done = transfer(&self, pool, err) && import_report(&self, this_run->report, err) &&
-               import_report_totals(pool, self.rows_written, clock_seconds() - *(double *)started,
-                                    err);
+        done = transfer(&self, pool, err) &&
+               ((import_report(&self, this_run->report, err) &&
+                 import_report_totals(pool, self.rows_written, clock_seconds() - *(double *)started,
+                                      err)) ||
+                run_is_done_anyway(this_run, err));
     if (!done)
         import_explain_failure(&self, err);
     import_free(&self);

@@ -44,7 +44,8 @@ bool import_stream(const run *this_run, const schema *columns,
                 schema_copy(&self.rows.columns, columns, err) &&
                 settings_map_columns(this_run, &self.rows.columns, err) &&
                 import_prepare(&self, NULL, err) && write_all(&self, next, state, err) &&
-                import_commit(&self, NULL, err) && import_report(&self, this_run->report, err);
+                import_commit(&self, NULL, err) &&
+                (import_report(&self, this_run->report, err) || run_is_done_anyway(this_run, err));
     if (!done)
         import_explain_failure(&self, err);
     import_free(&self);

@@ -16,3 +16,9 @@ bool run_print(const run *this_run, error *err, const char *format, ...)
     buffer_free(&text);
     return written;
 }
+
+bool run_is_done_anyway(const run *this_run, const error *err)
+{
+    log_warning(this_run->job, "the run is done, but its summary is not whole: %s", err->message);
+    return true;
+}

@@ -30,5 +30,9 @@ typedef struct run {
 /* Adds to the report, taking over the value; a NULL value is a failed allocation. */
 bool run_report(const run *this_run, const char *key, json_t *value, error *err);
 
+/* For an error in summing up a run that has committed: warns, and returns true. A run that looked
+ * failed would be run again, and add its rows twice. */
+bool run_is_done_anyway(const run *this_run, const error *err);
+
 /* Writes to standard output. */
 bool run_print(const run *this_run, error *err, const char *format, ...) PRINTF_LIKE(3);
