@@ -44,6 +44,7 @@ test:
 lint format:
 	@setup/install build test
 	@$(MAKE) --no-print-directory all build/sanitize/build.ninja
+	@cmake --build build/sanitize --target build.ninja
 	@$(PYTHON) setup/lint.py $(if $(filter format,$@),--repair) $(F)
 
 bench:

@@ -61,6 +61,18 @@ def compare_sizes(bench: Bench, server: Server, table: str) -> None:
     print(f"  Ladle's Parquet files are {ratio:.2f}x the size of pyarrow's")
 
 
+def compare_tenfold(bench: Bench, name: str, server: Server) -> None:
+    """For the memory at ten times the rows."""
+    rows = bench.rows(ROWS["lineitem"])
+    ten = " union all ".join(f"select {n} as n" for n in range(10))
+    table = bench.table(server, "lineitem", rows)
+    server.sql(f"create view tenfold as select l.* from {table} l, ({ten}) ten")
+    contenders = [ladle(bench, server, "tenfold", kind) for kind in FORMATS]
+    for each in contenders:
+        each.command = [*each.command, "--split-by", "id"]
+    bench.compare(f"{name}, lineitem, {10 * rows:,} rows, -m 2", contenders, turns=1)
+
+
 def run_on(bench: Bench, name: str, server: Server) -> None:
     peers = ["ConnectorX", "DuckDB", *(["ADBC"] if server.scheme == "postgresql" else [])]
     for shape, full in ROWS.items():
@@ -73,11 +85,12 @@ def run_on(bench: Bench, name: str, server: Server) -> None:
             contenders += [python_peer(bench, server, table, k, p) for k in FORMATS for p in peers]
         bench.compare(f"{name}, {shape}, {rows:,} rows, -m 2", contenders)
         compare_sizes(bench, server, table)
-    for full, connections in (ROWS["lineitem"] // 10, 2), (ROWS["lineitem"], 1):
-        table = bench.table(server, "lineitem", bench.rows(full))
-        contenders = [floor(bench, server, table, connections)]
-        contenders += [ladle(bench, server, table, kind, connections) for kind in FORMATS]
-        bench.compare(f"{name}, lineitem, {bench.rows(full):,} rows, -m {connections}", contenders)
+    rows = bench.rows(ROWS["lineitem"])
+    table = bench.table(server, "lineitem", rows)
+    contenders = [floor(bench, server, table, 1)]
+    contenders += [ladle(bench, server, table, kind, 1) for kind in FORMATS]
+    bench.compare(f"{name}, lineitem, {rows:,} rows, -m 1", contenders)
+    compare_tenfold(bench, name, server)
 
 
 def run(bench: Bench) -> None:

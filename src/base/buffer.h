@@ -35,7 +35,7 @@ static inline void buffer_end_at(buffer *bytes, const void *end)
 static inline void buffer_append(buffer *bytes, const void *data, size_t length)
 {
     uint8_t *room = buffer_reserve(bytes, length);
-    if (room != NULL && data != NULL) {
+    if (room != NULL && length > 0) {
         memcpy(room, data, length);
         bytes->length += length;
     }

@@ -27,11 +27,16 @@ static void append_cell(table_printer *self, size_t index, slice value)
                   index + 1 == self->widths.length ? "\n" : "");
 }
 
+static void end_table(table_printer *self)
+{
+    buffer_append_slice(&self->text, buffer_slice(&self->rule));
+}
+
 static bool print_heading(db_listener *listener, const char *const *names, const size_t *widths,
                           size_t count, error *err)
 {
     table_printer *self = (table_printer *)listener;
-    buffer_append_slice(&self->text, buffer_slice(&self->rule)); /* ends the result before */
+    end_table(self); /* of the result before */
     self->rule.length = self->widths.length = 0;
     for (size_t i = 0; i < count; i++) {
         int width = widths[i] < WIDEST_COLUMN ? (int)widths[i] : WIDEST_COLUMN;
@@ -39,7 +44,7 @@ static bool print_heading(db_listener *listener, const char *const *names, const
         buffer_format(&self->rule, "%.*s", width + 3, "-----------------------");
     }
     buffer_append_text(&self->rule, "-\n");
-    if (!buffer_check(&self->widths, err) || !buffer_check(&self->rule, err))
+    if (!buffer_check(&self->widths, err) || buffer_text(&self->rule, err) == NULL)
         return false;
     buffer_append_slice(&self->text, buffer_slice(&self->rule));
     for (size_t i = 0; i < count; i++)
@@ -64,7 +69,7 @@ static bool evaluate(connection_pool *pool, void *state, error *err)
     table_printer table = {{print_heading, print_row}, .run = this_run};
     bool done =
         db->driver->execute(db, option_text(this_run->options, OPTION_QUERY), &table.base, err);
-    buffer_append_slice(&table.text, buffer_slice(&table.rule));
+    end_table(&table);
     done = done && output_drain(this_run->results, &table.text, err);
     if (done && table.rule.length == 0)
         log_info(this_run->job, "%" PRId64 " row(s) updated.", db->affected_rows);

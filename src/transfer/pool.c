@@ -39,7 +39,7 @@ bool pool_run(const run *this_run, db_access access,
         pool->all[pool->count++] = self.first;
         done = engine_run(this_run->job, &(task_plan){1, perform_work, interrupt_work, &self}, err);
     }
-    while (pool->count > 0)
+    while (pool->all != NULL && pool->count > 0)
         db_close(pool->all[--pool->count]);
     db_login_free(&pool->login);
     return done;

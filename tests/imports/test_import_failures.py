@@ -157,7 +157,8 @@ def test_a_killed_session_ends_the_run(ladle, db):
             db._admin(f"kill user {db.user}")
         else:
             db._admin(
-                f"select pg_terminate_backend(pid) from pg_stat_activity where usename = '{db.user}'"
+                f"select pg_terminate_backend(pid) from pg_stat_activity "
+                f"where usename = '{db.user}'"
             )
         assert "nothing was written" in process.communicate()[1] and process.returncode == 1
 
@@ -180,7 +181,8 @@ def test_a_slow_reader_does_not_make_the_server_give_up(ladle, mariadb):
             time.sleep(3)
             assert (
                 mariadb.sql(
-                    "select count(*) from information_schema.processlist where info like 'select repeat%'"
+                    "select count(*) from information_schema.processlist "
+                    "where info like 'select repeat%'"
                 )
                 == "1\n"
             )

@@ -3,7 +3,7 @@
 import random
 import re
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from support.program import BUILD
 
@@ -92,8 +92,8 @@ class Transfer:
 
     def finish(self, content=b"", status=0):
         """Returns the log; `rest` is the rest of the output."""
-        self.send(content)
-        self.process.stdin.close()
+        with suppress(BrokenPipeError), self.process.stdin:  # it may have failed already
+            self.process.stdin.write(content)
         self.rest = self.process.stdout.read()
         log = self.log + self.process.stderr.read().decode()
         assert self.process.wait() == status and "Sanitizer" not in log, log
