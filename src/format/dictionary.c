@@ -7,6 +7,10 @@
 /* Small tables are kept almost empty: a collision costs a mispredicted branch for each row. */
 #define SPARSE_SLOT_BITS 11
 
+/* Batches this short come from wide tables, whose dictionaries push each other out of the cache.
+ * Their slots are fetched all at once beforehand. */
+#define FEW_VALUES 512
+
 /* Up to 32 bytes, padded with zeroes. Short texts are hashed and compared as one of these, with no
  * branch on their length. */
 typedef struct {
@@ -107,6 +111,14 @@ FOR_EACH_WIDTH size_t add_fixed(dictionary *self, const dense_values *added, siz
     const uint8_t *values = added->bools;
     size_t count = self->count, limit = entry_limit(self), end = added->count;
     size_t shift = 64 - self->slot_bits, mask = UINT64_MAX >> shift;
+    if (end - at <= FEW_VALUES) {
+        for (size_t i = at; i < end; i++)
+            __builtin_prefetch(&slots[hash_fixed(values + i * width, width) >> shift]);
+        for (size_t i = at; i < end; i++) {
+            uint32_t entry = slots[hash_fixed(values + i * width, width) >> shift];
+            __builtin_prefetch(entries + (entry - (entry > 0)) * width);
+        }
+    }
     for (; at < end; at++) {
         const uint8_t *value = values + at * width;
         size_t slot = hash_fixed(value, width) >> shift;
@@ -164,6 +176,8 @@ static size_t add_bytes(dictionary *self, const dense_values *added, size_t at, 
     uint32_t *slots = self->slots;
     dense_values values = *added, entries = dictionary_entries(self, added->type);
     size_t shift = 64 - self->slot_bits;
+    for (size_t i = at; values.count - at <= FEW_VALUES && i < values.count; i++)
+        __builtin_prefetch(&slots[(uint64_t)indexes[i] << 32 >> shift]);
     for (; at < values.count; at++) {
         slice value = dense_bytes(&values, at);
         size_t slot = find_bytes(slots, shift, &entries, value, (uint64_t)indexes[at] << 32);
