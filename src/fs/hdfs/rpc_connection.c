@@ -120,12 +120,27 @@ static hadoop_outcome receive_wrapped(rpc_connection *self, rpc_exchange *call, 
     return parse_reply(self, cursor_over(cursor_take(&from, cursor_be32(&from))), call, err);
 }
 
+/* A server that refuses a client without SASL says why and hangs up, perhaps before we have sent
+ * all. Its words then replace the failure of the send. */
+static hadoop_outcome hear_refusal(rpc_connection *self, error *err)
+{
+    arena memory = {0};
+    error why;
+    rpc_exchange any = {.id = CALL_SASL, .reply_type = &pb__sasl__descriptor, .memory = &memory};
+    bool refused = self->sasl == NULL && err->kind != ERROR_CANCELLED &&
+                   net_has_input(self->socket) && receive_frame(self, &any, &why) == HADOOP_REFUSED;
+    arena_free(&memory);
+    if (refused)
+        *err = why;
+    return refused ? HADOOP_REFUSED : HADOOP_UNREACHABLE;
+}
+
 hadoop_outcome rpc_send_and_receive(rpc_connection *self, rpc_exchange *call, error *err)
 {
-    hadoop_outcome outcome = HADOOP_UNREACHABLE;
     bool wrapped = call->id != CALL_SASL && sasl_wraps(self->sasl);
-    if (send_request(self, call, err))
-        outcome = (wrapped ? receive_wrapped : receive_frame)(self, call, err);
+    hadoop_outcome outcome = send_request(self, call, err)
+                                 ? (wrapped ? receive_wrapped : receive_frame)(self, call, err)
+                                 : hear_refusal(self, err);
     if (outcome == HADOOP_UNREACHABLE)
         rpc_disconnect(self);
     return outcome;
@@ -275,7 +290,7 @@ hadoop_outcome rpc_connect(rpc_connection *self, const hadoop_address *address, 
         arena_free(&memory);
     }
     if (outcome == HADOOP_DONE && !greet(self, err))
-        outcome = HADOOP_UNREACHABLE;
+        outcome = hear_refusal(self, err);
     if (outcome != HADOOP_DONE)
         rpc_disconnect(self);
     return outcome;
