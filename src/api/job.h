@@ -5,7 +5,7 @@
 
 #include "ladle.h"
 #include "tools/tool.h"
-#include "transfer/export.h"
+#include "transfer/export/export.h"
 #include "transfer/hooks.h"
 
 struct ladle_job {

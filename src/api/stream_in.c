@@ -1,7 +1,7 @@
 /* ladle_job_write. */
 #include "api/arrow.h"
 #include "api/job.h"
-#include "transfer/import.h"
+#include "transfer/import/import.h"
 
 static bool check_export(const run *this_run, error *err)
 {

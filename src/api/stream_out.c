@@ -5,8 +5,8 @@
 #include "api/arrow.h"
 #include "api/job.h"
 #include "engine/channel.h"
-#include "transfer/files_columns.h"
-#include "transfer/import.h"
+#include "transfer/dataset/columns.h"
+#include "transfer/import/import.h"
 
 #define ARRAYS_IN_FLIGHT 16
 

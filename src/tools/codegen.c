@@ -1,6 +1,6 @@
 #include "tools/tool.h"
-#include "transfer/merge_record.h"
-#include "transfer/settings.h"
+#include "transfer/merge/record.h"
+#include "transfer/settings/settings.h"
 
 static bool check_codegen(const run *this_run, error *err)
 {

@@ -1,6 +1,6 @@
 #include "tools/tool.h"
-#include "transfer/hive_target.h"
-#include "transfer/settings.h"
+#include "transfer/hive/target.h"
+#include "transfer/settings/settings.h"
 
 static bool check(const run *this_run, error *err)
 {

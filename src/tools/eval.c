@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "tools/tool.h"
-#include "transfer/pool.h"
-#include "transfer/settings.h"
+#include "transfer/import/pool.h"
+#include "transfer/settings/settings.h"
 
 #define WIDEST_COLUMN 20
 #define FLUSH_BYTES 65536

@@ -1,4 +1,4 @@
-#include "transfer/export.h"
+#include "transfer/export/export.h"
 
 #include "tools/tool.h"
 

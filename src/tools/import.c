@@ -1,7 +1,7 @@
-#include "transfer/import.h"
+#include "transfer/import/import.h"
 #include "tools/tool.h"
 #include "transfer/hooks.h"
-#include "transfer/settings.h"
+#include "transfer/settings/settings.h"
 
 static bool check(const run *this_run, error *err)
 {

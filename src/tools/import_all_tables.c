@@ -1,6 +1,6 @@
 #include "tools/tool.h"
-#include "transfer/import.h"
-#include "transfer/settings.h"
+#include "transfer/import/import.h"
+#include "transfer/settings/settings.h"
 
 static bool check(const run *this_run, error *err)
 {

@@ -8,7 +8,7 @@
 #include "jobs/sqoop_properties.h"
 #include "jobs/store.h"
 #include "tools/tool.h"
-#include "transfer/watermark.h"
+#include "transfer/incremental/watermark.h"
 
 #define CLIENT_PROPERTY(name) "sqoop.metastore.client." name
 

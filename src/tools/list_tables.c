@@ -1,6 +1,6 @@
 #include "tools/support/listing.h"
 #include "tools/tool.h"
-#include "transfer/settings.h"
+#include "transfer/settings/settings.h"
 
 static bool find_tables(db_connection *db, text_list *names, arena *memory, error *err)
 {

@@ -1,8 +1,8 @@
-#include "transfer/merge.h"
+#include "transfer/merge/merge.h"
 
 #include "tools/tool.h"
-#include "transfer/merge_record.h"
-#include "transfer/settings.h"
+#include "transfer/merge/record.h"
+#include "transfer/settings/settings.h"
 
 typedef struct {
     const run *run;

@@ -1,10 +1,10 @@
 #include <inttypes.h>
 
 #include "tools/tool.h"
-#include "transfer/dataset_file.h"
-#include "transfer/files_columns.h"
-#include "transfer/settings.h"
-#include "transfer/show_value.h"
+#include "transfer/dataset/columns.h"
+#include "transfer/dataset/file.h"
+#include "transfer/settings/settings.h"
+#include "transfer/verify/show_value.h"
 
 #define USUAL_ROWS 10
 #define MOST_ROWS 10000

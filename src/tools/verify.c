@@ -1,4 +1,4 @@
-#include "transfer/verify.h"
+#include "transfer/verify/verify.h"
 
 #include "tools/tool.h"
 #include "transfer/hooks.h"

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "tools/tool.h"
-#include "transfer/remote_worker.h"
+#include "transfer/remote/worker.h"
 
 #define LINE_LIMIT 256
 

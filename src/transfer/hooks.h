@@ -1,7 +1,7 @@
 /* What a program that calls the library adds to a run. */
 #pragma once
 
-#include "transfer/destination.h"
+#include "transfer/import/destination.h"
 
 /* One thread's use of the program's transform. */
 typedef struct transformer transformer;

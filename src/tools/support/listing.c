@@ -1,6 +1,6 @@
 #include "tools/support/listing.h"
 
-#include "transfer/settings.h"
+#include "transfer/settings/settings.h"
 
 bool listing_print(const run *this_run,
                    bool (*list)(db_connection *db, text_list *names, arena *memory, error *err),

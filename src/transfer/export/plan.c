@@ -1,0 +1,404 @@
+#include "transfer/export/plan.h"
+
+#include "format/names.h"
+#include "transfer/dataset/file.h"
+#include "transfer/settings/settings.h"
+
+#define MOST_CONNECTIONS 1024
+
+static bool check_combinations(const options *given, error *err)
+{
+    static const option_id exclusive[][2] = {
+        {OPTION_CALL, OPTION_TABLE},
+        {OPTION_CALL, OPTION_UPDATE_KEY},
+        {OPTION_CALL, OPTION_STAGING_TABLE},
+        {OPTION_CALL, OPTION_VALIDATE},
+        {OPTION_STAGING_TABLE, OPTION_UPDATE_KEY},
+        {OPTION_STAGING_TABLE, OPTION_COMMIT_EVERY},
+        {OPTION_EXPORT_DIR, OPTION_HCATALOG_TABLE},
+    };
+    static const option_id dependent[][2] = {
+        {OPTION_CLEAR_STAGING_TABLE, OPTION_STAGING_TABLE},
+        {OPTION_REJECT_DIR, OPTION_MAX_REJECTS},
+        {OPTION_MAX_REJECTS, OPTION_REJECT_DIR},
+    };
+    bool done = options_require(given, OPTION_CONNECT, err) &&
+                (option_given(given, OPTION_CALL) || options_require(given, OPTION_TABLE, err));
+    for (size_t i = 0; done && i < COUNT_OF(exclusive); i++)
+        done = options_exclude(given, exclusive[i][0], exclusive[i][1], err);
+    for (size_t i = 0; done && i < COUNT_OF(dependent); i++)
+        done = options_need(given, dependent[i][0], dependent[i][1], err);
+    return done;
+}
+
+bool export_plan_start(export_plan *plan, const run *this_run, error *err)
+{
+    static const char *const modes[] = {"updateonly", "allowinsert", NULL};
+    const options *given = this_run->options;
+    int inserts = 0;
+    *plan = (export_plan){.run = this_run, .connections = 4};
+    if (!check_combinations(given, err) ||
+        !option_choice(given, OPTION_UPDATE_MODE, modes, &inserts, err) ||
+        !option_integer(given, OPTION_NUM_MAPPERS, 1, MOST_CONNECTIONS, &plan->connections, err) ||
+        !option_integer(given, OPTION_COMMIT_EVERY, 1, INT64_MAX, &plan->commit_every, err) ||
+        !option_integer(given, OPTION_MAX_REJECTS, 0, INT64_MAX, &plan->max_rejects, err))
+        return false;
+    bool calls = option_given(given, OPTION_CALL);
+    plan->name = option_text(given, calls ? OPTION_CALL : OPTION_TABLE);
+    if (calls)
+        plan->mode = EXPORT_CALL;
+    else if (option_given(given, OPTION_UPDATE_KEY))
+        plan->mode = inserts ? EXPORT_UPSERT : EXPORT_UPDATE;
+    return true;
+}
+
+static bool describe_table(const export_plan *plan, db_connection *db, const char *name,
+                           db_table *table, schema *columns, load_traits *traits, error *err)
+{
+    if (!db->driver->find_table(db, name, table, err))
+        return false;
+    const char *sql = arena_format(&table->memory, err, "SELECT * FROM %s", table->sql_name);
+    return sql != NULL && db->driver->describe(db, sql, columns, err) &&
+           (plan->loader->inspect == NULL ||
+            plan->loader->inspect(db, table, columns, traits, err));
+}
+
+static bool describe_target(export_plan *plan, db_connection *db, schema *all, error *err)
+{
+    if (plan->mode != EXPORT_CALL)
+        return describe_table(plan, db, plan->name, &plan->table, all, &plan->traits, err);
+    if (plan->loader->describe_call == NULL)
+        return error_set(err, "%s has no stored procedures for --call", db->login->label);
+    return plan->loader->describe_call(db, plan->name, all, &plan->call, err) &&
+           (all->count > 0 || error_set(err, "%s takes no parameters", plan->name));
+}
+
+static bool no_such_column(const export_plan *plan, const char *name, const char *option,
+                           error *err)
+{
+    return error_set(err, "%s has no %s %s, which %s names", plan->name,
+                     plan->mode == EXPORT_CALL ? "parameter" : "column", name, option);
+}
+
+static bool is_supplied(const export_plan *plan, const field *each)
+{
+    return plan->source->supplied != NULL &&
+           schema_find(plan->source->supplied, each->name) != NO_COLUMN;
+}
+
+static bool take_listed(export_plan *plan, const schema *all, error *err)
+{
+    text_list names = {0};
+    if (!text_list_split(&names, &plan->memory, option_text(plan->run->options, OPTION_COLUMNS),
+                         ',', err))
+        return false;
+    for (size_t i = 0; i < names.count; i++) {
+        size_t index = schema_find(all, names.items[i]);
+        if (index == NO_COLUMN)
+            return no_such_column(plan, names.items[i], "--columns", err);
+        size_t twin = schema_find(&plan->read, all->fields[index].name);
+        if (twin != NO_COLUMN && strcmp(plan->read.fields[twin].name, all->fields[index].name) == 0)
+            return error_set(err, "--columns names %s twice", names.items[i]);
+        if (!is_supplied(plan, &all->fields[index]) &&
+            !schema_add(&plan->read, &all->fields[index], err))
+            return false;
+    }
+    return true;
+}
+
+/* The source's columns, if it names them. */
+static const schema *offered_columns(const export_plan *plan)
+{
+    if (plan->source->files == NULL)
+        return plan->source->columns;
+    return plan->shape.named ? &plan->shape.columns : NULL;
+}
+
+static void list_name(buffer *list, const char *name)
+{
+    buffer_format(list, "%s%s", list->length > 0 ? ", " : "", name);
+}
+
+/* A column that only one side has is a choice; one on each side is more likely a misspelling. */
+static bool report_unmatched(const export_plan *plan, buffer *unfilled, buffer *unused, error *err)
+{
+    const char *lacking = buffer_text(unfilled, err), *surplus = buffer_text(unused, err);
+    if (lacking == NULL || surplus == NULL)
+        return false;
+    if (*lacking != '\0' && *surplus != '\0') {
+        error_set(err,
+                  "the columns do not match: only the input has %.300s, and only %s has %.300s",
+                  surplus, plan->name, lacking);
+        return error_hint(err, "--columns names those to load%s",
+                          option_given(plan->run->options, OPTION_HEADER)
+                              ? "; the header must be each file's first line"
+                              : "");
+    }
+    if (*surplus != '\0')
+        log_warning(plan->run->job, "%s has no place for the input's %s", plan->name, surplus);
+    if (*lacking != '\0')
+        log_warning(plan->run->job, "the input has no values for %s", lacking);
+    return true;
+}
+
+static bool take_offered(export_plan *plan, const schema *all, const schema *offered, error *err)
+{
+    size_t *sources = arena_array(&plan->memory, all->count, sizeof *sources, err);
+    bool *used = arena_array(&plan->memory, offered->count, sizeof *used, err);
+    if (sources == NULL || used == NULL)
+        return false;
+    names_match(all, offered, sources);
+    const dataset *files = plan->source->files;
+    buffer unfilled = {0}, unused = {0};
+    bool done = true;
+    for (size_t i = 0; done && i < all->count; i++) {
+        const field *each = &all->fields[i];
+        if (is_supplied(plan, each))
+            continue;
+        if (sources[i] != NO_COLUMN)
+            used[sources[i]] = true;
+        if (sources[i] != NO_COLUMN ||
+            (files != NULL && partition_find(files->files, each->name) != NO_COLUMN))
+            done = schema_add(&plan->read, each, err);
+        else if (!text_list_has(&plan->traits.computed, each->name))
+            list_name(&unfilled, each->name);
+    }
+    for (size_t i = 0; i < offered->count; i++) {
+        if (!used[i])
+            list_name(&unused, offered->fields[i].name[0] != '\0' ? offered->fields[i].name
+                                                                  : "unnamed column");
+    }
+    done = done && report_unmatched(plan, &unfilled, &unused, err);
+    buffer_free(&unfilled);
+    buffer_free(&unused);
+    return done;
+}
+
+static bool choose_columns(export_plan *plan, const schema *all, error *err)
+{
+    const schema *offered = offered_columns(plan);
+    if (option_given(plan->run->options, OPTION_COLUMNS))
+        return take_listed(plan, all, err);
+    /* A header that is one long name has another delimiter: the reader knows what to say. */
+    bool unsplit = offered != NULL && plan->shape.format != NULL &&
+                   !plan->shape.format->has_schema && offered->count == 1 &&
+                   names_find(all, offered->fields[0].name) == NO_COLUMN;
+    if (offered != NULL && !unsplit && plan->mode != EXPORT_CALL)
+        return take_offered(plan, all, offered, err);
+    for (size_t i = 0; i < all->count; i++) {
+        if (!is_supplied(plan, &all->fields[i]) && !schema_add(&plan->read, &all->fields[i], err))
+            return false;
+    }
+    return true;
+}
+
+static bool add_supplied(export_plan *plan, const schema *all, error *err)
+{
+    const schema *supplied = plan->source->supplied;
+    size_t taken = plan->read.count;
+    for (size_t i = 0; supplied != NULL && i < supplied->count; i++) {
+        size_t index = schema_find(all, supplied->fields[i].name);
+        if (index == NO_COLUMN)
+            return no_such_column(plan, supplied->fields[i].name, "the transform", err);
+        if (!schema_add(&plan->read, &all->fields[index], err))
+            return false;
+    }
+    plan->taken = (schema){.fields = plan->read.fields, .count = taken};
+    return true;
+}
+
+/* Where Sqoop shows instants on the session's clock, only a real instant is not on that clock. */
+static void follow_session_clock(export_plan *plan)
+{
+    const schema *offered = offered_columns(plan);
+    for (size_t i = 0; i < plan->read.count; i++) {
+        field *each = &plan->read.fields[i];
+        if (each->type != TYPE_INSTANT)
+            continue;
+        size_t source = offered != NULL ? names_find(offered, each->name) : NO_COLUMN;
+        if (source == NO_COLUMN || offered->fields[source].type != TYPE_INSTANT)
+            each->type = TYPE_TIMESTAMP;
+    }
+}
+
+/* A column that is mapped to String goes to the server as it is written. */
+static bool derive_loaded(export_plan *plan, const schema *all, error *err)
+{
+    schema mapped = {0};
+    bool done = schema_copy(&mapped, all, err) && settings_map_columns(plan->run, &mapped, err);
+    for (size_t i = 0; done && i < plan->read.count; i++) {
+        field *each = &plan->read.fields[i], given = *each;
+        size_t index = schema_find(all, each->name);
+        if (!field_same_type(&mapped.fields[index], &all->fields[index])) {
+            *each = mapped.fields[index];
+            each->name = given.name;
+            each->comment = each->source_name = NULL;
+        }
+        if (each->type == TYPE_STRING && given.type != TYPE_BINARY)
+            given.type = TYPE_STRING;
+        if (!text_list_has(&plan->traits.computed, each->name))
+            done = schema_add(&plan->loaded, &given, err);
+    }
+    schema_free(&mapped);
+    return done && (plan->loaded.count > 0 ||
+                    error_set(err, "there is no column to load into %s", plan->name));
+}
+
+/* The call's marks count parameters in their declared order; --columns may give another. */
+static bool aim_call(export_plan *plan, const schema *all, error *err)
+{
+    row_mark *marks = (row_mark *)plan->call.marks.data;
+    for (size_t i = 0; i < row_statement_count(&plan->call); i++) {
+        const char *name = all->fields[marks[i].column].name;
+        marks[i].column = schema_find(&plan->loaded, name);
+        if (marks[i].column == NO_COLUMN)
+            return error_set(err, "--columns lacks %s, a parameter of %s", name, plan->name);
+    }
+    return buffer_check(&plan->call.sql, err);
+}
+
+static bool find_keys(export_plan *plan, const schema *all, error *err)
+{
+    text_list names = {0};
+    if (!text_list_split(&names, &plan->memory, option_text(plan->run->options, OPTION_UPDATE_KEY),
+                         ',', err))
+        return false;
+    size_t *keys = arena_array(&plan->memory, names.count, sizeof *keys, err);
+    if (keys == NULL)
+        return false;
+    merge_plan *merge = &plan->merge;
+    merge->keys = keys;
+    for (size_t i = 0; i < names.count; i++) {
+        size_t index = schema_find(&plan->loaded, names.items[i]);
+        if (index == NO_COLUMN && schema_find(all, names.items[i]) == NO_COLUMN)
+            return no_such_column(plan, names.items[i], "--update-key", err);
+        if (index == NO_COLUMN)
+            return error_set(err, "the key %s is not among the columns that are loaded",
+                             names.items[i]);
+        if (!merge_is_key(merge, index))
+            keys[merge->key_count++] = index;
+    }
+    if (merge->key_count == 0)
+        return error_set(err, "--update-key names no column");
+    return merge->key_count < plan->loaded.count || merge->inserts ||
+           error_set(err, "--update-key names all the columns, which leaves none to update");
+}
+
+static void build_update(export_plan *plan, db_connection *db)
+{
+    const merge_plan *merge = &plan->merge;
+    const field *fields = plan->loaded.fields;
+    row_statement *update = &plan->update;
+    bool only_keys = merge->key_count == plan->loaded.count;
+    buffer_format(&update->sql, "UPDATE %s", plan->table.sql_name);
+    for (size_t i = 0; i < plan->loaded.count; i++) {
+        if (merge_is_key(merge, i) && !only_keys)
+            continue;
+        db_format(db, &update->sql, "%s %N = ", row_statement_count(update) > 0 ? "," : " SET",
+                  fields[i].name);
+        row_statement_mark(update, i);
+    }
+    for (size_t i = 0; i < merge->key_count; i++) {
+        db_format(db, &update->sql, " %s %N = ", i > 0 ? "AND" : "WHERE",
+                  fields[merge->keys[i]].name);
+        row_statement_mark(update, merge->keys[i]);
+    }
+}
+
+/* The staging table must not round what the target would keep, nor the other way round. */
+static bool holds_alike(const field *stage, const field *target)
+{
+    if (type_is_decimal(target->type) && type_is_decimal(stage->type))
+        return stage->precision == 0 || (target->precision > 0 && stage->scale >= target->scale);
+    if (target->type == TYPE_INT32 && stage->type == TYPE_INT64)
+        return true;
+    return stage->type == target->type &&
+           (!type_is_temporal(stage->type) || stage->scale >= target->scale);
+}
+
+static bool describe_staging(export_plan *plan, db_connection *db, const schema *all, error *err)
+{
+    const char *name = option_text(plan->run->options, OPTION_STAGING_TABLE);
+    schema columns = {0};
+    load_traits traits = {0};
+    bool done = describe_table(plan, db, name, &plan->staging, &columns, &traits, err);
+    if (done &&
+        (plan->staging.is_view || strcasecmp(plan->staging.sql_name, plan->table.sql_name) == 0))
+        done = error_set(err, "the staging table must be a table other than %s", plan->name);
+    plan->traits.row_by_row = traits.row_by_row;
+    for (size_t i = 0; done && i < plan->loaded.count; i++) {
+        const field *target = &all->fields[schema_find(all, plan->loaded.fields[i].name)];
+        size_t index = schema_find(&columns, target->name);
+        if (index == NO_COLUMN)
+            done = error_set(err, "the staging table %s has no column %s", name, target->name);
+        else if (!holds_alike(&columns.fields[index], target))
+            done = error_set(
+                err, "column %s of the staging table %s has another type or precision than in %s",
+                target->name, name, plan->name);
+    }
+    schema_free(&columns);
+    arena_free(&traits.memory);
+    return done;
+}
+
+static bool allow_losses(export_plan *plan, error *err)
+{
+    bool allowed = option_given(plan->run->options, OPTION_ALLOW_LOSSY);
+    atomic_size_t *counts = arena_array(&plan->memory, 2 * plan->read.count, sizeof *counts, err);
+    if (counts == NULL)
+        return false;
+    plan->read_losses = (losses){allowed, counts};
+    plan->load_losses = (losses){allowed, counts + plan->read.count};
+    return true;
+}
+
+static bool build_statements(export_plan *plan, db_connection *db, const schema *all, error *err)
+{
+    if (plan->mode == EXPORT_CALL)
+        return aim_call(plan, all, err);
+    plan->merge = (merge_plan){
+        .table = &plan->table, .columns = &plan->loaded, .inserts = plan->mode != EXPORT_UPDATE};
+    if (export_updates(plan)) {
+        if (!find_keys(plan, all, err))
+            return false;
+        build_update(plan, db);
+    }
+    bool staged = option_given(plan->run->options, OPTION_STAGING_TABLE);
+    if (staged && !describe_staging(plan, db, all, err))
+        return false;
+    row_statement_insert(db, staged ? plan->staging.sql_name : plan->table.sql_name, &plan->loaded,
+                         plan->loader->overriding, &plan->insert);
+    return buffer_check(&plan->update.sql, err) && buffer_check(&plan->insert.sql, err);
+}
+
+bool export_plan_complete(export_plan *plan, db_connection *db, error *err)
+{
+    if (option_given(plan->run->options, OPTION_UPDATE_MODE) && !export_updates(plan))
+        log_warning(plan->run->job,
+                    "without --update-key, --update-mode updates nothing: all rows are inserted");
+    schema all = {0};
+    bool done =
+        describe_target(plan, db, &all, err) &&
+        (plan->source->files == NULL || dataset_describe(plan->source->files, &plan->shape, err)) &&
+        choose_columns(plan, &all, err) && add_supplied(plan, &all, err);
+    if (done && db->dialect->session_clock)
+        follow_session_clock(plan);
+    done = done && derive_loaded(plan, &all, err) && allow_losses(plan, err) &&
+           build_statements(plan, db, &all, err);
+    schema_free(&all);
+    return done;
+}
+
+void export_plan_free(export_plan *plan)
+{
+    db_table_free(&plan->table);
+    db_table_free(&plan->staging);
+    arena_free(&plan->traits.memory);
+    schema_free(&plan->shape.columns);
+    schema_free(&plan->read);
+    schema_free(&plan->loaded);
+    row_statement_free(&plan->update);
+    row_statement_free(&plan->insert);
+    row_statement_free(&plan->call);
+    arena_free(&plan->memory);
+}

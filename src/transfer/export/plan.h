@@ -1,0 +1,46 @@
+/* What an export will do, from the options, the catalog and the source's first file. */
+#pragma once
+
+#include "db/loader.h"
+#include "transfer/export/export.h"
+
+typedef enum { EXPORT_INSERT, EXPORT_UPDATE, EXPORT_UPSERT, EXPORT_CALL } export_mode;
+
+typedef struct {
+    const run *run;
+    const export_source *source;
+    const db_loader *loader;
+
+    export_mode mode;
+    const char *name; /* of the table or procedure, as the user gave it */
+    int64_t connections, commit_every, max_rejects;
+
+    db_table table, staging; /* each has no `sql_name` if there is none */
+    load_traits traits;
+    dataset_shape shape;
+    schema read;   /* what is taken from the source, then what its transform supplies */
+    schema taken;  /* borrows the former of those */
+    schema loaded; /* what the database is given */
+    losses read_losses, load_losses;
+    merge_plan merge;
+    row_statement update, insert, call;
+    arena memory;
+} export_plan;
+
+/* Fills in what the options alone say. */
+bool export_plan_start(export_plan *plan, const run *this_run, error *err);
+
+/* Fills in the rest, once `source` and `loader` are set. */
+bool export_plan_complete(export_plan *plan, db_connection *db, error *err);
+
+void export_plan_free(export_plan *plan);
+
+static inline bool export_updates(const export_plan *plan)
+{
+    return plan->mode == EXPORT_UPDATE || plan->mode == EXPORT_UPSERT;
+}
+
+static inline bool export_can_roll_back(const export_plan *plan)
+{
+    return plan->mode == EXPORT_CALL || plan->table.transactional;
+}

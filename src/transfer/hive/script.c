@@ -1,0 +1,159 @@
+#include "transfer/hive/script.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+#include "hive/hiveql.h"
+#include "hive/storage.h"
+#include "transfer/hive/definition.h"
+
+static bool stage_column(hive_script *self, const hive_column *like, size_t index, error *err)
+{
+    arena *memory = &self->target->memory;
+    hive_column added = {.name = arena_format(memory, err, "c%zu", index), .type = "string"};
+    hive_type type;
+    if (hive_type_parse(like->type, &type))
+        added.type = like->type;
+    return added.name != NULL &&
+           hive_columns_add(&self->staged.whole.storage.columns, memory, added, err);
+}
+
+bool hive_script_plan(hive_script *self, error *err)
+{
+    hive_target *target = self->target;
+    const hive_table *table = &target->table;
+    if (!hiveql_check_names(&table->keys, err))
+        return false;
+    self->moves_files = target->is_new && target->storage_clauses == NULL &&
+                        !self->match->is_dynamic && !target->request.is_hcatalog &&
+                        hive_why_unwritable(table) == NULL;
+    if (self->moves_files) {
+        self->staged = *table;
+        return true;
+    }
+    self->staged = (hive_table){table->database, "ladle_staged_rows", .kind = "EXTERNAL_TABLE"};
+    const hive_columns *columns = &table->whole.storage.columns;
+    for (size_t i = 0; i < columns->count; i++)
+        if (!stage_column(self, &columns->items[i], i, err))
+            return false;
+    for (size_t i = 0; i < table->keys.count; i++) {
+        size_t index = self->match->keys[i].column;
+        if (index != NO_COLUMN && !stage_column(self, &table->keys.items[i], index, err))
+            return false;
+    }
+    return hive_define_exact_text(&self->staged.whole.storage, &target->memory, err);
+}
+
+/* The same load always has the same folder, so a second run clears away what a killed one left. */
+static const char *staging_folder(const hive_script *self, const selection *rows, error *err)
+{
+    hive_target *target = self->target;
+    const hive_request *request = &target->request;
+    const options *given = target->run->options;
+    uint64_t digest = XXH3_64bits(request->label, strlen(request->label));
+    for (size_t i = 0; i < request->values.count; i++)
+        digest = XXH3_64bits_withSeed(request->values.items[i], strlen(request->values.items[i]),
+                                      digest);
+    const char *beside = request->table;
+    if (option_given(given, OPTION_TARGET_DIR) ||
+        (option_given(given, OPTION_WAREHOUSE_DIR) && rows->table_name != NULL))
+        beside = folder_destination_path(target->run, rows, err);
+    if (beside == NULL)
+        return NULL;
+    int length = (int)strlen(beside);
+    while (length > 1 && beside[length - 1] == '/')
+        length--;
+    return arena_format(&target->memory, err, "%.*s.ladle-%016" PRIx64, length, beside, digest);
+}
+
+bool hive_script_begin(hive_script *self, const selection *rows, error *err)
+{
+    const char *folder = staging_folder(self, rows, err);
+    if (self->target->store != NULL)
+        metastore_disconnect(self->target->store);
+    return folder != NULL && location_open(self->target->run->job, folder, &self->place, err) &&
+           publication_begin(&self->place, PUBLISH_REPLACE, &self->files, err);
+}
+
+/* Hive wants static keys first; with any dynamic one, all are given as dynamic. */
+static void append_target(const hive_script *self, buffer *sql)
+{
+    const hive_table *table = &self->target->table;
+    buffer_append_text(sql, "TABLE ");
+    hiveql_table_name(sql, table);
+    for (size_t i = 0; i < table->keys.count; i++) {
+        buffer_format(sql, "%s`%s`", i == 0 ? " PARTITION (" : ", ", table->keys.items[i].name);
+        if (!self->match->is_dynamic) {
+            buffer_append_byte(sql, '=');
+            hiveql_literal(sql, self->match->keys[i].value);
+        }
+    }
+    if (table->keys.count > 0)
+        buffer_append_byte(sql, ')');
+}
+
+static void append_load(const hive_script *self, buffer *sql)
+{
+    buffer_append_text(sql, "LOAD DATA INPATH ");
+    hiveql_literal(sql, self->place.url);
+    buffer_append_text(sql, self->target->request.overwrite ? " OVERWRITE INTO " : " INTO ");
+    append_target(self, sql);
+    buffer_append_text(sql, ";\n");
+}
+
+static void append_insert(hive_script *self, buffer *sql)
+{
+    const hive_match *match = self->match;
+    self->staged.whole.storage.location = self->place.url;
+    hiveql_create_table(sql, &self->staged, true, NULL);
+    if (match->is_dynamic)
+        buffer_append_text(sql, "SET hive.exec.dynamic.partition.mode=nonstrict;\n");
+    buffer_append_text(sql, self->target->request.overwrite ? "INSERT OVERWRITE " : "INSERT INTO ");
+    append_target(self, sql);
+    for (size_t i = 0; i < match->stored.count; i++) {
+        buffer_append_text(sql, i == 0 ? " SELECT " : ", ");
+        if (match->sources[i] != NO_COLUMN)
+            buffer_format(sql, "c%zu", i);
+        else
+            buffer_append_text(sql, "NULL");
+    }
+    for (size_t i = 0; match->is_dynamic && i < self->target->table.keys.count; i++) {
+        buffer_append_text(sql, ", ");
+        if (match->keys[i].value != NULL)
+            hiveql_literal(sql, match->keys[i].value);
+        else
+            buffer_format(sql, "c%zu", match->keys[i].column);
+    }
+    buffer_append_text(sql, " FROM ");
+    hiveql_table_name(sql, &self->staged);
+    buffer_append_text(sql, ";\n");
+}
+
+bool hive_script_commit(hive_script *self, error *err)
+{
+    const hive_target *target = self->target;
+    buffer sql = {0};
+    bool ok = (!target->is_new || hive_target_hiveql(target, &sql, err)) &&
+              (self->is_published = publication_commit(self->files, false, err));
+    if (self->moves_files)
+        append_load(self, &sql);
+    else
+        append_insert(self, &sql);
+    ok = ok && buffer_check(&sql, err) &&
+         (hive_client_run(target->run->job, &target->request.client, buffer_slice(&sql), NULL,
+                          err) ||
+          (target->is_new && error_state(err, "Hive table %s may have been created, with no rows",
+                                         target->request.label)));
+    buffer_free(&sql);
+    return ok;
+}
+
+void hive_script_free(hive_script *self)
+{
+    file_system *fs = self->place.fs;
+    error err = {0};
+    if (self->is_published && !fs->driver->remove(fs, self->place.path, &err))
+        log_warning(fs->job, "%s; the next run clears it away", err.message);
+    publication_free(self->files);
+    location_close(&self->place);
+}

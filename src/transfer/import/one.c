@@ -1,0 +1,69 @@
+#include "transfer/import/import.h"
+
+#include "transfer/remote/import.h"
+#include "transfer/remote/job.h"
+
+static bool print_plan(const table_import *self, error *err)
+{
+    const schema *columns = &self->target->columns;
+    const import_plan *plan = &self->plan;
+    buffer text = {0};
+    buffer_format(&text, "Target: %s\nColumns:\n", self->target->label);
+    for (size_t i = 0; i < columns->count; i++)
+        buffer_format(&text, "  %s %s\n", columns->fields[i].name,
+                      field_type_label(&columns->fields[i]).text);
+    buffer_format(&text, "Connections: %u\nPart files: %u\nChunks:\n", plan->connections,
+                  plan->parts);
+    for (size_t i = 0; i < plan->ranges.count; i++) {
+        buffer_append_text(&text, "  ");
+        import_chunk_sql(self, i, &text);
+        buffer_append_byte(&text, '\n');
+    }
+    bool done = output_drain(self->run->results, &text, err);
+    buffer_free(&text);
+    return done;
+}
+
+static bool transfer(table_import *self, connection_pool *pool, error *err)
+{
+    const selection *rows = &self->rows;
+    const import_plan *plan = &self->plan;
+    /* A count is only as good as its snapshot. */
+    bool counted = option_given(self->run->options, OPTION_COUNT_QUERY) ||
+                   option_given(self->run->options, OPTION_VALIDATE);
+    bool is_remote = remote_is_wanted(self->run->options);
+    pool->snapshot = SNAPSHOT_SHARED;
+    return (self->nothing_new ||
+            (pool_begin_read(pool, is_remote ? 1 : plan->connections, &rows->table,
+                             rows->query == NULL, plan->ranges_can_shift || counted, err) &&
+             import_count(self, pool->all[0], err) &&
+             (is_remote ? remote_import_copy(self, pool, err)
+                        : import_copy(self, pool->all, pool->count, err)))) &&
+           import_commit(self, pool->all[0], err);
+}
+
+static bool import_over(connection_pool *pool, void *started, error *err)
+{
+    const run *this_run = pool->run;
+    table_import self = {.run = this_run};
+    bool done = selection_open(this_run, pool->all[0], option_text(this_run->options, OPTION_TABLE),
+                               &self.rows, err) &&
+                import_prepare(&self, pool->all[0], err);
+    if (done && option_given(this_run->options, OPTION_DRY_RUN))
+        done = print_plan(&self, err);
+    else if (done)
+        done = transfer(&self, pool, err) &&
+               ((import_report(&self, this_run->report, err) &&
+                 import_report_totals(pool, self.rows_written, clock_seconds() - *(double *)started,
+                                      err)) ||
+                run_is_done_anyway(this_run, err));
+    if (!done)
+        import_explain_failure(&self, err);
+    import_free(&self);
+    return done;
+}
+
+bool import_one(const run *this_run, error *err)
+{
+    return pool_run(this_run, DB_READ_ONLY, import_over, &(double){clock_seconds()}, err);
+}

@@ -1,0 +1,183 @@
+#include "transfer/import/query_text.h"
+
+#include <ctype.h>
+
+static bool is_word_byte(char byte)
+{
+    return isalnum((uint8_t)byte) || byte == '_' || (uint8_t)byte >= 0x80;
+}
+
+static const char *skip_block_comment(const char *at, bool nests)
+{
+    for (int depth = 1; depth > 0 && *at != '\0';) {
+        int change = text_starts_with(at, "*/") ? -1 : nests && text_starts_with(at, "/*");
+        depth += change;
+        at += change != 0 ? 2 : 1;
+    }
+    return at;
+}
+
+static const char *skip_blanks(const char *at, const db_dialect *dialect)
+{
+    bool mysql = dialect->mysql_comments;
+    for (;;) {
+        if (isspace((uint8_t)*at))
+            at++;
+        else if ((text_starts_with(at, "--") && (!mysql || (uint8_t)at[2] <= ' ')) ||
+                 (mysql && *at == '#'))
+            at = strchrnul(at, '\n');
+        else if (text_starts_with(at, "/*") && !(mysql && at[2] == '!'))
+            at = skip_block_comment(at + 2, !mysql);
+        else
+            return at;
+    }
+}
+
+static const char *skip_quoted(const char *at, char close, bool backslashes)
+{
+    while (*at != '\0' && *at != close)
+        at += 1 + (backslashes && at[0] == '\\' && at[1] != '\0');
+    return at + (*at != '\0');
+}
+
+/* PostgreSQL's $tag$text$tag$; anything else that starts with a dollar is a word. */
+static const char *skip_dollar(const char *start)
+{
+    const char *at = start + 1;
+    while (is_word_byte(*at))
+        at++;
+    size_t tag = (size_t)(at + 1 - start);
+    const char *close = *at == '$' ? memmem(at + 1, strlen(at + 1), start, tag) : NULL;
+    return close != NULL ? close + tag : at;
+}
+
+/* Takes the next word, quoted text or other character; an empty slice at the end. */
+static slice next_token(const char **rest, const db_dialect *dialect)
+{
+    const char *start = skip_blanks(*rest, dialect), *end = start + (*start != '\0');
+    if (*start == '\'' || *start == '"')
+        end = skip_quoted(end, *start, dialect->backslash_escapes);
+    else if (*start == dialect->quote_open)
+        end = skip_quoted(end, dialect->quote_close, false);
+    else if ((*start | 0x20) == 'e' && start[1] == '\'')
+        end = skip_quoted(start + 2, '\'', true);
+    else if (*start == '$')
+        end = skip_dollar(start);
+    else if (text_starts_with(start, "||"))
+        end++;
+    while (is_word_byte(*start) && is_word_byte(end[-1]) && is_word_byte(*end))
+        end++;
+    *rest = end;
+    return slice_between(start, end);
+}
+
+static bool is_placeholder(slice token)
+{
+    return slice_equal(token, slice_of(QUERY_PLACEHOLDER));
+}
+
+/* The words are separated by blanks. */
+static bool is_among(slice token, const char *words)
+{
+    for (const char *end; *words != '\0'; words = end + (*end == ' ')) {
+        end = strchrnul(words, ' ');
+        if (token.length > 0 && token.length == (size_t)(end - words) &&
+            strncasecmp((const char *)token.data, words, token.length) == 0)
+            return true;
+    }
+    return false;
+}
+
+typedef struct {
+    int depth;
+    int opened; /* parentheses since the outermost WHERE or AND, with nothing else between */
+    bool in_where, after_and;
+    size_t placeholders;
+    slice previous;
+} position;
+
+static const char *judge_placeholder(const position *at, slice following)
+{
+    if (at->placeholders > 1)
+        return "it has $CONDITIONS more than once";
+    bool stands_alone =
+        following.length == 0 || is_among(following, ") and order for group limit or");
+    if (!at->in_where || !at->after_and || at->depth != at->opened || !stands_alone ||
+        (at->depth > 0 && !is_among(following, ")")))
+        return "its $CONDITIONS is not simply one of the conditions of its outermost WHERE";
+    return NULL;
+}
+
+static const char *judge_word(const position *at, slice token, slice following, bool mysql)
+{
+    if (is_among(token, "limit offset fetch top rownum tablesample sample") &&
+        !is_among(at->previous, ". as"))
+        return "it limits its rows";
+    if (is_among(token, "rand random uuid newid gen_random_uuid nextval") &&
+        is_among(following, "("))
+        return "its rows may differ from one run to the next";
+    if (is_among(token, "over") || (mysql && is_among(token, "@")))
+        return "its rows depend on each other";
+    if (at->depth > 0)
+        return NULL;
+    if (is_among(token, "group having distinct distinctrow union except intersect minus connect") &&
+        !(is_among(token, "distinct") && is_among(following, "from")))
+        return "it groups or combines rows";
+    if (at->in_where && (is_among(token, "or xor case") || (mysql && is_among(token, "||"))))
+        return "an OR lets rows past its $CONDITIONS";
+    return NULL;
+}
+
+static void advance(position *at, slice token)
+{
+    bool opens = is_among(token, "(");
+    if (at->depth == 0 && is_among(token, "where order"))
+        at->in_where = is_among(token, "where");
+    at->opened = opens && at->after_and ? at->opened + 1 : 0;
+    at->after_and = opens ? at->after_and : at->depth == 0 && is_among(token, "where and");
+    at->depth += opens - is_among(token, ")");
+    at->previous = token;
+}
+
+query_traits query_examine(const char *query, const db_dialect *dialect)
+{
+    query_traits traits = {0};
+    position at = {0};
+    slice following = next_token(&query, dialect);
+    for (slice token; (token = following).length > 0; advance(&at, token)) {
+        following = next_token(&query, dialect);
+        at.placeholders += is_placeholder(token);
+        traits.closes_too_many |= at.depth < 0;
+        traits.ordered |= at.depth == 0 && is_among(token, "order");
+        traits.limited |= at.depth == 0 && is_among(token, "limit offset fetch");
+        const char *reason = is_placeholder(token)
+                                 ? judge_placeholder(&at, following)
+                                 : judge_word(&at, token, following, dialect->mysql_comments);
+        traits.why_whole = traits.why_whole != NULL ? traits.why_whole : reason;
+    }
+    traits.has_placeholder = at.placeholders > 0;
+    if (!traits.has_placeholder)
+        traits.why_whole = "it has no $CONDITIONS";
+    return traits;
+}
+
+void query_fill(const char *query, const db_dialect *dialect, const char *condition, buffer *sql)
+{
+    const char *copied = query;
+    for (slice token; (token = next_token(&query, dialect)).length > 0;) {
+        if (is_placeholder(token)) {
+            buffer_format(sql, "%.*s(%s)", SLICE_FORMAT(slice_between(copied, token.data)),
+                          condition);
+            copied = query;
+        }
+    }
+    buffer_append_text(sql, copied);
+}
+
+slice query_trim(const char *query, const db_dialect *dialect)
+{
+    const char *rest = query, *end = query;
+    for (slice token; (token = next_token(&rest, dialect)).length > 0;)
+        end = is_among(token, ";") ? end : rest;
+    return slice_between(query, end);
+}

@@ -1,0 +1,203 @@
+#include "transfer/import/selection.h"
+
+#include "transfer/import/query_text.h"
+#include "transfer/settings/settings.h"
+
+#define ALL_ROWS "1 = 1"
+
+static void append_query(const selection *rows, const char *range, buffer *sql)
+{
+    buffer condition = {0};
+    error ignored;
+    if (rows->bounds != NULL && range != NULL)
+        buffer_format(&condition, "(%s) AND (%s)", rows->bounds, range);
+    else
+        buffer_append_text(&condition, range != NULL          ? range
+                                       : rows->bounds != NULL ? rows->bounds
+                                                              : ALL_ROWS);
+    const char *text = buffer_text(&condition, &ignored);
+    sql->failed |= text == NULL;
+    if (text != NULL)
+        query_fill(rows->query, rows->dialect, text, sql);
+    buffer_free(&condition);
+}
+
+void selection_sql(const selection *rows, const char *expressions, const char *range, buffer *sql)
+{
+    if (rows->query != NULL && expressions == NULL && rows->condition == NULL) {
+        append_query(rows, range, sql);
+        return;
+    }
+    buffer_format(sql, "SELECT %s FROM ", expressions != NULL ? expressions : "*");
+    if (rows->query != NULL) {
+        query_traits traits = query_examine(rows->query, rows->dialect);
+        buffer_append_byte(sql, '(');
+        append_query(rows, range, sql);
+        if (traits.ordered && !traits.limited && rows->dialect->no_limit != NULL)
+            buffer_format(sql, " %s", rows->dialect->no_limit);
+        buffer_append_text(sql, ") t1");
+        range = NULL;
+    } else {
+        buffer_append_text(sql, rows->table.sql_name);
+    }
+    if (rows->condition != NULL)
+        buffer_format(sql, " WHERE %s", rows->condition);
+    if (range != NULL)
+        buffer_format(sql, rows->condition != NULL ? " AND (%s)" : " WHERE %s", range);
+}
+
+bool selection_restrict(selection *rows, const char *condition, error *err)
+{
+    slice text = query_trim(condition, rows->dialect);
+    const char *before = rows->condition;
+    if (text.length == 0)
+        return true;
+    rows->condition = arena_format(&rows->memory, err, "%s%s(%.*s)", before != NULL ? before : "",
+                                   before != NULL ? " AND " : "", SLICE_FORMAT(text));
+    return rows->condition != NULL;
+}
+
+static bool describe(db_connection *db, selection *rows, const char *expressions, error *err)
+{
+    buffer sql = {0};
+    selection_sql(rows, expressions, NULL, &sql);
+    const char *text = buffer_text(&sql, err);
+    schema found = {0};
+    bool done = text != NULL && db->driver->describe(db, text, &found, err);
+    schema_free(done ? &rows->available : &found);
+    if (done)
+        rows->available = found;
+    buffer_free(&sql);
+    return done;
+}
+
+/* A name may come in the quotes of any database. */
+static const char *bare_name(arena *memory, const char *name, error *err)
+{
+    slice text = slice_of(name);
+    if (text.length > 2 && strchr("`\"[", name[0]) != NULL &&
+        strchr("`\"]", name[text.length - 1]) != NULL)
+        text = (slice){text.data + 1, text.length - 2};
+    return arena_copy(memory, text, err);
+}
+
+size_t selection_find(selection *rows, const char *name)
+{
+    error ignored;
+    size_t index = schema_find(&rows->available, name);
+    const char *bare = index == NO_COLUMN ? bare_name(&rows->memory, name, &ignored) : NULL;
+    return bare != NULL ? schema_find(&rows->available, bare) : index;
+}
+
+static bool add_column(selection *rows, size_t index, error *err)
+{
+    field chosen = rows->available.fields[index];
+    for (size_t i = 0; i < rows->table.commented.count; i++) {
+        if (strcmp(rows->table.commented.items[i], chosen.name) == 0)
+            chosen.comment = rows->table.comments.items[i];
+    }
+    size_t twin = schema_find(&rows->columns, chosen.name);
+    if (twin != NO_COLUMN && strcmp(rows->columns.fields[twin].name, chosen.name) == 0) {
+        error_set(err, "%s has two columns called %s", rows->label, chosen.name);
+        return error_hint(err, "give one of them another name with AS");
+    }
+    return schema_add(&rows->columns, &chosen, err);
+}
+
+static bool refuse_column(selection *rows, const char *name, error *err)
+{
+    const char **names = arena_array(&rows->memory, rows->available.count, sizeof *names, err);
+    for (size_t i = 0; names != NULL && i < rows->available.count; i++)
+        names[i] = rows->available.fields[i].name;
+    const char *nearest = names != NULL ? nearest_word(name, names, rows->available.count) : NULL;
+    error_set(err, "%s has no column %s", rows->label, name);
+    return nearest != NULL && error_hint(err, "did you mean %s?", nearest);
+}
+
+static bool choose_columns(const run *this_run, selection *rows, const text_list *names, error *err)
+{
+    for (size_t i = 0; i < (names->count > 0 ? names->count : rows->available.count); i++) {
+        size_t index = names->count > 0 ? selection_find(rows, names->items[i]) : i;
+        if (index == NO_COLUMN)
+            return refuse_column(rows, names->items[i], err);
+        if (!add_column(rows, index, err))
+            return false;
+    }
+    return settings_map_columns(this_run, &rows->columns, err);
+}
+
+/* For a user who may read only some columns, and for columns that * leaves out. */
+static bool describe_named(db_connection *db, selection *rows, const text_list *names, error *err)
+{
+    buffer list = {0};
+    for (size_t i = 0; i < names->count; i++)
+        db_format(db, &list, i > 0 ? ", %N" : "%N", names->items[i]);
+    bool done = buffer_text(&list, err) != NULL && describe(db, rows, (const char *)list.data, err);
+    buffer_free(&list);
+    return done;
+}
+
+static bool open_columns(const run *this_run, db_connection *db, selection *rows, error *err)
+{
+    const char *list = option_text(this_run->options, OPTION_COLUMNS);
+    const char *where = option_text(this_run->options, OPTION_WHERE);
+    text_list names = {0};
+    if (where != NULL && rows->query != NULL) {
+        log_warning(this_run->job, "as in Sqoop, --where does nothing beside --query");
+        where = NULL;
+    }
+    if (where != NULL && query_examine(where, rows->dialect).closes_too_many)
+        return error_set(err, "--where closes a parenthesis that it did not open");
+    if ((list != NULL && !text_list_split(&names, &rows->memory, list, ',', err)) ||
+        (where != NULL && !selection_restrict(rows, where, err)))
+        return false;
+    error first;
+    if (!describe(db, rows, NULL, &first) &&
+        (names.count == 0 || !describe_named(db, rows, &names, err))) {
+        *err = first;
+        return error_context(err, "reading the columns of %s", rows->label);
+    }
+    bool all_found = true;
+    for (size_t i = 0; i < names.count; i++)
+        all_found &= selection_find(rows, names.items[i]) != NO_COLUMN;
+    if (!all_found && rows->query == NULL)
+        describe_named(db, rows, &names, &first); /* else the next step names the missing one */
+    return choose_columns(this_run, rows, &names, err);
+}
+
+bool selection_open_known(const run *this_run, db_connection *db, const char *table_name,
+                          db_table *table, selection *opened, error *err)
+{
+    *opened = (selection){
+        .table_name = table_name, .label = table_name, .table = *table, .dialect = db->dialect};
+    *table = (db_table){0};
+    return open_columns(this_run, db, opened, err);
+}
+
+bool selection_open(const run *this_run, db_connection *db, const char *table_name,
+                    selection *opened, error *err)
+{
+    const char *query = option_text(this_run->options, OPTION_QUERY);
+    *opened = (selection){
+        .label = "the query", .table = {.rows = -1, .bytes = -1}, .dialect = db->dialect};
+    if (query != NULL) {
+        opened->query = arena_copy(&opened->memory, query_trim(query, db->dialect), err);
+        return opened->query != NULL && open_columns(this_run, db, opened, err);
+    }
+    db_table table = {.rows = -1, .bytes = -1};
+    bool done = db->driver->find_table(db, table_name, &table, err) &&
+                selection_open_known(this_run, db, table_name, &table, opened, err);
+    if (!done && table.sql_name == NULL && err->kind == ERROR_NOT_FOUND)
+        error_hint(err, "list-tables shows the tables that there are");
+    db_table_free(&table);
+    return done;
+}
+
+void selection_free(selection *rows)
+{
+    db_table_free(&rows->table);
+    schema_free(&rows->available);
+    schema_free(&rows->columns);
+    arena_free(&rows->memory);
+    *rows = (selection){0};
+}

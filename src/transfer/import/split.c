@@ -1,0 +1,248 @@
+#include "transfer/import/split.h"
+
+#include "transfer/import/query_text.h"
+#include "transfer/import/split_points.h"
+
+/* A round cuts a heavy range into this many at least, so the rounds suffice for any likely skew. */
+#define LEAST_CUT 16
+#define ROUNDS 12
+
+static bool keep_cell(splitter *self, const db_rows *found, size_t index, const char **kept,
+                      error *err)
+{
+    const char *text = db_cell(found, 0, index);
+    *kept = text != NULL ? arena_copy(&self->rows->memory, slice_of(text), err) : NULL;
+    return text == NULL || *kept != NULL;
+}
+
+static bool run_sql(splitter *self, buffer *sql, db_rows *found, error *err)
+{
+    const char *text = buffer_text(sql, err);
+    bool done = text != NULL && db_query(self->db, found, err, "%s", text);
+    buffer_free(sql);
+    return done;
+}
+
+static bool is_rowid(const splitter *self)
+{
+    return self->sql == self->rows->table.rowid;
+}
+
+/* SQLite finds one end at once, but scans for both. */
+static void append_rowid_ends(const splitter *self, const char *between, const char *range,
+                              buffer *sql)
+{
+    const char *table = self->rows->table.sql_name;
+    buffer_format(sql, "(SELECT MAX(%s) FROM %s WHERE %s) %s (SELECT MIN(%s) FROM %s WHERE %s)",
+                  self->sql, table, range, between, self->sql, table, range);
+}
+
+bool split_find_ends(splitter *self, bool whole_table, error *err)
+{
+    selection rows = *self->rows;
+    if (whole_table)
+        rows.condition = NULL;
+    const char *spell = self->type.type == TYPE_BINARY ? "HEX" : "";
+    const char *ends = arena_format(&self->rows->memory, err, "%s(MAX(%s)), %s(MIN(%s))", spell,
+                                    self->outer, spell, self->outer);
+    if (ends == NULL)
+        return false;
+    buffer sql = {0};
+    if (is_rowid(self)) {
+        buffer_append_text(&sql, "SELECT ");
+        append_rowid_ends(self, ",", "1 = 1", &sql);
+    } else {
+        selection_sql(&rows, ends, NULL, &sql);
+    }
+    db_rows found = {0};
+    bool done = run_sql(self, &sql, &found, err) && keep_cell(self, &found, 0, &self->high, err) &&
+                keep_cell(self, &found, 1, &self->low, err);
+    db_rows_free(&found);
+    return done || error_context(err, "finding the range of %s", self->sql);
+}
+
+static void append_comparison(const splitter *self, const char *relation, const char *value,
+                              buffer *sql)
+{
+    buffer_format(sql, "%s %s ", self->sql, relation);
+    if (self->type.type == TYPE_BINARY)
+        db_format(self->db, sql, "X%T", value);
+    else
+        db_quote_value(self->db, &self->type, slice_of(value), sql);
+}
+
+static bool restrict_to_bounds(splitter *self, error *err)
+{
+    selection *rows = self->rows;
+    buffer sql = {0};
+    if (self->low != NULL)
+        append_comparison(self, ">=", self->low, &sql);
+    if (self->low != NULL && self->high != NULL)
+        buffer_append_text(&sql, " AND ");
+    if (self->high != NULL)
+        append_comparison(self, "<=", self->high, &sql);
+    if (self->low == NULL && self->high == NULL)
+        buffer_format(&sql, "%s IS NULL", self->sql);
+    const char *bounds = arena_take(&rows->memory, &sql, err);
+    if (rows->query != NULL)
+        rows->bounds = bounds;
+    return bounds != NULL && (rows->query != NULL || selection_restrict(rows, bounds, err));
+}
+
+bool split_take_bounds(splitter *self, const char *query, error *err)
+{
+    buffer sql = {0};
+    db_rows found = {0};
+    query_fill(query, self->db->dialect, "1 = 1", &sql);
+    bool done = run_sql(self, &sql, &found, err) &&
+                (found.width >= 2 || error_set(err, "it must give a row of two values")) &&
+                keep_cell(self, &found, 0, &self->low, err) &&
+                keep_cell(self, &found, 1, &self->high, err);
+    db_rows_free(&found);
+    if (done && self->type.type == TYPE_BINARY)
+        done = error_set(err, "the split column is binary");
+    return done ? restrict_to_bounds(self, err) : error_context(err, "running --boundary-query");
+}
+
+/* The range that ends at point `index`. Where the server's order of the points is not certain, a
+ * row belongs to the first point above it, which is right in any order. */
+static void append_range(const splitter *self, const text_list *points, size_t index, buffer *sql)
+{
+    size_t first = index > 0 && split_order_is_certain(&self->type) ? index - 1 : 0;
+    for (size_t i = first; i < index; i++) {
+        append_comparison(self, ">=", points->items[i], sql);
+        if (i + 1 < points->count)
+            buffer_append_text(sql, " AND ");
+    }
+    if (index < points->count)
+        append_comparison(self, "<", points->items[index], sql);
+    if (index == 0 && points->count > 0 && !self->type.required)
+        buffer_format(sql, " OR %s IS NULL", self->sql);
+}
+
+static bool add_ranges(splitter *self, const text_list *points, text_list *ranges, error *err)
+{
+    buffer sql = {0};
+    bool done = true;
+    for (size_t i = 0; done && i <= points->count; i++) {
+        sql.length = 0;
+        append_range(self, points, i, &sql);
+        done = buffer_check(&sql, err) &&
+               text_list_add(ranges, &self->rows->memory, buffer_slice(&sql), err);
+    }
+    buffer_free(&sql);
+    return done;
+}
+
+bool split_evenly(splitter *self, size_t pieces, text_list *ranges, error *err)
+{
+    text_list points = {0};
+    return (self->low == NULL || self->high == NULL ||
+            split_points(&self->type, self->low, self->high, pieces, &points, &self->rows->memory,
+                         err)) &&
+           add_ranges(self, &points, ranges, err);
+}
+
+/* Rowids are unique, so the distance between a range's ends bounds its rows. */
+static bool weigh_rowids(splitter *self, const text_list *ranges, int64_t *weights, error *err)
+{
+    db_rows found = {0};
+    bool done = true;
+    for (size_t i = 0; done && i < ranges->count; i++) {
+        buffer sql = {0};
+        buffer_append_text(&sql, "SELECT 1 + ");
+        append_rowid_ends(self, "-", ranges->items[i], &sql);
+        done = run_sql(self, &sql, &found, err);
+        weights[i] = db_cell_integer(&found, 0, 0, 0) / 2; /* halved, so that their sum fits */
+    }
+    db_rows_free(&found);
+    return done;
+}
+
+static bool weigh(splitter *self, const text_list *points, int64_t *weights, error *err)
+{
+    text_list ranges = {0}, queries = {0};
+    if (!add_ranges(self, points, &ranges, err))
+        return false;
+    if (is_rowid(self))
+        return weigh_rowids(self, &ranges, weights, err);
+    buffer sql = {0};
+    bool done = true;
+    for (size_t i = 0; done && i < ranges.count; i++) {
+        sql.length = 0;
+        selection_sql(self->rows, self->sql, ranges.items[i], &sql);
+        done = buffer_check(&sql, err) &&
+               text_list_add(&queries, &self->rows->memory, buffer_slice(&sql), err);
+    }
+    buffer_free(&sql);
+    return done && self->db->driver->estimate(self->db, &queries, weights, err);
+}
+
+/* Text that letters and digits cannot divide, such as Chinese, is cut at a row in its middle. */
+static bool add_middle_row(splitter *self, const char *low, int64_t weight, text_list *points,
+                           error *err)
+{
+    buffer sql = {0};
+    db_rows found = {0};
+    buffer_format(&sql, "SELECT %s FROM %s WHERE ", self->sql, self->rows->table.sql_name);
+    append_comparison(self, ">", low, &sql);
+    db_format(self->db, &sql, " ORDER BY 1 LIMIT 1 OFFSET %d", weight / 2);
+    bool done = run_sql(self, &sql, &found, err) &&
+                db_rows_to_list(&found, points, &self->rows->memory, err);
+    db_rows_free(&found);
+    return done;
+}
+
+/* Joins light neighbours and, if `cutting`, cuts the ranges that are more than twice too heavy. */
+static bool rebalance(splitter *self, text_list *points, const int64_t *weights, size_t pieces,
+                      bool *cutting, error *err)
+{
+    arena *memory = &self->rows->memory;
+    int64_t share = 1, gathered = 0;
+    for (size_t i = 0; i <= points->count; i++)
+        share += weights[i] > 0 ? weights[i] / (int64_t)pieces : 0;
+    text_list kept = {0};
+    bool done = true, may_cut = *cutting;
+    *cutting = false;
+    for (size_t i = 0; done && i <= points->count; i++) {
+        const char *low = i > 0 ? points->items[i - 1] : self->low;
+        const char *high = i < points->count ? points->items[i] : self->high;
+        if (i > 0 && (weights[i] < 0 || gathered + weights[i] > share + share / 2)) {
+            done = text_list_add(&kept, memory, slice_of(low), err);
+            gathered = 0;
+        }
+        gathered += weights[i];
+        if (!done || !may_cut || weights[i] <= 2 * share)
+            continue;
+        size_t before = kept.count, cuts = (size_t)(weights[i] / share);
+        done = split_points(&self->type, low, high, cuts > LEAST_CUT ? cuts : LEAST_CUT, &kept,
+                            memory, err);
+        if (done && kept.count == before && self->type.type == TYPE_STRING)
+            done = add_middle_row(self, low, weights[i], &kept, err);
+        *cutting |= kept.count > before;
+    }
+    *points = kept;
+    return done;
+}
+
+bool split_by_weight(splitter *self, size_t pieces, text_list *ranges, error *err)
+{
+    if (self->low == NULL || self->high == NULL ||
+        (self->db->driver->estimate == NULL && !is_rowid(self)))
+        return split_evenly(self, pieces, ranges, err);
+    text_list points = {0};
+    arena *memory = &self->rows->memory;
+    bool done = split_points(&self->type, self->low, self->high, pieces, &points, memory, err);
+    if (done && points.count == 0 && self->type.type == TYPE_STRING)
+        done = add_middle_row(
+            self, self->low, self->rows->table.rows > 0 ? self->rows->table.rows : 0, &points, err);
+    bool cutting = points.count > 0;
+    for (int round = 1; done && cutting; round++) {
+        int64_t *weights = arena_array(memory, points.count + 1, sizeof *weights, err);
+        cutting = round < ROUNDS;
+        done = weights != NULL && weigh(self, &points, weights, err) &&
+               rebalance(self, &points, weights, pieces, &cutting, err);
+        cutting &= points.count > 0;
+    }
+    return done && add_ranges(self, &points, ranges, err);
+}

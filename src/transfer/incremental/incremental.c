@@ -1,0 +1,295 @@
+#include "transfer/incremental/incremental.h"
+
+#include <stdlib.h>
+
+#include "batch/calendar.h"
+#include "transfer/incremental/bound.h"
+#include "transfer/incremental/saved.h"
+
+enum { MODE_APPEND, MODE_LAST_MODIFIED };
+static const char *const modes[] = {"append", "lastmodified", NULL};
+
+/* A row changed up to this long after the bound was read is surely left to the next run. */
+#define SOON (60 * MICROS_PER_SECOND)
+
+struct incremental {
+    window range;
+    check_value upper; /* of the rows that this run takes; no value if it takes none */
+    saved_place next;
+    bool held, nothing_new;
+    int64_t null_rows; /* that this run leaves out */
+};
+
+bool incremental_check_options(const run *this_run, error *err)
+{
+    options *given = this_run->options;
+    int mode = MODE_APPEND;
+    if (!options_need(given, OPTION_CHECK_COLUMN, OPTION_INCREMENTAL, err) ||
+        !options_need(given, OPTION_LAST_VALUE, OPTION_INCREMENTAL, err))
+        return false;
+    if (!option_given(given, OPTION_INCREMENTAL))
+        return true;
+    if (!option_choice(given, OPTION_INCREMENTAL, modes, &mode, err) ||
+        !options_need(given, OPTION_INCREMENTAL, OPTION_CHECK_COLUMN, err) ||
+        !options_exclude(given, OPTION_INCREMENTAL, OPTION_DELETE_TARGET_DIR, err))
+        return false;
+    if (option_given(given, OPTION_APPEND) && option_given(given, OPTION_MERGE_KEY))
+        log_warning(this_run->job, "with --append nothing is merged, as in Sqoop: leave it out for "
+                                   "--merge-key to replace old rows");
+    if (mode == MODE_LAST_MODIFIED)
+        return true;
+    if (strchr(option_text(given, OPTION_CHECK_COLUMN), ',') != NULL) {
+        (void)error_set(err, "--incremental append takes one check column");
+        return error_hint(err, "several times work with --incremental lastmodified");
+    }
+    bool to_folder =
+        !option_given(given, OPTION_HIVE_IMPORT) && !option_given(given, OPTION_HCATALOG_TABLE);
+    return !to_folder || option_given(given, OPTION_MERGE_KEY) ||
+           options_set(given, OPTION_APPEND, "true", err);
+}
+
+/* Whether a row that is imported twice ends up there once. */
+static bool merges(const options *given)
+{
+    return option_given(given, OPTION_MERGE_KEY) && !option_given(given, OPTION_APPEND) &&
+           !option_given(given, OPTION_HIVE_IMPORT) && !option_given(given, OPTION_HCATALOG_TABLE);
+}
+
+static bool find_last_value(incremental *self, destination *target, error *err)
+{
+    window *range = &self->range;
+    const char *given = option_text(range->run->options, OPTION_LAST_VALUE);
+    if (range->run->watermark != NULL && !saved_place_load(range, target, &self->next, err))
+        return false;
+    if (given != NULL && !window_parse(range, given, &self->next.last, err))
+        return false;
+    range->last = self->next.last;
+    return true;
+}
+
+/* A merge takes all rows even while the last value is held back, and some of them again later. */
+static bool find_bounds(incremental *self, error *err)
+{
+    window *range = &self->range;
+    if (!upper_bound_find(range, &self->upper, err))
+        return false;
+    check_value safe = self->upper;
+    if (safe.text != NULL &&
+        !late_commits_settle(range, &safe, &self->next.deferred, &self->held, err))
+        return false;
+    if (safe.text != NULL)
+        self->next.last = safe;
+    if (!merges(range->run->options))
+        self->upper = safe;
+    return true;
+}
+
+/* The rows in which no check column has a value, or NULL after a failure. */
+static const char *null_rows_sql(window *range, error *err)
+{
+    buffer sql = {0};
+    for (size_t i = 0; i < range->columns.count; i++)
+        db_format(range->watched.db, &sql, "%s%N IS NULL", i > 0 ? " AND " : "",
+                  range->columns.fields[i].name);
+    return arena_take(&range->memory, &sql, err);
+}
+
+static bool may_be_null(const window *range)
+{
+    for (size_t i = 0; i < range->columns.count; i++)
+        if (range->columns.fields[i].required && range->rows->query == NULL)
+            return false;
+    return true;
+}
+
+/* With several columns, a row that was created below the bound and changed above it would come in
+ * this run and in the next. It is left to the next. */
+static bool leave_changed_rows(incremental *self, buffer *sql, error *err)
+{
+    window *range = &self->range;
+    server_clock clock;
+    check_value soon;
+    if (!window_clock(range, &clock, err) || !window_time(range, clock.now + SOON, &soon, err))
+        return false;
+    for (size_t i = 0; i < range->columns.count; i++) {
+        const char *later = window_range(range, i, AT_LEAST, self->upper, BELOW, soon, err);
+        if (later == NULL)
+            return false;
+        db_format(range->watched.db, sql, " AND (%N IS NULL OR NOT (%s))",
+                  range->columns.fields[i].name, later);
+    }
+    return true;
+}
+
+/* The rows between the bounds, or NULL after a failure. */
+static const char *window_sql(incremental *self, error *err)
+{
+    window *range = &self->range;
+    if (self->upper.text == NULL)
+        return "1 = 0";
+    buffer sql = {0};
+    bool done = true;
+    for (size_t i = 0; done && i < range->columns.count; i++) {
+        const char *one =
+            window_since_last(range, i, range->appends ? AT_MOST : BELOW, self->upper, err);
+        done = one != NULL;
+        buffer_format(&sql, "%s%s", i > 0 ? " OR " : "(", done ? one : "");
+    }
+    buffer_append_byte(&sql, ')');
+    if (done && range->columns.count > 1 && !merges(range->run->options))
+        done = leave_changed_rows(self, &sql, err);
+    const char *text = done ? arena_take(&range->memory, &sql, err) : NULL;
+    buffer_free(&sql);
+    return text;
+}
+
+/* Counts the rows with no value, and those in `inside` unless that is NULL, in one pass. */
+static bool count_rows(window *range, const char *inside, int64_t *null_rows, int64_t *new_rows,
+                       error *err)
+{
+    *null_rows = *new_rows = 0;
+    if (inside == NULL && !may_be_null(range))
+        return true;
+    const char *nulls = may_be_null(range) ? null_rows_sql(range, err) : "1 = 0";
+    if (nulls == NULL)
+        return false;
+    const char *counts =
+        arena_format(&range->memory, err, "COUNT(CASE WHEN %s THEN 1 END), COUNT(*)", nulls);
+    const char *either =
+        inside != NULL ? arena_format(&range->memory, err, "(%s OR %s)", inside, nulls) : nulls;
+    db_rows result = {0};
+    bool done = counts != NULL && either != NULL &&
+                pending_select(&range->watched, counts, either, &result, err);
+    *null_rows = db_cell_integer(&result, 0, 0, 0);
+    *new_rows = db_cell_integer(&result, 0, 1, 0) - *null_rows;
+    db_rows_free(&result);
+    return done;
+}
+
+/* Rows with no value belong to the first load. If they are all it takes, the next run must not
+ * look like a first load too. */
+static bool restrict_first_load(incremental *self, selection *rows, const char *inside, error *err)
+{
+    window *range = &self->range;
+    int64_t null_rows = 0, new_rows;
+    if (self->next.last.text == NULL && !count_rows(range, NULL, &null_rows, &new_rows, err))
+        return false;
+    if (null_rows > 0 && !window_floor(range, &self->next.last, err))
+        return false;
+    if (!may_be_null(range) || self->next.last.text == NULL)
+        return selection_restrict(rows, inside, err);
+    const char *nulls = null_rows_sql(range, err);
+    const char *either =
+        nulls != NULL ? arena_format(&range->memory, err, "%s OR %s", inside, nulls) : NULL;
+    return either != NULL && selection_restrict(rows, either, err);
+}
+
+/* With no new rows, Sqoop's append does nothing, and its lastmodified leaves empty files. Scripts
+ * depend on those only where they make a folder or a table, or empty one. */
+static bool restrict_later_load(incremental *self, selection *rows, const destination *target,
+                                const char *inside, error *err)
+{
+    window *range = &self->range;
+    const options *given = range->run->options;
+    bool may_skip =
+        range->appends || (target->files != NULL && publication_target_existed(target->files) &&
+                           (option_given(given, OPTION_APPEND) || merges(given)) &&
+                           !option_given(given, OPTION_HIVE_OVERWRITE));
+    bool must_count = may_skip && !range->appends && self->upper.text != NULL;
+    int64_t new_rows;
+    if (!count_rows(range, must_count ? inside : NULL, &self->null_rows, &new_rows, err))
+        return false;
+    self->nothing_new = may_skip && (must_count ? new_rows == 0 : self->upper.text == NULL);
+    return selection_restrict(rows, inside, err);
+}
+
+static bool log_bounds(incremental *self, error *err)
+{
+    window *range = &self->range;
+    const context *job = range->run->job;
+    const char *lower = window_spell(range, range->last, err);
+    const char *upper = window_spell(range, self->upper, err);
+    if (lower == NULL || upper == NULL)
+        return false;
+    if (range->last.text != NULL)
+        log_info(job, "Lower bound value: %s", lower);
+    if (self->upper.text != NULL)
+        log_info(job, "Upper bound value: %s", upper);
+    if (self->nothing_new && !self->held)
+        log_info(job, "No new rows detected since last import.");
+    if (self->null_rows > 0)
+        log_warning(job,
+                    "%lld rows of %s have NULL in the check column; only a first load, with "
+                    "no last value, imports such rows",
+                    (long long)self->null_rows, range->rows->label);
+    return true;
+}
+
+bool incremental_begin(const run *this_run, db_connection *db, selection *rows, destination *target,
+                       incremental **opened, bool *nothing_new, error *err)
+{
+    int mode = MODE_APPEND;
+    if (!option_choice(this_run->options, OPTION_INCREMENTAL, modes, &mode, err))
+        return false;
+    incremental *self = calloc(1, sizeof *self);
+    if (self == NULL)
+        return error_memory(err);
+    const char *inside = NULL;
+    bool done =
+        window_open(&self->range, this_run, db, rows, mode == MODE_APPEND, err) &&
+        find_last_value(self, target, err) && find_bounds(self, err) &&
+        (inside = window_sql(self, err)) != NULL &&
+        (self->range.last.text == NULL ? restrict_first_load(self, rows, inside, err)
+                                       : restrict_later_load(self, rows, target, inside, err)) &&
+        log_bounds(self, err);
+    if (!done) {
+        incremental_free(self);
+        return false;
+    }
+    *opened = self;
+    *nothing_new = self->nothing_new;
+    return true;
+}
+
+static json_t *value_to_json(window *range, check_value value, error *err)
+{
+    return value.text != NULL ? json_string(window_spell(range, value, err)) : json_null();
+}
+
+static bool report(incremental *self, error *err)
+{
+    window *range = &self->range;
+    const run *this_run = range->run;
+    const char *mode = modes[range->appends ? MODE_APPEND : MODE_LAST_MODIFIED];
+    const char *columns = option_text(this_run->options, OPTION_CHECK_COLUMN);
+    const char *next = window_spell(range, self->next.last, err);
+    if (next == NULL)
+        return false;
+    log_info(this_run->job, "Incremental import complete! The next one goes on from here with:");
+    log_info(this_run->job, " --incremental %s", mode);
+    log_info(this_run->job, "  --check-column %s", columns);
+    log_info(this_run->job, "  --last-value %s", next);
+    json_t *facts = json_pack("{ss ss so so sb sI}", "mode", mode, "check_column", columns,
+                              "lower_bound", value_to_json(range, range->last, err), "upper_bound",
+                              value_to_json(range, self->upper, err), "held_back", self->held,
+                              "null_rows", (json_int_t)self->null_rows);
+    return run_report(this_run, "incremental", facts, err) &&
+           run_report(this_run, "last_value", value_to_json(range, self->next.last, err), err);
+}
+
+bool incremental_commit(incremental *self, destination *target, error *err)
+{
+    destination *changed = self->nothing_new ? NULL : target;
+    bool done = self->range.run->watermark != NULL
+                    ? saved_place_commit(&self->range, changed, &self->next, err)
+                    : changed == NULL || changed->functions->commit(changed, err);
+    return done && report(self, err);
+}
+
+void incremental_free(incremental *self)
+{
+    if (self == NULL)
+        return;
+    window_close(&self->range);
+    free(self);
+}

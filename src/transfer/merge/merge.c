@@ -1,0 +1,304 @@
+#include "transfer/merge/merge.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "format/names.h"
+#include "fs/walk.h"
+#include "transfer/merge/copy.h"
+
+/* Columnar files are gathered into results of about this size, which are written side by side. */
+#define RESULT_BYTES ((uint64_t)64 << 20)
+#define MAX_THREADS 4
+#define COPY_BYTES ((size_t)1 << 20)
+
+typedef struct {
+    const merge_plan *plan;
+    merge_scan found;
+    /* The files to rewrite, older then newer, and after them those that stay as they are. */
+    dataset_file *files;
+    row_span *spans;
+    size_t rewritten, count;
+    size_t *starts; /* the first file of each result, and one more for the end */
+    size_t results;
+    atomic_size_t next_result;
+    const char *prefix; /* of the results' names */
+    file_set parts;
+    losses policy;
+    arena memory;
+} merge;
+
+static bool same_partition(const dataset_file *a, const dataset_file *b)
+{
+    bool same = a->keys.count == b->keys.count;
+    for (size_t i = 0; same && i < a->keys.count; i++) {
+        const char *one = a->values.items[i], *other = b->values.items[i];
+        same = one == NULL || other == NULL ? one == other : strcmp(one, other) == 0;
+    }
+    return same;
+}
+
+static bool check_shape(const dataset_file *file, const dataset_shape *shape, const format *kind,
+                        const schema *columns, error *err)
+{
+    if (kind != NULL && shape->format != kind)
+        return error_set(err, "%s is in the format %s, and the merge is of %s files", file->label,
+                         shape->format->name, kind->name);
+    size_t *sources = calloc(shape->columns.count + 1, sizeof *sources);
+    if (sources == NULL)
+        return error_memory(err);
+    names_match(&shape->columns, columns, sources);
+    size_t extra = 0;
+    while (extra < shape->columns.count && sources[extra] != NO_COLUMN)
+        extra++;
+    free(sources);
+    if (!shape->named || extra == shape->columns.count)
+        return true;
+    error_set(err, "%s has the column %s, which the merged files would lack", file->label,
+              shape->columns.fields[extra].name);
+    return error_hint(err, "import the whole table again, so that all files have the same columns");
+}
+
+bool merge_check_files(const dataset *set, const format *kind, const schema *columns, error *err)
+{
+    bool done = true;
+    for (dataset_file *file = set->files; done && file < set->files + set->count; file++) {
+        if (!same_partition(file, set->files)) {
+            error_set(err, "%s and %s are in different partitions", set->files->label, file->label);
+            return error_hint(err, "merge one partition at a time");
+        }
+        dataset_shape shape;
+        done = dataset_describe(&(dataset){.options = set->options, .files = file, .count = 1},
+                                &shape, err) &&
+               check_shape(file, &shape, kind, columns, err);
+        schema_free(&shape.columns);
+    }
+    return done;
+}
+
+/* Sqoop's merge gives one file. Only where files are large and read by column is more worth it. */
+static bool is_columnar(const format *kind)
+{
+    return strcmp(kind->name, "parquet") == 0 || strcmp(kind->name, "orc") == 0;
+}
+
+static bool stays(const merge *self, row_span span)
+{
+    uint64_t end = span.first + span.count;
+    return is_columnar(self->plan->format) && span.count > 0 &&
+           marks_next(&self->found.marks, span.first, end) == end;
+}
+
+static void add_file(merge *self, const dataset *set, size_t index, row_span span)
+{
+    dataset_file *file = &self->files[self->count];
+    *file = set->files[index];
+    file->layout = file->layout != NULL ? file->layout : &set->options.text;
+    self->spans[self->count++] = span;
+}
+
+static bool plan_results(merge *self, error *err)
+{
+    const dataset *older = self->plan->older, *newer = self->plan->newer;
+    size_t most = older->count + newer->count + 2;
+    if ((self->files = arena_array(&self->memory, most, sizeof *self->files, err)) == NULL ||
+        (self->spans = arena_array(&self->memory, most, sizeof *self->spans, err)) == NULL ||
+        (self->starts = arena_array(&self->memory, most, sizeof *self->starts, err)) == NULL)
+        return false;
+    for (size_t i = 0; i < older->count; i++) {
+        if (!stays(self, self->found.older[i]))
+            add_file(self, older, i, self->found.older[i]);
+    }
+    for (size_t i = 0; i < newer->count; i++)
+        add_file(self, newer, i, self->found.newer[i]);
+    self->rewritten = self->count;
+    for (size_t i = 0; i < older->count; i++) {
+        if (stays(self, self->found.older[i]))
+            add_file(self, older, i, self->found.older[i]);
+    }
+    uint64_t gathered = 0, ahead = 0;
+    for (size_t i = 0; i < self->rewritten; i++)
+        ahead += self->files[i].size;
+    for (size_t i = 0; i < self->rewritten; i++) {
+        if (is_columnar(self->plan->format) && gathered >= RESULT_BYTES &&
+            ahead >= RESULT_BYTES / 2) {
+            self->starts[++self->results] = i;
+            gathered = 0;
+        }
+        gathered += self->files[i].size;
+        ahead -= self->files[i].size;
+    }
+    self->starts[++self->results] = self->rewritten;
+    return true;
+}
+
+/* Copies the files that stay, to the first names of the result. */
+static bool copy_untouched(merge *self, error *err)
+{
+    uint8_t *room = arena_array(&self->memory, COPY_BYTES, 1, err);
+    bool done = room != NULL;
+    for (size_t i = self->rewritten; done && i < self->count; i++) {
+        const dataset_file *file = &self->files[i];
+        const char *name = arena_format(&self->memory, err, "%s%05u%s", self->prefix,
+                                        self->parts.first_number++, self->plan->format->extension);
+        input *in = NULL;
+        output *out = NULL;
+        done = name != NULL && file->fs->driver->open(file->fs, file->path, &in, err) &&
+               publication_create(self->plan->files, name, &out, err);
+        for (size_t got = 1; done && got > 0;)
+            done = context_continues(self->plan->run->job, err) &&
+                   input_read(in, room, COPY_BYTES, &got, err) &&
+                   output_write(out, (slice){room, got}, err);
+        done = done && output_finish(out, err);
+        output_free(out);
+        input_free(in);
+    }
+    return done;
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* Whether an entry of the target is, or describes, a file that is replaced. */
+static bool is_outdated(const char *name, const text_list *kept, arena *memory, bool *outdated,
+                        error *err)
+{
+    if (name[0] == '.' && text_ends_with(name, ".crc") && strlen(name) > 5 &&
+        (name = arena_copy(memory, (slice){(const uint8_t *)name + 1, strlen(name) - 5}, err)) ==
+            NULL)
+        return false;
+    bool summary = strcmp(name, "_metadata") == 0 || strcmp(name, "_common_metadata") == 0;
+    *outdated = summary || (!fs_name_is_hidden(name) &&
+                            (kept->count == 0 || bsearch(&name, kept->items, kept->count,
+                                                         sizeof name, by_name) == NULL));
+    return true;
+}
+
+/* Drops all data files but those that stay, and numbers the result after these. */
+static bool drop_replaced(merge *self, error *err)
+{
+    text_list kept = {0};
+    for (size_t i = self->rewritten; i < self->count; i++) {
+        const char *name = path_name(self->files[i].path);
+        if (!text_list_add(&kept, &self->memory, slice_of(name), err))
+            return false;
+        unsigned long number = text_starts_with(name, self->prefix)
+                                   ? strtoul(name + strlen(self->prefix), NULL, 10) + 1
+                                   : 0;
+        if (number > self->parts.first_number && number < INT32_MAX)
+            self->parts.first_number = (unsigned)number;
+    }
+    if (kept.count > 0)
+        qsort(kept.items, kept.count, sizeof *kept.items, by_name);
+    location *target = publication_target(self->plan->files);
+    fs_listing listing = {0};
+    bool done = fs_list(target->fs, target->path, &listing, err);
+    for (size_t i = 0; done && i < listing.count; i++) {
+        const fs_entry *entry = &listing.entries[i];
+        bool outdated = false;
+        done = entry->is_folder ||
+               (is_outdated(entry->name, &kept, &self->memory, &outdated, err) &&
+                (!outdated || publication_drop(self->plan->files, entry->name, err)));
+    }
+    fs_listing_free(&listing);
+    return done;
+}
+
+static bool write_results(void *shared, size_t index, const task_group *group, error *err)
+{
+    merge *self = shared;
+    const merge_plan *plan = self->plan;
+    dataset_request request = {.wanted = plan->columns,
+                               .losses = &self->policy,
+                               .keep_misfits = plan->format->keeps_misfits};
+    bool done = true;
+    (void)index;
+    for (size_t result; done && (result = self->next_result++) < self->results;) {
+        size_t first = self->starts[result];
+        dataset files = {.options = plan->older->options,
+                         .files = self->files + first,
+                         .count = self->starts[result + 1] - first};
+        part *to = NULL;
+        done = file_set_open_part(&self->parts, (unsigned)result, (unsigned)self->results,
+                                  &self->policy, &to, err) &&
+               merge_copy_rows(&(merge_copy){&files, self->spans + first, &self->found.marks,
+                                             &request, to, group},
+                               err) &&
+               to->functions->finish(to, err);
+        if (to != NULL)
+            to->functions->free(to);
+    }
+    return done;
+}
+
+static bool rewrite(merge *self, error *err)
+{
+    const merge_plan *plan = self->plan;
+    self->policy =
+        (losses){option_given(plan->run->options, OPTION_ALLOW_LOSSY),
+                 arena_array(&self->memory, plan->columns->count, sizeof(atomic_size_t), err)};
+    self->parts = (file_set){.run = plan->run,
+                             .files = plan->files,
+                             .format = plan->format,
+                             .options = plan->options,
+                             .columns = plan->columns,
+                             .prefix = self->prefix,
+                             .max_bytes = plan->max_bytes};
+    if (self->policy.counts == NULL || !plan_results(self, err) ||
+        !(plan->in_place ? drop_replaced(self, err) : copy_untouched(self, err)))
+        return false;
+    long cores = sysconf(_SC_NPROCESSORS_ONLN);
+    size_t threads = cores < 1 ? 1 : cores < MAX_THREADS ? (size_t)cores : MAX_THREADS;
+    task_plan tasks = {threads < self->results ? threads : self->results, write_results, NULL,
+                       self};
+    if (!engine_run(plan->run->job, &tasks, err))
+        return false;
+    for (size_t i = 0; i < plan->columns->count; i++) {
+        if (self->policy.counts[i] > 0)
+            log_warning(plan->run->job, "the merge could not keep %zu values of column %s",
+                        (size_t)self->policy.counts[i], plan->columns->fields[i].name);
+    }
+    return true;
+}
+
+static bool report(const merge *self, error *err)
+{
+    const merge_scan *found = &self->found;
+    const run *this_run = self->plan->run;
+    uint64_t rows = found->old_rows + found->new_rows - found->replaced - found->superseded;
+    size_t untouched = self->count - self->rewritten;
+    log_info(this_run->job,
+             "Merged %" PRIu64 " new records into %" PRIu64 ": %" PRIu64 " replaced, %" PRIu64
+             " in all.",
+             found->new_rows, found->old_rows, found->replaced, rows);
+    if (found->superseded > 0)
+        log_info(this_run->job,
+                 "%" PRIu64 " new records gave way to a later one with the same key.",
+                 found->superseded);
+    return run_report(this_run, "merge",
+                      json_pack("{sIsIsIsIsIsI}", "old_rows", (json_int_t)found->old_rows,
+                                "new_rows", (json_int_t)found->new_rows, "replaced",
+                                (json_int_t)found->replaced, "superseded",
+                                (json_int_t)found->superseded, "rows", (json_int_t)rows,
+                                "untouched_files", (json_int_t)untouched),
+                      err);
+}
+
+bool merge_perform(const merge_plan *plan, error *err)
+{
+    merge self = {.plan = plan};
+    const char *base;
+    bool mark_success;
+    bool done = file_set_read_names(plan->run->job->config, &base, &mark_success, err) &&
+                (self.prefix = arena_format(&self.memory, err, "%s-r-", base)) != NULL &&
+                merge_scan_keys(plan, &self.found, err);
+    bool changes = !plan->in_place || self.found.new_rows > 0;
+    done = done && (!changes || rewrite(&self, err)) &&
+           publication_commit(plan->files, mark_success, err) && (!changes || report(&self, err));
+    merge_scan_free(&self.found);
+    arena_free(&self.memory);
+    return done;
+}

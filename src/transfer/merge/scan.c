@@ -1,0 +1,236 @@
+#include "transfer/merge/scan.h"
+
+#include "base/cursor.h"
+#include "batch/parse.h"
+#include "format/names.h"
+#include "transfer/merge/keys.h"
+
+#define KEY_MEMORY_PROPERTY "ladle.merge.key.memory"
+#define KEY_MEMORY ((int64_t)160 << 20)
+#define KEY_MAX_BYTES ((size_t)1 << 20)
+
+typedef struct {
+    size_t *indexes;
+    size_t count;
+} column_list;
+
+typedef struct {
+    const merge_plan *plan;
+    merge_scan *found;
+    schema wanted;
+    column_list keys, ranks; /* in `wanted` */
+    key_matcher matcher;
+    buffer key;
+} scanner;
+
+/* Finds the columns that an option lists. Those that are missing are an error if `required`. */
+static bool find_columns(const run *this_run, option_id id, const schema *columns, bool required,
+                         arena *memory, column_list *found, error *err)
+{
+    const char *given = option_text(this_run->options, id);
+    text_list names = {0};
+    if (given != NULL && !text_list_split(&names, memory, given, ',', err))
+        return false;
+    *found = (column_list){arena_array(memory, names.count + 1, sizeof(size_t), err), 0};
+    if (found->indexes == NULL)
+        return false;
+    for (size_t i = 0; i < names.count; i++) {
+        size_t index = names_find(columns, names.items[i]);
+        if (index != NO_COLUMN) {
+            found->indexes[found->count++] = index;
+        } else if (required) {
+            error_set(err, "--merge-key names %s, which is not one of the columns", names.items[i]);
+            buffer all = {0};
+            for (size_t each = 0; each < columns->count; each++)
+                buffer_format(&all, each > 0 ? ", %s" : "%s", columns->fields[each].name);
+            error_hint(err, "the columns are %.*s", SLICE_FORMAT(buffer_slice(&all)));
+            buffer_free(&all);
+            return false;
+        }
+    }
+    return !required || found->count > 0 || error_set(err, "--merge-key names no column");
+}
+
+bool merge_check_key(const run *this_run, const schema *columns, error *err)
+{
+    arena memory = {0};
+    column_list keys;
+    bool done = find_columns(this_run, OPTION_MERGE_KEY, columns, true, &memory, &keys, err);
+    arena_free(&memory);
+    return done;
+}
+
+/* Adds the listed columns to `wanted`, and makes the list point there. */
+static bool want_columns(scanner *self, column_list *list, error *err)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        const field *needed = &self->plan->columns->fields[list->indexes[i]];
+        size_t index = 0;
+        while (index < self->wanted.count &&
+               strcmp(self->wanted.fields[index].name, needed->name) != 0)
+            index++;
+        if (index == self->wanted.count && !schema_add(&self->wanted, needed, err))
+            return false;
+        list->indexes[i] = index;
+    }
+    return true;
+}
+
+static bool choose_columns(scanner *self, error *err)
+{
+    const merge_plan *plan = self->plan;
+    arena *memory = &self->found->memory;
+    if (!find_columns(plan->run, OPTION_MERGE_KEY, plan->columns, true, memory, &self->keys, err) ||
+        !find_columns(plan->run, OPTION_CHECK_COLUMN, plan->columns, false, memory, &self->ranks,
+                      err))
+        return false;
+    if (!plan->format->has_schema)
+        return schema_copy(&self->wanted, plan->columns, err);
+    return want_columns(self, &self->keys, err) && want_columns(self, &self->ranks, err);
+}
+
+/* Sets the row's key, or returns the column in which it is NULL. */
+static size_t make_key(scanner *self, const batch *rows, size_t row)
+{
+    self->key.length = 0;
+    for (size_t i = 0; i < self->keys.count; i++) {
+        size_t index = self->keys.indexes[i];
+        const column *values = &rows->columns[index];
+        value_type type = self->wanted.fields[index].type;
+        const misfit *odd = values->misfits.length > 0 ? column_find_misfit(values, row) : NULL;
+        if (odd == NULL && column_is_null(values, row))
+            return index;
+        slice value = odd != NULL ? column_misfit_text(values, odd)
+                      : type_is_bytes(type)
+                          ? column_bytes(values, row)
+                          : (slice){values->bools + row * type_width(type), type_width(type)};
+        uint8_t *at = buffer_reserve(&self->key, VARINT_ROOM + value.length);
+        if (at != NULL) {
+            at = varint_put(at, value.length << 1 | (odd != NULL));
+            buffer_end_at(&self->key, copy_with_slack(at, value.data, value.length));
+        }
+    }
+    return NO_COLUMN;
+}
+
+static int64_t rank_of(const field *type, const column *values, size_t row)
+{
+    moment time;
+    int64_t number;
+    if (type->type == TYPE_UINT64)
+        return (int64_t)(values->uint64s[row] ^ UINT64_C(1) << 63);
+    if (type->type == TYPE_DECIMAL128) {
+        int128 value = values->int128s[row];
+        return value > INT64_MAX ? INT64_MAX : value < INT64_MIN ? INT64_MIN : (int64_t)value;
+    }
+    if (type->type == TYPE_FLOAT || type->type == TYPE_DOUBLE) { /* their bits sort as they do */
+        double real = type->type == TYPE_FLOAT ? values->floats[row] : values->doubles[row];
+        memcpy(&number, &real, sizeof number);
+        return number < 0 ? number ^ INT64_MAX : number;
+    }
+    if (type->type == TYPE_DATE)
+        return (int64_t)((uint64_t)values->int32s[row] * MICROS_PER_DAY);
+    if (!type_is_bytes(type->type))
+        return type->type == TYPE_BOOL    ? values->bools[row]
+               : type->type == TYPE_INT32 ? values->int32s[row]
+                                          : values->int64s[row];
+    if (parse_int64(column_bytes(values, row), &number) <= PARSE_INEXACT)
+        return number;
+    if (parse_moment(column_bytes(values, row), &time) <= PARSE_INEXACT)
+        return time.micros - (time.has_offset ? time.offset * MICROS_PER_SECOND : 0);
+    return INT64_MIN;
+}
+
+/* The latest of the row's check columns. */
+static int64_t row_rank(const scanner *self, const batch *rows, size_t row)
+{
+    int64_t best = INT64_MIN;
+    for (size_t i = 0; i < self->ranks.count; i++) {
+        size_t index = self->ranks.indexes[i];
+        if (!column_is_null(&rows->columns[index], row)) {
+            int64_t rank = rank_of(&self->wanted.fields[index], &rows->columns[index], row);
+            best = rank > best ? rank : best;
+        }
+    }
+    return best;
+}
+
+static bool scan_batch(scanner *self, const batch *rows, bool is_new, uint64_t first, error *err)
+{
+    if (!marks_cover(self->matcher.job, &self->found->marks, first + rows->length, err))
+        return false;
+    for (size_t row = 0; row < rows->length; row++) {
+        size_t null_column = make_key(self, rows, row);
+        if (null_column != NO_COLUMN && is_new) {
+            error_set(err, "is NULL, so the new row has no --merge-key");
+            error_hint(err, "merge on columns that are never NULL, or leave such rows out");
+            return error_at_value(err, row, null_column);
+        }
+        if (self->key.length > KEY_MAX_BYTES) {
+            error_set(err, "makes a --merge-key of more than 1 MiB");
+            return error_at_value(err, row, self->keys.indexes[0]);
+        }
+        keyed_row keyed = {first + row, is_new ? row_rank(self, rows, row) : 0};
+        if (null_column == NO_COLUMN &&
+            (!buffer_check(&self->key, err) ||
+             !matcher_add(&self->matcher, buffer_slice(&self->key), is_new, keyed, err)))
+            return false;
+    }
+    return true;
+}
+
+static bool scan_side(scanner *self, bool is_new, error *err)
+{
+    const merge_plan *plan = self->plan;
+    merge_scan *found = self->found;
+    const dataset *set = is_new ? plan->newer : plan->older;
+    /* The second pass counts the losses. */
+    losses policy = {option_given(plan->run->options, OPTION_ALLOW_LOSSY),
+                     arena_array(&found->memory, self->wanted.count, sizeof(atomic_size_t), err)};
+    dataset_request request = {&self->wanted, &policy, plan->format->keeps_misfits, .quiet = true};
+    dataset_reader *from = NULL;
+    const batch *rows = NULL;
+    bool done = policy.counts != NULL && dataset_reader_open(set, &request, &from, err);
+    while (done && (done = dataset_next(from, &rows, err)) && rows != NULL) {
+        uint64_t first = found->new_rows + found->old_rows;
+        row_span *span = (is_new ? found->newer : found->older) + dataset_place_of(from, 0).file;
+        *span = (row_span){first - span->count, span->count + rows->length};
+        *(is_new ? &found->new_rows : &found->old_rows) += rows->length;
+        done = context_continues(plan->run->job, err) && scan_batch(self, rows, is_new, first, err);
+        if (!done && err->kind == ERROR_VALUE)
+            dataset_explain(from, err);
+    }
+    dataset_reader_free(from);
+    return done;
+}
+
+bool merge_scan_keys(const merge_plan *plan, merge_scan *found, error *err)
+{
+    const context *job = plan->run->job;
+    int64_t budget = KEY_MEMORY;
+    if (!config_get_size(job->config, KEY_MEMORY_PROPERTY, &budget, err))
+        return false;
+    if (budget < 16 << 10 || budget > 1 << 30)
+        return error_set(err, "%s must be from 16k to 1g", KEY_MEMORY_PROPERTY);
+    size_t files = plan->older->count + plan->newer->count;
+    if ((found->older = arena_array(&found->memory, files + 1, sizeof(row_span), err)) == NULL)
+        return false;
+    found->newer = found->older + plan->older->count;
+    scanner self = {plan, found,
+                    .matcher = {.job = job, .marks = &found->marks, .budget = (size_t)budget}};
+    bool done = choose_columns(&self, err) && scan_side(&self, true, err) &&
+                ((plan->in_place && found->new_rows == 0) || scan_side(&self, false, err)) &&
+                matcher_finish(&self.matcher, err);
+    found->replaced = self.matcher.replaced;
+    found->superseded = self.matcher.superseded;
+    matcher_free(&self.matcher);
+    buffer_free(&self.key);
+    schema_free(&self.wanted);
+    return done;
+}
+
+void merge_scan_free(merge_scan *found)
+{
+    marks_free(&found->marks);
+    arena_free(&found->memory);
+}

@@ -1,0 +1,23 @@
+/* The first pass of a merge: reads the keys of all files, and marks the rows to leave out. */
+#pragma once
+
+#include "transfer/merge/merge.h"
+#include "transfer/merge/scratch.h"
+
+/* A file's rows among the marks. */
+typedef struct {
+    uint64_t first, count;
+} row_span;
+
+/* Takes a zeroed one. */
+typedef struct {
+    row_marks marks;
+    row_span *older, *newer; /* for each file */
+    uint64_t old_rows, new_rows, replaced, superseded;
+    arena memory;
+} merge_scan;
+
+/* In place, the older files are not read if there are no new rows. */
+bool merge_scan_keys(const merge_plan *plan, merge_scan *found, error *err);
+
+void merge_scan_free(merge_scan *found);

@@ -1,0 +1,222 @@
+#include "transfer/remote/import.h"
+
+#include <inttypes.h>
+
+#include "engine/engine.h"
+#include "transfer/hive/columns.h"
+#include "transfer/import/sink.h"
+#include "transfer/remote/job.h"
+#include "transfer/remote/relay.h"
+
+#define MOST_REPLAYS 4
+
+const member import_members[] = {MEMBER(table_import, is_numbered, BOOL),
+                                 MEMBER(table_import, is_mapped, BOOL),
+                                 MEMBER(table_import, statements, LIST),
+                                 MEMBER(table_import, rows.label, TEXT),
+                                 MEMBER(table_import, rows.table.key, LIST),
+                                 MEMBER(table_import, rows.table.transactional, BOOL),
+                                 MEMBER(table_import, plan.parts, INT),
+                                 MEMBER(table_import, plan.pinned, BOOL),
+                                 MEMBER(table_import, plan.small, BOOL),
+                                 {0}};
+
+const member destination_members[] = {MEMBER(destination, keeps_misfits, BOOL), {0}};
+
+const member file_set_members[] = {MEMBER(file_set, prefix, TEXT),
+                                   MEMBER(file_set, first_number, INT),
+                                   MEMBER(file_set, max_bytes, INT64),
+                                   {0}};
+
+const member limit_members[] = {
+    MEMBER(hive_limit, max_characters, INT64), MEMBER(hive_limit, is_avro, BOOL),
+    MEMBER(hive_limit, is_parquet, BOOL),      MEMBER(hive_limit, is_key, BOOL),
+    MEMBER(hive_limit, key_value, TEXT),       {0}};
+
+typedef struct {
+    table_import *import;
+    publication *files;
+    const char *work; /* the publication's folder */
+    remote_job job;
+    atomic_size_t next_replay;
+} remote_import;
+
+tally import_tally(const table_import *self, size_t which)
+{
+    return (tally[]){{self->zero_dates, self->read.count},
+                     {self->mapping_losses.counts, self->mapped.count},
+                     {self->storing_losses.counts, self->target->columns.count}}[which];
+}
+
+bool remote_import_check(const run *this_run, error *err)
+{
+    const options *given = this_run->options;
+    unsigned mappers;
+    return remote_check_options(this_run, err) && plan_read_mappers(given, &mappers, err) &&
+           (!remote_is_wanted(given) || mappers == 1 || !option_given(given, OPTION_ROW_NUMBER) ||
+            remote_refuse(given, "--row-number, unless with -m 1", "its workers share no counter",
+                          err));
+}
+
+static json_t *pack_files(const destination *target)
+{
+    const file_set *set = target->direct.files;
+    const hive_match *match = target->direct.match;
+    json_t *packed = pack_members(file_set_members, set), *limits = json_array();
+    for (size_t i = 0; match != NULL && i < match->columns.count; i++)
+        pack_append(&limits, pack_members(limit_members, &match->limits[i]));
+    pack_set(&packed, "hive_limits", limits);
+    pack_set(&packed, "format", json_string(set->format->name));
+    pack_set(&packed, "format_options", pack_format_options(set->options));
+    pack_set(&packed, "columns", pack_schema(set->columns));
+    return packed;
+}
+
+static json_t *pack_target(remote_import *self, const char *url)
+{
+    const destination *target = self->import->target;
+    json_t *packed = pack_members(destination_members, target), *sources = json_array();
+    for (size_t i = 0; target->sources != NULL && i < target->columns.count; i++)
+        pack_append(&sources, json_integer((json_int_t)target->sources[i]));
+    pack_set(&packed, "sources", sources);
+    pack_set(&packed, "columns", pack_schema(&target->columns));
+    pack_set(&packed, "url", json_string(url));
+    pack_set(&packed, "work", json_string(self->work));
+    pack_set(&packed, "files", target->direct.files != NULL ? pack_files(target) : json_null());
+    return packed;
+}
+
+static bool list_statements(table_import *import, error *err)
+{
+    text_list all = {0};
+    buffer sql = {0};
+    bool done = true;
+    for (size_t i = 0; done && i < import->plan.ranges.count; i++) {
+        sql.length = 0;
+        import_chunk_sql(import, i, &sql);
+        done = buffer_check(&sql, err) &&
+               text_list_add(&all, &import->rows.memory, buffer_slice(&sql), err);
+    }
+    buffer_free(&sql);
+    import->statements = all;
+    return done;
+}
+
+static bool run_workers(remote_import *self, db_connection *db, const char *snapshot, error *err)
+{
+    table_import *import = self->import;
+    const location *place = publication_target(self->files);
+    const char *url = launch_url(place, place->path, &self->job.memory, err);
+    if (url == NULL || !remote_job_use(&self->job, url, err) || !list_statements(import, err))
+        return false;
+    json_t *task = pack_members(import_members, import);
+    pack_set(&task, "snapshot", json_string(snapshot));
+    pack_set(&task, "read", pack_schema(&import->read));
+    pack_set(&task, "mapped", pack_schema(&import->mapped));
+    pack_set(&task, "shaped", pack_schema(&import->shaped));
+    pack_set(&task, "target", pack_target(self, url));
+    return remote_job_run(&self->job, db->login, "import", import->rows.label, task, err);
+}
+
+static bool take_result(remote_import *self, const json_t *result, error *err)
+{
+    table_import *import = self->import;
+    const destination *target = import->target;
+    uint64_t rows = packed_number(result, "rows");
+    import->rows_read += rows;
+    import->rows_written += rows;
+    if (target->direct.rows != NULL)
+        *target->direct.rows += rows;
+    for (size_t which = 0; which < IMPORT_TALLIES; which++) {
+        const json_t *counts = json_array_get(json_object_get(result, "tallies"), which);
+        tally sum = import_tally(import, which);
+        for (size_t i = 0; i < sum.length; i++)
+            sum.counts[i] += (size_t)json_integer_value(json_array_get(counts, i));
+    }
+    const json_t *files = json_object_get(result, "files");
+    for (size_t i = 0; target->direct.files != NULL && i < json_array_size(files); i++) {
+        const json_t *file = json_array_get(files, i);
+        if (!publication_adopt(self->files, packed_text(file, "name"),
+                               packed_number(file, "number"), packed_text(file, "ticket"), err))
+            return false;
+    }
+    return true;
+}
+
+static bool replay_file(remote_import *self, import_sink *sink, const json_t *file,
+                        const task_group *group, error *err)
+{
+    unsigned part_number = (unsigned)packed_number(file, "part");
+    relay_reader from;
+    bool done =
+        relay_reader_open(&from, publication_target(self->files)->fs, self->work,
+                          packed_number(file, "number"), &self->import->target->columns, err);
+    do {
+        done = done && task_continues(group, err) && relay_reader_next(&from, err) &&
+               import_sink_store(sink, part_number, &from.rows, err);
+    } while (done && from.rows.length > 0);
+    relay_reader_close(&from);
+    return done && import_sink_finish(sink, err);
+}
+
+static bool replay(void *shared, size_t index, const task_group *group, error *err)
+{
+    (void)index;
+    remote_import *self = shared;
+    import_sink *sink = NULL;
+    bool done = import_sink_open(self->import, &sink, err);
+    for (size_t worker; done && (worker = self->next_replay++) < self->job.count;) {
+        const json_t *files = json_object_get(remote_job_result(&self->job, worker), "files");
+        for (size_t i = 0; done && i < json_array_size(files); i++)
+            done = replay_file(self, sink, json_array_get(files, i), group, err);
+    }
+    import_sink_free(sink);
+    return done;
+}
+
+/* Workers that cannot join the coordinator's snapshot each take their own. */
+static size_t count_workers(const table_import *import, connection_pool *pool, bool can_join)
+{
+    const options *given = import->run->options;
+    size_t count = import->plan.connections;
+    int required = 0;
+    error ignored;
+    if (can_join || count == 1 || pool->snapshot == SNAPSHOT_NONE)
+        return count;
+    (void)option_choice(given, OPTION_SNAPSHOT, (const char *[]){"auto", "require", NULL},
+                        &required, &ignored);
+    if (!required && !import->plan.ranges_can_shift) {
+        pool->snapshot = SNAPSHOT_SEPARATE;
+        return count;
+    }
+    log_info(import->run->job, "Reading on one worker: several could not share a snapshot%s.",
+             required ? "" : ", and an update could move a row from one's range to another's");
+    return 1;
+}
+
+bool remote_import_copy(table_import *import, connection_pool *pool, error *err)
+{
+    const destination *target = import->target;
+    db_connection *db = pool->all[0];
+    remote_import self = {.import = import,
+                          .files = target->direct.files != NULL ? target->direct.files->files
+                                                                : target->files};
+    self.work = publication_lend(self.files);
+    bool can_join = db->driver->share_snapshot != NULL;
+    size_t count = pool->remote_count = count_workers(import, pool, can_join);
+    buffer snapshot = {0};
+    bool done = (!can_join || db->driver->share_snapshot(db, &snapshot, err)) &&
+                buffer_text(&snapshot, err) != NULL &&
+                remote_job_open(&self.job, import->run, count, err) &&
+                run_workers(&self, db, (const char *)snapshot.data, err);
+    for (size_t i = 0; done && i < count; i++)
+        done = take_result(&self, remote_job_result(&self.job, i), err);
+    if (done && target->direct.files == NULL) {
+        import->run->progress->bytes -= self.job.bytes;
+        task_plan replays = {count < MOST_REPLAYS ? count : MOST_REPLAYS, replay, NULL, &self};
+        done = engine_run(import->run->job, &replays, err);
+    }
+    remote_job_close(&self.job);
+    buffer_free(&snapshot);
+    return done;
+}

@@ -1,0 +1,128 @@
+#include "transfer/settings/settings.h"
+
+#include "base/lines.h"
+#include "fs/credentials.h"
+#include "fs/fs.h"
+#include "transfer/settings/java_text.h"
+
+#define SMALL_FILE_LIMIT ((size_t)1 << 20)
+
+static bool take_extra(const text_list *extra, db_login *login, error *err)
+{
+    for (size_t i = 0; i < extra->count; i++) {
+        if (!text_list_add(&login->extra, &login->memory, slice_of(extra->items[i]), err))
+            return false;
+    }
+    for (size_t i = login->extra.count; i-- > 0;) {
+        const char *argument = login->extra.items[i];
+        if (text_starts_with(argument, "--schema="))
+            login->schema = argument + strlen("--schema=");
+        else if (strcmp(argument, "--schema") == 0 && i + 1 == extra->count)
+            return error_set(err, "--schema needs a value");
+        else if (strcmp(argument, "--schema") == 0)
+            login->schema = login->extra.items[i + 1];
+    }
+    return true;
+}
+
+static bool parse_login(const options *given, db_login *login, error *err)
+{
+    static const option_id sources[] = {OPTION_PASSWORD, OPTION_ASK_PASSWORD, OPTION_PASSWORD_FILE,
+                                        OPTION_PASSWORD_ALIAS};
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        for (size_t j = i + 1 + (i == 0); j < COUNT_OF(sources); j++) {
+            if (!options_exclude(given, sources[i], sources[j], err))
+                return false;
+        }
+    }
+    return options_require(given, OPTION_CONNECT, err) &&
+           db_login_parse(login, option_text(given, OPTION_CONNECT), err) &&
+           take_extra(&given->extra, login, err);
+}
+
+bool settings_check_login(const run *this_run, error *err)
+{
+    db_login login = {0};
+    context quiet = {.config = this_run->job->config};
+    bool done = parse_login(this_run->options, &login, err) &&
+                login.driver->check_login(&login, &quiet, err);
+    db_login_free(&login);
+    return done;
+}
+
+static bool take_parameter(void *login, slice name, slice value, error *err)
+{
+    return db_login_add_parameter(login, name, value, err);
+}
+
+static bool read_parameter_file(const char *path, db_login *login, error *err)
+{
+    buffer text = {0};
+    bool done =
+        path == NULL || (read_local_file(path, SMALL_FILE_LIMIT, &text, err) &&
+                         java_read_properties(buffer_slice(&text), take_parameter, login, err));
+    buffer_free(&text);
+    return done;
+}
+
+static bool fetch_password(const run *this_run, buffer *password, error *err)
+{
+    const char *file = option_text(this_run->options, OPTION_PASSWORD_FILE);
+    const char *alias = option_text(this_run->options, OPTION_PASSWORD_ALIAS);
+    bool found = false;
+    if (file != NULL)
+        return fs_read_file(this_run->job, file, SMALL_FILE_LIMIT, password, err) ||
+               error_context(err, "reading the password file");
+    if (alias == NULL)
+        return this_run->ask_password != NULL
+                   ? this_run->ask_password(this_run->job->listener, "Enter password: ", password,
+                                            err)
+                   : error_set(err, "there is nobody to ask for the password of -P");
+    if (!credential_find(this_run->job, alias, password, &found, err) || found)
+        return found;
+    error_set(err, "no credential store has the alias %s", alias);
+    return error_hint(err, "name the store with -Dhadoop.security.credential.provider.path=URL");
+}
+
+static bool find_password(const run *this_run, db_login *login, error *err)
+{
+    const options *given = this_run->options;
+    const char *stated = option_text(given, OPTION_PASSWORD);
+    if (!option_given(given, OPTION_ASK_PASSWORD) && !option_given(given, OPTION_PASSWORD_FILE) &&
+        !option_given(given, OPTION_PASSWORD_ALIAS))
+        return stated == NULL ||
+               (login->password = arena_copy(&login->memory, slice_of(stated), err)) != NULL;
+    buffer password = {0};
+    bool done = fetch_password(this_run, &password, err);
+    cursor lines = lines_over(buffer_slice(&password));
+    done = done && (login->password = arena_copy(&login->memory, lines_next(&lines), err)) != NULL;
+    if (password.data != NULL)
+        explicit_bzero(password.data, password.length);
+    buffer_free(&password);
+    return done;
+}
+
+bool settings_login(const run *this_run, db_login *login, error *err)
+{
+    const options *given = this_run->options;
+    const char *user = option_text(given, OPTION_USERNAME);
+    if (!parse_login(given, login, err) ||
+        !read_parameter_file(option_text(given, OPTION_CONNECTION_PARAM_FILE), login, err) ||
+        !login->driver->check_login(login, this_run->job, err) ||
+        !find_password(this_run, login, err) ||
+        (user != NULL && (login->user = arena_copy(&login->memory, slice_of(user), err)) == NULL))
+        return false;
+    if (login->user == NULL)
+        login->user = db_parameter(login, "user");
+    if (login->password == NULL)
+        login->password = db_parameter(login, "password");
+    return true;
+}
+
+bool settings_connect(const run *this_run, db_access access, db_login *login, db_connection **db,
+                      error *err)
+{
+    *db = NULL;
+    return settings_login(this_run, login, err) &&
+           db_connect(login, access, this_run->job, db, err);
+}

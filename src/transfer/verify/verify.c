@@ -1,0 +1,249 @@
+/* The table is read as its import would read it, but into a tally in place of files. */
+#include "transfer/verify/verify.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "format/names.h"
+#include "transfer/hive/request.h"
+#include "transfer/hive/source.h"
+#include "transfer/hooks.h"
+#include "transfer/import/import.h"
+#include "transfer/settings/settings.h"
+#include "transfer/verify/tally.h"
+
+typedef struct {
+    destination base;
+    table_import import;
+    dataset files;
+    bool in_hive;
+    tally *sides;
+    uint64_t file_rows;
+} verification;
+
+typedef struct {
+    part base;
+    tally *sides;
+} table_part;
+
+static bool part_append(part *self, const batch *rows, error *err)
+{
+    return tally_add(((table_part *)self)->sides, rows, NULL, err);
+}
+
+static bool part_finish(part *self, error *err)
+{
+    (void)self;
+    (void)err;
+    return true;
+}
+
+static void part_release(part *self)
+{
+    free(self);
+}
+
+static bool open_part(destination *base, unsigned number, unsigned count, const losses *policy,
+                      part **opened, error *err)
+{
+    static const part_functions functions = {part_append, part_finish, part_release};
+    (void)number;
+    (void)count;
+    (void)policy;
+    table_part *made = malloc(sizeof *made);
+    if (made == NULL)
+        return error_memory(err);
+    *made = (table_part){{&functions}, ((verification *)base)->sides};
+    *opened = &made->base;
+    return true;
+}
+
+static bool change_nothing(destination *base, error *err)
+{
+    (void)base;
+    (void)err;
+    return true;
+}
+
+static void release_columns(destination *base)
+{
+    schema_free(&base->columns);
+}
+
+/* Values are compared in the types that the files hold. */
+static bool take_stored_types(verification *self, const schema *stored, error *err)
+{
+    schema *columns = &self->base.columns;
+    size_t *sources = arena_array(&columns->memory, columns->count, sizeof *sources, err);
+    if (sources == NULL)
+        return false;
+    names_match(columns, stored, sources);
+    for (size_t i = 0; i < columns->count; i++) {
+        field *each = &columns->fields[i];
+        if (sources[i] == NO_COLUMN)
+            continue;
+        const field *found = &stored->fields[sources[i]];
+        *each =
+            (field){each->name, found->type, found->precision, found->scale, .jdbc = each->jdbc};
+    }
+    if (stored->count > columns->count)
+        log_warning(self->import.run->job, "only %zu of the files' %zu columns are compared",
+                    columns->count, stored->count);
+    return true;
+}
+
+static bool find_hive_files(verification *self, error *err)
+{
+    const run *this_run = self->import.run;
+    options *given = this_run->options;
+    hive_request request;
+    if (option_given(given, OPTION_HIVE_IMPORT) && !option_given(given, OPTION_HIVE_TABLE) &&
+        !options_set(given, OPTION_HIVE_TABLE, self->import.rows.table_name, err))
+        return false;
+    if (hive_request_read(this_run, NULL, &request, err))
+        self->base.label = arena_format(&given->memory, err, "Hive table %s", request.label);
+    return self->base.label != NULL && hive_source_open(this_run, &self->files, err);
+}
+
+static bool find_files(verification *self, const format **kind, error *err)
+{
+    const run *this_run = self->import.run;
+    format_options chosen;
+    if (!settings_format(this_run, kind, &chosen, err) ||
+        !settings_input_layout(this_run, &chosen.text, err))
+        return false;
+    self->files.options = chosen;
+    if (self->in_hive)
+        return find_hive_files(self, err);
+    self->base.label = folder_destination_path(this_run, &self->import.rows, err);
+    return self->base.label != NULL && dataset_open(&self->files, &chosen, self->base.label, err);
+}
+
+static bool choose_types(verification *self, const format *kind, const dataset_shape *shape,
+                         error *err)
+{
+    if (self->in_hive && self->files.count > 0)
+        return take_stored_types(self, self->files.files[0].stored, err);
+    if (kind->has_schema)
+        return take_stored_types(self, &shape->columns, err);
+    format_options chosen = self->files.options;
+    chosen.codec = kind->default_codec;
+    self->base.keeps_misfits = kind->keeps_misfits;
+    self->base.is_text = self->base.takes_any_type = kind->magic == NULL;
+    return kind->adapt(&chosen, &self->base.columns, err);
+}
+
+static bool open_destination(void *state, const schema *columns, destination **opened, error *err)
+{
+    static const destination_functions functions = {change_nothing, open_part, change_nothing,
+                                                    release_columns};
+    verification *self = state;
+    const format *kind;
+    dataset_shape shape = {0};
+    self->base.functions = &functions;
+    *opened = &self->base;
+    bool done = find_files(self, &kind, err) && dataset_describe(&self->files, &shape, err) &&
+                schema_copy(&self->base.columns, columns, err) &&
+                choose_types(self, shape.format != NULL ? shape.format : kind, &shape, err);
+    for (size_t i = 0; i < self->base.columns.count; i++)
+        self->base.columns.fields[i].required = false;
+    schema_free(&shape.columns);
+    return done;
+}
+
+static bool open_tally(verification *self, error *err)
+{
+    schema *columns = &self->base.columns;
+    const text_list *key = &self->import.rows.table.key;
+    bool *in_key = arena_array(&columns->memory, columns->count, sizeof *in_key, err);
+    if (in_key == NULL)
+        return false;
+    bool has_key = key->count > 0;
+    for (size_t i = 0; has_key && i < key->count; i++) {
+        size_t index = schema_find(&self->import.shaped, key->items[i]);
+        has_key = index != NO_COLUMN;
+        if (has_key)
+            in_key[index] = true;
+    }
+    bool replaces = self->base.is_text || self->in_hive;
+    tally_plan plan = {columns, self->import.is_numbered, has_key ? in_key : NULL, &self->files,
+                       replaces ? self->files.options.text.hive_replacement : NULL};
+    return tally_open(&plan, &self->sides, err);
+}
+
+static bool read_files(verification *self, error *err)
+{
+    dataset_request request = {.wanted = &self->base.columns,
+                               .keep_misfits = self->base.keeps_misfits,
+                               .quiet = self->file_rows > 0};
+    dataset_reader *from = NULL;
+    const batch *rows;
+    self->file_rows = 0;
+    bool done = dataset_reader_open(&self->files, &request, &from, err);
+    while (done && (done = dataset_next(from, &rows, err)) && rows != NULL) {
+        self->file_rows += rows->length;
+        done = tally_add(self->sides, rows, from, err);
+    }
+    dataset_reader_free(from);
+    return done;
+}
+
+static bool name_differences(verification *self, const connection_pool *pool, error *err)
+{
+    const run *this_run = self->import.run;
+    uint64_t table_rows = self->import.rows_read;
+    buffer text = {0};
+    this_run->progress->total_rows = 2 * table_rows;
+    if (!tally_begin_second_pass(self->sides, err) || !read_files(self, err) ||
+        !import_copy(&self->import, pool->all, pool->count, err))
+        return false;
+    tally_describe(self->sides, &text);
+    bool done = output_drain(this_run->results, &text, err);
+    buffer_free(&text);
+    return done &&
+           error_set(err, "%s (%" PRIu64 " rows) differs from %s (%" PRIu64 " rows)",
+                     self->base.label, self->file_rows, self->import.rows.label, table_rows);
+}
+
+static bool compare(verification *self, connection_pool *pool, error *err)
+{
+    table_import *import = &self->import;
+    const selection *rows = &import->rows;
+    pool->snapshot = SNAPSHOT_SHARED;
+    if (!open_tally(self, err) || !read_files(self, err) ||
+        !pool_begin_read(pool, import->plan.connections, &rows->table, rows->query == NULL, true,
+                         err) ||
+        !import_count(import, pool->all[0], err) ||
+        !import_copy(import, pool->all, pool->count, err) ||
+        !import_commit(import, pool->all[0], err) ||
+        !run_report(import->run, "rows", json_integer((json_int_t)import->rows_read), err) ||
+        !run_report(import->run, "file_rows", json_integer((json_int_t)self->file_rows), err))
+        return false;
+    if (import->rows_read != self->file_rows || !tally_is_even(self->sides))
+        return name_differences(self, pool, err);
+    return run_print(import->run, err, "%s equals %s: %" PRIu64 " rows.\n", self->base.label,
+                     rows->label, self->file_rows);
+}
+
+static bool verify_over(connection_pool *pool, void *state, error *err)
+{
+    (void)state;
+    run reading = *pool->run;
+    verification self = {.import.run = &reading, .in_hive = import_goes_to_hive(reading.options)};
+    ladle_hooks hooks = {.state = &self, .open_destination = open_destination};
+    reading.hooks = &hooks;
+    bool done = selection_open(&reading, pool->all[0], option_text(reading.options, OPTION_TABLE),
+                               &self.import.rows, err) &&
+                import_prepare(&self.import, pool->all[0], err) && compare(&self, pool, err);
+    tally_free(self.sides);
+    dataset_free(&self.files);
+    import_free(&self.import);
+    return done;
+}
+
+bool verify_import(const run *this_run, error *err)
+{
+    /* It would have a file written. */
+    return options_set(this_run->options, OPTION_BINDIR, NULL, err) &&
+           pool_run(this_run, DB_READ_ONLY, verify_over, NULL, err);
+}
