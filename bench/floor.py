@@ -8,16 +8,20 @@ from support.servers import Server
 
 def shares(server: Server, table: str, count: int) -> list[str]:
     """Queries for equal shares of a table: by key, or on PostgreSQL by pages, which is faster."""
-    if server.scheme == "mysql":
-        size, condition = f"select max(id) from {table}", "id >= {} and id < {}"
-    else:
-        size = f"select pg_relation_size('{table}') / 8192"
-        condition = "ctid >= '({},0)' and ctid < '({},0)'"
+    everything = f"select * from {table}"
     if count == 1:
-        return [f"select * from {table}"]
-    end = int(server.sql(size)) + 1
-    cuts = [end * i // count for i in range(count + 1)]
-    return [f"select * from {table} where {condition.format(*pair)}" for pair in pairwise(cuts)]
+        return [everything]
+    if server.scheme == "postgresql" and not table.startswith("blobs"):  # those lie out of line
+        pages = int(server.sql(f"select pg_relation_size('{table}') / 8192"))
+        key, cuts = "ctid", [f"'({pages * i // count},0)'" for i in range(1, count)]
+    else:
+        rows = int(server.sql(f"select count(*) from {table}"))
+        nth = f"select id from {table} order by id limit 1 offset "
+        found = (server.sql(nth + str(rows * i // count)).strip() for i in range(1, count))
+        key, cuts = "id", [each if each.isdigit() else f"'{each}'" for each in found]
+    between = [f"{key} >= {low} and {key} < {high}" for low, high in pairwise(cuts)]
+    conditions = [f"{key} < {cuts[0]}", *between, f"{key} >= {cuts[-1]}"]
+    return [f"{everything} where {condition}" for condition in conditions]
 
 
 def floor(bench: Bench, server: Server, table: str, connections: int) -> Contender:

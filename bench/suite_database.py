@@ -9,7 +9,7 @@ ROWS = 1000
 
 
 def run_on(bench: Bench, name: str, server: Server) -> None:
-    first = bench.table(server, "narrow", ROWS)
+    first = bench.table(server, "even", ROWS)
     mysql = server.scheme == "mysql"
     like = f"like {first}" if mysql else f"(like {first} including all)"
     copies = (

@@ -21,7 +21,7 @@ class Trial:
     def __init__(self, bench: Bench, server: Server, rows: int) -> None:
         self.bench, self.server, self.rows = bench, server, rows
         self.mysql = server.scheme == "mysql"
-        self.source = bench.table(server, "narrow", rows)
+        self.source = bench.table(server, "even", rows)
         like = f"like {self.source}" if self.mysql else f"(like {self.source} including all)"
         server.sql(f"drop table if exists loaded; create table loaded {like}")
 

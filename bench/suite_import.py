@@ -10,7 +10,7 @@ from floor import floor, shares
 from harness import LADLE, Bench, Contender, folder_bytes
 from support.servers import Server, program
 
-ROWS = {"lineitem": 3_000_000, "wide": 500_000, "prose": 200_000}
+ROWS = {"lineitem": 3_000_000, "wide": 200_000, "prose": 200_000}
 FORMATS = {"text": ["--fields-terminated-by", "\\t"], "parquet": ["--as-parquetfile"]}
 
 

@@ -3,14 +3,11 @@
 import shutil
 import sys
 from pathlib import Path
-from types import SimpleNamespace
-from typing import cast
 
 import duckdb
 
 import shapes
 from harness import LADLE, Bench, Contender
-from support.servers import Server
 
 PEER = """
 import os, duckdb
@@ -23,9 +20,8 @@ duckdb.sql('''
 
 def make(path: Path, counter: str) -> None:
     """Rows of lineitem for a query's `id`, with values that follow from its `n`."""
-    columns = shapes.lineitem(cast(Server, SimpleNamespace(scheme="postgresql")))
-    values = ", ".join(f"cast({value} as {kind}) as {name}" for name, kind, value in columns)
     path.parent.mkdir(exist_ok=True)
+    values = ", ".join(f"cast({v} as {k}) as {name}" for name, k, v in shapes.SHAPES["lineitem"][1:])
     duckdb.sql(f"copy (select id, {values} from ({counter})) to '{path}'")
 
 
