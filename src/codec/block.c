@@ -1,6 +1,7 @@
 /* Single blocks, whose lengths the file around them keeps. */
 #include <brotli/decode.h>
 #include <bzlib.h>
+#include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
 #include <lz4.h>
 #include <snappy-c.h>
@@ -8,7 +9,6 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#include "codec/deflate.h"
 #include "codec/filters.h"
 #include "codec/lzo.h"
 #include "codec/snappy.h"
@@ -20,12 +20,11 @@
 /* Each state is made when it is first needed. */
 struct block_codec {
     codec kind;
-    deflater *deflater;
     struct libdeflate_decompressor *inflater;
     ZSTD_CCtx *zstd_packer;
     ZSTD_DCtx *zstd_unpacker;
     lzo lzo;
-    void *work;
+    void *work; /* for ISA-L or LZO */
 };
 
 typedef enum { UNPACKED, NEEDS_ROOM, DAMAGED, NO_MEMORY } outcome;
@@ -48,7 +47,6 @@ void block_codec_free(block_codec *self)
 {
     if (self == NULL)
         return;
-    free(self->deflater);
     libdeflate_free_decompressor(self->inflater);
     ZSTD_freeCCtx(self->zstd_packer);
     ZSTD_freeDCtx(self->zstd_unpacker);
@@ -57,15 +55,25 @@ void block_codec_free(block_codec *self)
     free(self);
 }
 
-static bool pack_deflate(block_codec *self, slice plain, buffer *into, error *err)
+static bool pack_deflate(block_codec *self, slice plain, uint8_t *room, size_t *length)
 {
-    if (self->deflater == NULL)
-        self->deflater = deflater_new(self->kind == CODEC_GZIP ? DEFLATE_GZIP : DEFLATE_RAW);
-    if (self->deflater == NULL)
-        return error_memory(err);
-    deflater_write(self->deflater, plain, into);
-    deflater_finish(self->deflater, into);
-    return buffer_check(into, err);
+    struct isal_zstream *stream = self->work;
+    if (stream == NULL)
+        stream = self->work = malloc(sizeof *stream + ISAL_DEF_LVL1_DEFAULT);
+    if (stream == NULL)
+        return false;
+    isal_deflate_stateless_init(stream);
+    stream->level = DEFLATE_LEVEL;
+    stream->level_buf = (uint8_t *)(stream + 1);
+    stream->level_buf_size = ISAL_DEF_LVL1_DEFAULT;
+    stream->gzip_flag = self->kind == CODEC_GZIP ? IGZIP_GZIP : IGZIP_DEFLATE;
+    stream->next_in = (uint8_t *)plain.data;
+    stream->avail_in = (uint32_t)plain.length;
+    stream->next_out = room;
+    stream->avail_out = (uint32_t)*length;
+    bool done = isal_deflate_stateless(stream) == COMP_OK;
+    *length = stream->total_out;
+    return done;
 }
 
 static bool pack_bzip2(slice plain, uint8_t *room, size_t *length)
@@ -84,6 +92,9 @@ static bool pack(block_codec *self, slice plain, uint8_t *room, size_t *length)
     case CODEC_NONE:
         memcpy(room, from, *length = plain.length);
         return true;
+    case CODEC_GZIP:
+    case CODEC_DEFLATE:
+        return pack_deflate(self, plain, room, length);
     case CODEC_BZIP2:
         return pack_bzip2(plain, room, length);
     case CODEC_ZSTD:
@@ -109,8 +120,6 @@ bool block_compress(block_codec *self, slice plain, buffer *into, error *err)
 {
     if (plain.length > BLOCK_MAX_BYTES)
         return error_set(err, "%zu bytes are too many to compress at once", plain.length);
-    if (self->kind == CODEC_GZIP || self->kind == CODEC_DEFLATE)
-        return pack_deflate(self, plain, into, err);
     if (plain.length == 0)
         plain = slice_of("");
     size_t length = plain.length + plain.length / 6 + 1024; /* the worst of all codecs */

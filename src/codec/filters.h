@@ -6,6 +6,8 @@
 #define LZOP_MARK "\x89LZO\0\r\n\x1a\n"
 #define LZOP_MARK_BYTES 9
 
+/* On tables, the higher levels of ISA-L save 1 to 4% of the size for 10 to 100% more time. */
+#define DEFLATE_LEVEL 1
 #define ZSTD_LEVEL 1
 
 /* Codecs whose libraries take a stream piece by piece: gzip, deflate, bzip2 and zstd. */

@@ -4,11 +4,10 @@
 #include <stdlib.h>
 #include <zstd.h>
 
-#include "codec/deflate.h"
 #include "codec/filters.h"
 #include "codec/window.h"
 
-#define OUTPUT_BYTES ((size_t)384 << 10)
+#define OUTPUT_BYTES ((size_t)256 << 10)
 #define STEP_MAX_BYTES ((size_t)1 << 30) /* some libraries count in 32 bits */
 
 /* One call of a library, which moves both ranges on. */
@@ -22,8 +21,8 @@ typedef struct {
 
 typedef union {
     struct {
-        deflater *packer;
-        buffer packed;
+        struct isal_zstream stream;
+        uint8_t work[ISAL_DEF_LVL1_DEFAULT];
     } deflate;
     struct inflate_state inflate;
     bz_stream bzip2;
@@ -52,34 +51,27 @@ static void stop_nothing(engine_state *state)
 
 static bool deflate_start(engine_state *state, codec kind)
 {
-    state->deflate.packer = deflater_new(kind == CODEC_GZIP ? DEFLATE_GZIP : DEFLATE_ZLIB);
-    return state->deflate.packer != NULL;
-}
-
-/* Makes one block at most, for which there is always room. */
-static bool deflate_run(engine_state *state, step *work)
-{
-    buffer *packed = &state->deflate.packed;
-    size_t taken =
-        work->from.length < DEFLATE_BLOCK_BYTES ? work->from.length : DEFLATE_BLOCK_BYTES;
-    packed->length = 0;
-    if (work->last)
-        deflater_finish(state->deflate.packer, packed);
-    else
-        deflater_write(state->deflate.packer, (slice){work->from.data, taken}, packed);
-    if (packed->failed || packed->length > work->room)
-        return false;
-    if (packed->length > 0)
-        memcpy(work->to, packed->data, packed->length);
-    step_leave(work, work->from.length - taken, work->room - packed->length);
-    work->ended = work->last;
+    struct isal_zstream *stream = &state->deflate.stream;
+    isal_deflate_init(stream);
+    stream->level = DEFLATE_LEVEL;
+    stream->level_buf = state->deflate.work;
+    stream->level_buf_size = sizeof state->deflate.work;
+    stream->gzip_flag = kind == CODEC_GZIP ? IGZIP_GZIP : IGZIP_ZLIB;
     return true;
 }
 
-static void deflate_stop(engine_state *state)
+static bool deflate_run(engine_state *state, step *work)
 {
-    free(state->deflate.packer);
-    buffer_free(&state->deflate.packed);
+    struct isal_zstream *stream = &state->deflate.stream;
+    stream->next_in = (uint8_t *)work->from.data;
+    stream->avail_in = (uint32_t)work->from.length;
+    stream->next_out = work->to;
+    stream->avail_out = (uint32_t)work->room;
+    stream->end_of_stream = work->last;
+    bool done = isal_deflate(stream) == COMP_OK;
+    step_leave(work, stream->avail_in, stream->avail_out);
+    work->ended = stream->internal_state.state == ZSTATE_END;
+    return done;
 }
 
 static bool inflate_start(engine_state *state, codec kind)
@@ -203,7 +195,7 @@ static void zstd_unpack_stop(engine_state *state)
 static const engine *engine_for(codec kind, bool packing, error *err)
 {
     static const engine deflate[] = {{inflate_start, inflate_run, stop_nothing},
-                                     {deflate_start, deflate_run, deflate_stop}};
+                                     {deflate_start, deflate_run, stop_nothing}};
     static const engine bzip2[] = {{bzip2_unpack_start, bzip2_unpack, bzip2_unpack_stop},
                                    {bzip2_pack_start, bzip2_pack, bzip2_pack_stop}};
     static const engine zstd[] = {{zstd_unpack_start, zstd_unpack, zstd_unpack_stop},
@@ -235,7 +227,7 @@ static bool push(stepped_output *self, slice bytes, bool last, error *err)
         if (!self->engine->run(self->state, &work))
             return error_set(err, "cannot compress with %s", codec_name(self->kind));
         self->filled = OUTPUT_BYTES - work.room;
-        if (work.room < 2 * DEFLATE_BLOCK_BYTES || work.ended) {
+        if (work.room == 0 || work.ended) {
             if (!output_write(self->under, (slice){self->packed, self->filled}, err))
                 return false;
             self->filled = 0;

@@ -109,49 +109,6 @@ static void blocks_come_back_within_their_limit(void **state)
     buffer_free(&packed);
 }
 
-/* Copies from any distance among bytes of ever rarer values, which need the longest codes. */
-static buffer tangle(uint64_t seed, size_t length)
-{
-    buffer bytes = {0};
-    uint64_t copy_share = next_random(&seed) % 40, longest = 1 + next_random(&seed) % 600;
-    while (bytes.length < length) {
-        uint64_t value = next_random(&seed), distance = 1 + ((value >> 8) % 40000 >> (value >> 60));
-        if (value % 256 >= copy_share || distance > bytes.length) {
-            int rarity = __builtin_ctzll(next_random(&seed) | UINT64_C(1) << 40);
-            buffer_append_byte(&bytes, (uint8_t)(rarity * 7 + (longest % 2 == 0 ? value % 7 : 0)));
-            continue;
-        }
-        for (uint64_t left = (value >> 32) % longest; left > 0; left--)
-            buffer_append_byte(&bytes, bytes.data[bytes.length - distance]);
-    }
-    bytes.length = length;
-    return bytes;
-}
-
-/* Deflate is written by Ladle, and read by libdeflate as a block and by ISA-L as a stream. */
-static void the_libraries_read_our_deflate(void **state)
-{
-    (void)state;
-    error err;
-    block_codec *blocks;
-    buffer packed = {0}, back = {0};
-    assert_done(block_codec_open(CODEC_GZIP, &blocks, &err));
-    for (uint64_t seed = 0; seed < 300; seed++) {
-        size_t length = seed < 150 ? seed : seed % 5 * 32768 + 32768 + seed % 15 - 7;
-        buffer plain = tangle(seed, length);
-        packed.length = back.length = 0;
-        assert_done(block_compress(blocks, buffer_slice(&plain), &packed, &err));
-        assert_done(block_decompress(blocks, buffer_slice(&packed), length, &back, &err));
-        assert_true(slice_equal(buffer_slice(&plain), buffer_slice(&back)));
-        assert_done(read_stream(CODEC_GZIP, buffer_slice(&packed), &back, &err));
-        assert_true(slice_equal(buffer_slice(&plain), buffer_slice(&back)));
-        buffer_free(&plain);
-    }
-    block_codec_free(blocks);
-    buffer_free(&packed);
-    buffer_free(&back);
-}
-
 static void codecs_are_found_by_any_of_their_names(void **state)
 {
     (void)state;
@@ -175,7 +132,6 @@ int main(void)
         cmocka_unit_test(joined_streams_read_as_one),
         cmocka_unit_test(a_stream_cut_anywhere_is_an_error),
         cmocka_unit_test(blocks_come_back_within_their_limit),
-        cmocka_unit_test(the_libraries_read_our_deflate),
         cmocka_unit_test(codecs_are_found_by_any_of_their_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
