@@ -3,6 +3,8 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
+#include "base/array.h"
+
 struct arena_block {
     struct arena_block *next;
     alignas(max_align_t) char data[];
@@ -59,15 +61,10 @@ void arena_free(arena *memory)
 
 bool text_list_add(text_list *list, arena *memory, slice text, error *err)
 {
-    /* The capacity is the next power of two. */
-    if ((list->count & (list->count - 1)) == 0) {
-        const char **items = arena_array(memory, list->count * 2 + 1, sizeof *items, err);
-        if (items == NULL)
-            return false;
-        for (size_t i = 0; i < list->count; i++)
-            items[i] = list->items[i];
-        list->items = items;
-    }
+    const char **items = array_grow(memory, list->items, list->count, sizeof *items, err);
+    if (items == NULL)
+        return false;
+    list->items = items;
     const char *copy = arena_copy(memory, text, err);
     if (copy != NULL)
         list->items[list->count++] = copy;
@@ -93,4 +90,15 @@ bool text_list_has(const text_list *list, const char *text)
             return true;
     }
     return false;
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void text_list_sort(text_list *list)
+{
+    if (list->count > 1)
+        qsort(list->items, list->count, sizeof *list->items, compare_texts);
 }

@@ -32,3 +32,6 @@ bool text_list_add(text_list *list, arena *memory, slice text, error *err);
 bool text_list_split(text_list *list, arena *memory, const char *text, char separator, error *err);
 
 bool text_list_has(const text_list *list, const char *text);
+
+/* Orders as strcmp does. */
+void text_list_sort(text_list *list);

@@ -28,6 +28,26 @@ double clock_seconds(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
+int64_t clock_milliseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+bool condition_wait(pthread_cond_t *condition, pthread_mutex_t *lock, double seconds)
+{
+    double end = clock_seconds() + seconds;
+    struct timespec until = {(time_t)end, (long)(fmod(end, 1) * 1e9)};
+    return pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &until) == 0;
+}
+
+double back_off_seconds(double first, double longest, int64_t failures)
+{
+    double chance = fmod(clock_seconds() * 1e5, 0.5);
+    return fmin(longest, ldexp(first, (int)(failures < 30 ? failures : 30))) * (0.5 + chance);
+}
+
 bool context_sleep(const context *job, double seconds, error *err)
 {
     double end = clock_seconds() + seconds;

@@ -1,7 +1,9 @@
 /* What all parts of one job share: its properties, its log and its cancellation. */
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
@@ -30,5 +32,16 @@ static inline bool context_continues(const context *job, error *err)
 /* Sleeps, unless or until the job is cancelled. */
 bool context_sleep(const context *job, double seconds, error *err);
 
+/* How long to pause after that many earlier failures: twice as long each time from `first` up to
+ * `longest`, less a random part of up to half, so that those who failed together come back apart.
+ */
+double back_off_seconds(double first, double longest, int64_t failures);
+
 /* Seconds on a clock that never jumps. */
 double clock_seconds(void);
+
+/* Milliseconds since 1970. */
+int64_t clock_milliseconds(void);
+
+/* Waits, with the lock held, for a signal or for that long. Returns false if the time ran out. */
+bool condition_wait(pthread_cond_t *condition, pthread_mutex_t *lock, double seconds);

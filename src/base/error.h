@@ -12,8 +12,9 @@ typedef enum {
     ERROR_NOT_FOUND,
     ERROR_EXISTS,
     ERROR_CANCELLED,
-    ERROR_BUSY,  /* the other side has no room for us now */
-    ERROR_VALUE, /* about the value in `row` and `column` of the batch at hand */
+    ERROR_BUSY,    /* the other side has no room for us now */
+    ERROR_PASSING, /* a server or a link failed midway, and the whole job may be tried again */
+    ERROR_VALUE,   /* about the value in `row` and `column` of the batch at hand */
 } error_kind;
 
 typedef struct error {

@@ -1,1 +1,1 @@
-ladle_needs(jansson libxxhash)
+ladle_needs(expat jansson libcrypto libxxhash)

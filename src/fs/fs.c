@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "base/config.h"
 #include "plugins/fs_driver.h"
 
@@ -24,16 +25,11 @@ static const struct {
 
 bool fs_listing_add(fs_listing *listing, const fs_entry *entry, error *err)
 {
-    size_t count = listing->count;
-    if ((count & (count - 1)) == 0) {
-        fs_entry *grown =
-            arena_array(&listing->memory, count > 0 ? count * 2 : 1, sizeof *grown, err);
-        if (grown == NULL)
-            return false;
-        if (count > 0)
-            memcpy(grown, listing->entries, count * sizeof *grown);
-        listing->entries = grown;
-    }
+    fs_entry *grown =
+        array_grow(&listing->memory, listing->entries, listing->count, sizeof *grown, err);
+    if (grown == NULL)
+        return false;
+    listing->entries = grown;
     fs_entry copy = *entry;
     copy.name = arena_copy(&listing->memory, slice_of(entry->name), err);
     if (copy.name != NULL)

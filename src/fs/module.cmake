@@ -1,1 +1,1 @@
-ladle_needs(expat libcrypto) # expat is for base/config_xml.c
+ladle_needs(libcrypto)

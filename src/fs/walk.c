@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "base/percent.h"
 
 #define DEPTH_LIMIT 32 /* below the 40 links that Linux follows, so that a loop is reported */
@@ -38,13 +39,10 @@ static bool add_partition(arena *memory, slice name, found_file *folder, error *
 
 static bool add_file(found_files *found, found_file file, const fs_entry *entry, error *err)
 {
-    size_t count = found->count;
-    if ((count & (count - 1)) == 0) {
-        found_file *grown = reallocarray(found->files, count > 0 ? count * 2 : 1, sizeof *grown);
-        if (grown == NULL)
-            return error_memory(err);
-        found->files = grown;
-    }
+    found_file *grown = array_grow(NULL, found->files, found->count, sizeof *grown, err);
+    if (grown == NULL)
+        return false;
+    found->files = grown;
     file.size = entry->size;
     file.modified = entry->modified;
     found->files[found->count++] = file;

@@ -1,11 +1,11 @@
 /* RFC 2831, with 3DES for privacy: the cipher that every Java server offers. */
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
-#include <openssl/rand.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/cursor.h"
+#include "base/hex.h"
+#include "base/random.h"
 #include "net/sasl.h"
 
 enum { HASH = 16, HASH_TEXT = 2 * HASH + 1, MAC = 10, TRAILER = 6, DES_BLOCK = 8 };
@@ -87,8 +87,7 @@ static bool hash(uint8_t *result, const uint8_t *start, error *err, const char *
 
 static char *spell_hash(const uint8_t *bytes, char *text)
 {
-    for (size_t i = 0; i < HASH; i++)
-        snprintf(text + 2 * i, 3, "%02x", bytes[i]);
+    *hex_put(text, (slice){bytes, HASH}) = '\0';
     return text;
 }
 
@@ -177,8 +176,8 @@ static bool respond(digest_client *self, const directives *terms, buffer *respon
     session with = {.nonce = terms->nonce};
     uint8_t bytes[HASH];
     char ours[HASH_TEXT];
-    if (RAND_bytes(bytes, sizeof bytes) != 1)
-        return error_set(err, "no random bytes are to be had");
+    if (!random_fill(bytes, sizeof bytes, err))
+        return false;
     spell_hash(bytes, with.client_nonce);
     if (!accept_terms(self, terms, err) ||
         !hash(bytes, NULL, err, "%s:%s:%s", self->user, terms->realm, self->password) ||

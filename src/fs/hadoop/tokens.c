@@ -1,10 +1,10 @@
 #include "fs/hadoop/tokens.h"
 
 #include <netdb.h>
-#include <openssl/evp.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/base64.h"
 #include "base/config.h"
 #include "base/stream.h"
 #include "base/vint.h"
@@ -142,14 +142,6 @@ const char *hadoop_token_owner(const Pb__Token *token, arena *memory, error *err
     return NULL;
 }
 
-const char *hadoop_base64(slice bytes, arena *memory, error *err)
-{
-    uint8_t *text = arena_array(memory, bytes.length / 3 + 2, 4, err);
-    if (text != NULL)
-        EVP_EncodeBlock(text, bytes.data, (int)bytes.length);
-    return (const char *)text;
-}
-
 const char *hadoop_token_for_url(const Pb__Token *token, arena *memory, error *err)
 {
     buffer bytes = {0};
@@ -159,7 +151,7 @@ const char *hadoop_token_for_url(const Pb__Token *token, arena *memory, error *e
     append_bytes(&bytes, slice_of(token->service));
     char *text = NULL;
     if (buffer_check(&bytes, err))
-        text = (char *)hadoop_base64(buffer_slice(&bytes), memory, err);
+        text = base64_encode(memory, buffer_slice(&bytes), err);
     buffer_free(&bytes);
     for (char *at = text; at != NULL && *at != '\0'; at++)
         *at = *at == '+' ? '-' : *at == '/' ? '_' : *at == '=' ? '\0' : *at;

@@ -17,5 +17,3 @@ const char *hadoop_token_owner(const Pb__Token *token, arena *memory, error *err
 
 /* The token as WebHDFS takes it in a URL. */
 const char *hadoop_token_for_url(const Pb__Token *token, arena *memory, error *err);
-
-const char *hadoop_base64(slice bytes, arena *memory, error *err);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "fs/hadoop/tokens.h"
+#include "base/base64.h"
 
 #define MESSAGE_LIMIT ((size_t)1 << 20)
 #define SASL_MARK 0xdeadbeef
@@ -87,7 +87,7 @@ static bool switch_to_aes(net_socket *socket, sasl_client *sasl,
 static bool negotiate(const hdfs_client *client, net_socket *socket, const char *user,
                       ProtobufCBinaryData secret, unsigned levels, arena *memory, error *err)
 {
-    const char *password = hadoop_base64(protobuf_slice(secret), memory, err);
+    const char *password = base64_encode(memory, protobuf_slice(secret), err);
     sasl_client *sasl = NULL;
     if (user == NULL || password == NULL ||
         !sasl_open_digest(user, password, "hdfs/0", levels, &sasl, err))
@@ -135,7 +135,7 @@ static bool negotiate_with_key(hdfs_client *client, net_socket *socket, arena *m
         return false;
     if (reply->key == NULL)
         return error_set(err, "the NameNode has no key for encrypted transfers");
-    const char *nonce = hadoop_base64(protobuf_slice(reply->key->nonce), memory, err);
+    const char *nonce = base64_encode(memory, protobuf_slice(reply->key->nonce), err);
     const char *user = nonce == NULL
                            ? NULL
                            : arena_format(memory, err, "%d %s %s", (int32_t)reply->key->id,
@@ -155,7 +155,7 @@ static bool protect(hdfs_client *client, const datanode_request *request, net_so
     if (client->settings.levels == 0 || !rpc_is_authenticated(client->namenode) ||
         request->node->id->port < FIRST_OPEN_PORT)
         return true;
-    const char *user = hadoop_base64(protobuf_slice(request->token->identifier), memory, err);
+    const char *user = base64_encode(memory, protobuf_slice(request->token->identifier), err);
     return negotiate(client, socket, user, request->token->password, client->settings.levels,
                      memory, err);
 }

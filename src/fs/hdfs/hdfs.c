@@ -1,10 +1,9 @@
 /* hdfs:// */
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/config.h"
+#include "base/random.h"
 #include "fs/hdfs/datanode.h"
 #include "fs/webhdfs/client.h"
 
@@ -24,8 +23,8 @@ static void hdfs_close(file_system *fs)
 static bool choose_name(hdfs_client *self, error *err)
 {
     uint64_t random;
-    if (getentropy(&random, sizeof random) != 0)
-        return error_errno(err, errno, "cannot get random bytes");
+    if (!random_fill(&random, sizeof random, err))
+        return false;
     self->name = arena_format(&self->site.memory, err, "DFSClient_ladle_%016" PRIx64, random);
     return self->name != NULL;
 }

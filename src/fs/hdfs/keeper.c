@@ -51,9 +51,7 @@ static void *repeat(void *data)
     keeper *self = job->owner;
     pthread_mutex_lock(&self->lock);
     while (!self->closing) {
-        double seconds, fraction = modf(clock_seconds() + job->period, &seconds);
-        struct timespec due = {(time_t)seconds, (long)(fraction * 1e9)};
-        if (pthread_cond_clockwait(&self->closed, &self->lock, CLOCK_MONOTONIC, &due) != 0)
+        if (!condition_wait(&self->closed, &self->lock, job->period))
             job->work(self);
     }
     pthread_mutex_unlock(&self->lock);

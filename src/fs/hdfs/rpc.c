@@ -1,11 +1,10 @@
 #include "fs/hdfs/rpc.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/random.h>
 
 #include "base/config.h"
+#include "base/random.h"
 #include "fs/hdfs/rpc_connection.h"
 #include "namenode.pb-c.h"
 
@@ -35,10 +34,9 @@ static bool read_settings(const config *properties, rpc_connection *link, error 
 bool rpc_open(hadoop_site *site, rpc_client **opened, error *err)
 {
     rpc_connection link = {.site = site};
-    if (!read_settings(site->job->config, &link, err))
+    if (!read_settings(site->job->config, &link, err) ||
+        !random_fill(link.client_id, sizeof link.client_id, err))
         return false;
-    if (getentropy(link.client_id, sizeof link.client_id) != 0)
-        return error_errno(err, errno, "cannot get random bytes");
     rpc_client *self = malloc(sizeof *self);
     if (self == NULL)
         return error_memory(err);

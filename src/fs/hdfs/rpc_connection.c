@@ -3,8 +3,8 @@
 #include <fnmatch.h>
 #include <sys/param.h>
 
+#include "base/base64.h"
 #include "base/config.h"
-#include "fs/hadoop/tokens.h"
 
 #define REPLY_LIMIT ((size_t)128 << 20)
 
@@ -173,8 +173,8 @@ static bool open_mechanism(rpc_connection *self, const Pb__Sasl__Offer *offer, a
         return server != NULL &&
                sasl_open_gssapi(site->login, server, self->levels, &self->sasl, err);
     }
-    const char *user = hadoop_base64(protobuf_slice(site->token->identifier), memory, err);
-    const char *password = hadoop_base64(protobuf_slice(site->token->password), memory, err);
+    const char *user = base64_encode(memory, protobuf_slice(site->token->identifier), err);
+    const char *password = base64_encode(memory, protobuf_slice(site->token->password), err);
     const char *uri = arena_format(memory, err, "%s/%s", offer->service, offer->host);
     return user != NULL && password != NULL && uri != NULL &&
            sasl_open_digest(user, password, uri, self->levels, &self->sasl, err);

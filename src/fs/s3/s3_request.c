@@ -15,7 +15,7 @@ typedef enum { SUCCEEDED, FAILED, MAY_PASS, CORRECTED } outcome;
 /* Renews ahead of time, and carries on with the old keys while they last if that fails. */
 static bool renew_keys(s3_bucket *bucket, error *err)
 {
-    int64_t now = (int64_t)time(NULL) * 1000;
+    int64_t now = clock_milliseconds();
     key_lease *lease = &bucket->lease;
     if (lease->keys.access != NULL && (bucket->renew_at == 0 || now < bucket->renew_at))
         return true;
@@ -215,13 +215,11 @@ static outcome try_once(s3_bucket *bucket, const s3_request *request, http_respo
     return is_error ? judge_refusal(bucket, response, plain.region, memory, err) : SUCCEEDED;
 }
 
-/* Doubles each time; the jitter keeps parallel requests from coming back together. */
 static bool pause_after(const s3_bucket *bucket, const s3_request *request, int64_t failures,
                         error *err)
 {
-    double longest = fmin(
-        LONGEST_PAUSE, ldexp(bucket->settings.retry_seconds, (int)(failures < 30 ? failures : 30)));
-    double end = clock_seconds() + longest * (0.5 + fmod(clock_seconds() * 1e5, 0.5));
+    double end =
+        clock_seconds() + back_off_seconds(bucket->settings.retry_seconds, LONGEST_PAUSE, failures);
     while (clock_seconds() < end) {
         if (request->stop != NULL && *request->stop)
             return error_set_kind(err, ERROR_CANCELLED, "interrupted");

@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/base64.h"
+#include "base/hex.h"
+
 #define DIGEST_SIZE 32
 
 typedef struct {
@@ -15,8 +18,7 @@ typedef struct {
 static hex_digest spell_digest(const uint8_t *digest)
 {
     hex_digest spelled;
-    for (size_t i = 0; i < DIGEST_SIZE; i++)
-        snprintf(spelled.digits + 2 * i, 3, "%02x", digest[i]);
+    *hex_put(spelled.digits, (slice){digest, DIGEST_SIZE}) = '\0';
     return spelled;
 }
 
@@ -31,13 +33,12 @@ static bool hash(slice bytes, hex_digest *spelled, error *err)
 
 const char *aws_md5(slice bytes, arena *memory, error *err)
 {
-    uint8_t digest[16], text[25];
+    uint8_t digest[16];
     if (EVP_Digest(bytes.data, bytes.length, digest, NULL, EVP_md5(), NULL) != 1) {
         (void)error_set(err, "OpenSSL cannot compute MD5");
         return NULL;
     }
-    return arena_copy(memory, (slice){text, (size_t)EVP_EncodeBlock(text, digest, sizeof digest)},
-                      err);
+    return base64_encode(memory, (slice){digest, sizeof digest}, err);
 }
 
 bool aws_add_header(text_list *headers, arena *memory, const char *name, const char *value,

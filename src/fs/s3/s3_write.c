@@ -2,13 +2,12 @@
  *
  * A ticket is "MARK ID TAG TAG...": a random mark that is also in the object's metadata, the
  * escaped upload id, and the ETag of each part. */
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/random.h>
 
 #include "base/percent.h"
+#include "base/random.h"
 #include "fs/s3/s3.h"
 #include "fs/s3/s3_xml.h"
 
@@ -131,8 +130,8 @@ static bool complete(file_system *fs, const char *path, const char *ticket, erro
 static bool start_upload(s3_output *self, error *err)
 {
     uint64_t mark;
-    if (getrandom(&mark, sizeof mark, 0) != sizeof mark)
-        return error_errno(err, errno, "cannot get random bytes");
+    if (!random_fill(&mark, sizeof mark, err))
+        return false;
     char header[64];
     bool was_repeated = false;
     snprintf(header, sizeof header, MARK_HEADER ": %016" PRIx64, mark);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/base64.h"
 #include "base/config.h"
 #include "base/json.h"
 #include "base/percent.h"
@@ -97,7 +98,7 @@ static const char *authorization(webhdfs_call *call, const char *host, error *er
     bool established;
     if (server != NULL && kerberos_session_open(call->client->site->login, server, &session, err) &&
         kerberos_session_step(session, slice_of(""), &token, &established, err))
-        text = hadoop_base64(buffer_slice(&token), &call->memory, err);
+        text = base64_encode(&call->memory, buffer_slice(&token), err);
     kerberos_session_close(session);
     buffer_free(&token);
     return text ? arena_format(&call->memory, err, "Authorization: Negotiate %s", text) : NULL;

@@ -5,7 +5,6 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <xxhash.h>
 
 #include "base/config.h"
@@ -84,10 +83,8 @@ static void *keep_beating(void *data)
     claim *self = data;
     pthread_mutex_lock(&self->lock);
     while (self->is_beating) {
-        double next = clock_seconds() + fmin(self->timeout / 6, 10);
-        struct timespec until = {(time_t)next, (long)(fmod(next, 1) * 1e9)};
-        if (pthread_cond_timedwait(&self->wake, &self->lock, &until) != 0 && self->is_beating &&
-            !self->request.target->fs->job->cancelled) {
+        if (!condition_wait(&self->wake, &self->lock, fmin(self->timeout / 6, 10)) &&
+            self->is_beating && !self->request.target->fs->job->cancelled) {
             pthread_mutex_unlock(&self->lock);
             beat(self);
             pthread_mutex_lock(&self->lock);
@@ -429,11 +426,7 @@ bool claim_acquire(const claim_request *request, claim **opened, claim_grant *gr
     if (self == NULL)
         return error_memory(err);
     self->request = *request;
-    pthread_condattr_t steady;
-    pthread_condattr_init(&steady);
-    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
-    pthread_cond_init(&self->wake, &steady);
-    pthread_condattr_destroy(&steady);
+    pthread_cond_init(&self->wake, NULL);
     pthread_mutex_init(&self->lock, NULL);
     *opened = self;
     survey seen = {0};

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -11,6 +10,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "base/random.h"
 #include "base/stream.h"
 
 #define MACHINE_DIGITS 16
@@ -49,8 +49,8 @@ static uint64_t machine_number(uint64_t unknown)
 bool presence_open(presence *self, error *err)
 {
     uint64_t random[2];
-    if (getrandom(random, sizeof random, 0) != sizeof random)
-        return error_errno(err, errno, "cannot get random bytes");
+    if (!random_fill(random, sizeof random, err))
+        return false;
     const char *layout = "%016" PRIx64 "-%016" PRIx64;
     snprintf(self->id, sizeof self->id, layout, machine_number(random[0]), random[1]);
     self->descriptor = hold_name(self->id);

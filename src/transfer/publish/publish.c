@@ -305,11 +305,6 @@ static int compare_files(const void *a, const void *b)
     return strcmp(((const added_file *)a)->name, ((const added_file *)b)->name);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static bool make_plan(publication *self, bool mark_success, intent *plan, error *err)
 {
     *plan = (intent){
@@ -329,8 +324,7 @@ static bool make_plan(publication *self, bool mark_success, intent *plan, error 
         plan->added[plan->added_count++] = (added_file){.name = file->name, .ticket = ticket};
     }
     qsort(plan->added, plan->added_count, sizeof *plan->added, compare_files);
-    if (plan->dropped.count > 1)
-        qsort(plan->dropped.items, plan->dropped.count, sizeof(char *), compare_names);
+    text_list_sort(&plan->dropped);
     for (size_t i = 1; i < plan->added_count; i++) {
         if (compare_files(&plan->added[i - 1], &plan->added[i]) == 0)
             return error_set(err, "two files are called %s", plan->added[i].name);
