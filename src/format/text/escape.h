@@ -1,9 +1,8 @@
 /* Escaping and enclosing one field. */
 #pragma once
 
+#include "base/match.h"
 #include "format/format.h"
-
-typedef uint8_t byte_block __attribute__((vector_size(16)));
 
 typedef struct {
     const text_layout *layout;
