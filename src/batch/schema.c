@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "batch/letters.h"
+
 bool schema_add(schema *columns, const field *added, error *err)
 {
     if (columns->count == SCHEMA_MAX_COLUMNS)
@@ -39,7 +41,7 @@ size_t schema_find(const schema *columns, const char *name)
     for (size_t i = 0; i < columns->count; i++) {
         if (strcmp(columns->fields[i].name, name) == 0)
             return i;
-        if (found == NO_COLUMN && strcasecmp(columns->fields[i].name, name) == 0)
+        if (found == NO_COLUMN && letters_equal_but_for_case(columns->fields[i].name, name))
             found = i;
     }
     return found;

@@ -1,32 +1,28 @@
 #include "hive/client.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <spawn.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/stream.h"
+#include "base/child.h"
+#include "base/scratch.h"
 #include "base/user.h"
 #include "hive/hiveql.h"
 
 #define MAX_PRINTED ((size_t)64 << 20)
-#define POLL_SECONDS 0.01
+#define POLL_SECONDS 0.05
 
-/* Files in memory, which the program has as its descriptors 1, 2 and 3. */
-enum { OUTPUT, ERRORS, LOGIN, FILE_COUNT };
+/* The program's descriptors. All but the first are files in memory. */
+enum { INPUT, OUTPUT, ERRORS, LOGIN };
 #define LOGIN_PATH "/dev/fd/3"
 
 typedef struct {
     const context *job;
     const hive_client *client;
-    int files[FILE_COUNT];
-    const char *folder, *script, *tickets; /* the folder is private, and holds the other two */
-    char **environment;
+    int files[PROCESS_STREAM_COUNT];
+    const char *folder; /* private, for the script and Kerberos tickets */
+    guard remover;      /* of the folder */
+    text_list variables;
+    hive_outcome outcome;
     arena memory;
 } session;
 
@@ -63,36 +59,6 @@ static bool find_program(session *self, const char *name, const char **path, err
     return true;
 }
 
-static bool start(const session *self, const char *const *arguments, pid_t *child, error *err)
-{
-    posix_spawn_file_actions_t actions;
-    int failure = posix_spawn_file_actions_init(&actions);
-    if (failure != 0)
-        return error_memory(err);
-    failure = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    for (int i = 0; failure == 0 && i < FILE_COUNT; i++)
-        failure = posix_spawn_file_actions_adddup2(&actions, self->files[i], i + 1);
-    if (failure == 0)
-        failure = posix_spawnp(child, arguments[0], &actions, NULL, (char *const *)arguments,
-                               self->environment);
-    (void)posix_spawn_file_actions_destroy(&actions);
-    return failure == 0 || error_set(err, "cannot run %s: %s", arguments[0], strerror(failure));
-}
-
-static bool await(const session *self, pid_t child, int *status, error *err)
-{
-    for (pid_t ended; (ended = waitpid(child, status, WNOHANG)) != child;) {
-        if (ended < 0 && errno != EINTR)
-            return error_errno(err, errno, "waiting for Hive's client");
-        if (!context_sleep(self->job, POLL_SECONDS, err)) {
-            (void)kill(child, SIGTERM);
-            (void)waitpid(child, status, 0);
-            return false;
-        }
-    }
-    return true;
-}
-
 /* Of all that a client prints, the line with its complaint, or else the last. */
 static slice complaint(const char *printed)
 {
@@ -125,6 +91,8 @@ static bool explain(session *self, const char *program, error *err)
                      : NULL;
     if (text != NULL) {
         bool missing = strstr(text, "Table not found") != NULL;
+        if (strstr(text, "FAILED: ") != NULL)
+            self->outcome = HIVE_REFUSED;
         hide_secrets(self->client, text);
         (void)error_set_kind(err, missing ? ERROR_NOT_FOUND : ERROR_GENERAL, "%s failed: %.*s",
                              program, SLICE_FORMAT(complaint(text)));
@@ -133,31 +101,24 @@ static bool explain(session *self, const char *program, error *err)
     return false;
 }
 
-static bool run_program(session *self, const char *const *arguments, error *err)
+static bool run_program(session *self, const char **words, size_t count, error *err)
 {
-    pid_t child;
-    int status;
-    return start(self, arguments, &child, err) && await(self, child, &status, err) &&
-           (status == 0 || explain(self, arguments[0], err));
+    child program = {0};
+    bool ok = child_start(&program, &(text_list){words, count}, &self->variables, self->files, err);
+    while (ok && !child_await(&program, POLL_SECONDS))
+        ok = context_continues(self->job, err);
+    child_end(&program);
+    return ok && (program.succeeded || explain(self, words[0], err));
 }
 
 /* Hive's clients take Kerberos tickets, not keytabs. These go in a cache of their own. */
 static bool get_tickets(session *self, error *err)
 {
-    size_t count = 0, kept = 0;
-    while (environ[count] != NULL)
-        count++;
-    self->environment = arena_array(&self->memory, count + 2, sizeof(char *), err);
-    char *cache = arena_format(&self->memory, err, "KRB5CCNAME=FILE:%s", self->tickets);
-    if (self->environment == NULL || cache == NULL)
-        return false;
-    for (size_t i = 0; i < count; i++)
-        if (!text_starts_with(environ[i], "KRB5CCNAME="))
-            self->environment[kept++] = environ[i];
-    self->environment[kept] = cache;
     const hive_client *client = self->client;
-    const char *kinit[] = {"kinit", "-k", "-t", client->keytab, "--", client->user, NULL};
-    return run_program(self, kinit, err);
+    const char *kinit[] = {"kinit", "-k", "-t", client->keytab, "--", client->user};
+    char *cache = arena_format(&self->memory, err, "KRB5CCNAME=FILE:%s/tickets", self->folder);
+    return cache != NULL && text_list_add(&self->variables, &self->memory, slice_of(cache), err) &&
+           run_program(self, kinit, COUNT_OF(kinit), err);
 }
 
 /* A line of a Java properties file, which has HiveQL's escapes. */
@@ -178,46 +139,32 @@ static bool write_login(session *self, error *err)
     append_property(&text, "user", user);
     append_property(&text, "password", client->password);
     bool ok = user != NULL && buffer_check(&text, err) &&
-              (write(self->files[LOGIN], text.data, text.length) == (ssize_t)text.length ||
-               error_errno(err, errno, "passing the login to beeline"));
+              scratch_in_memory(buffer_slice(&text), &self->files[LOGIN], err);
     buffer_free(&text);
     return ok;
 }
 
-static bool write_script(const session *self, slice script, error *err)
+static bool write_script(const session *self, const char *path, slice script, error *err)
 {
     buffer text = {0};
     if (self->client->url != NULL)
         buffer_append_text(&text, "!properties " LOGIN_PATH "\n");
     buffer_append_slice(&text, script);
-    bool ok = buffer_check(&text, err) && write_local_file(self->script, buffer_slice(&text), err);
+    bool ok = buffer_check(&text, err) && write_local_file(path, buffer_slice(&text), err);
     buffer_free(&text);
     return ok;
 }
 
 static bool prepare(session *self, error *err)
 {
-    for (int i = 0; i < FILE_COUNT; i++) {
-        int first = memfd_create("hive", MFD_CLOEXEC);
-        if (first < 0)
-            return error_errno(err, errno, "preparing to run Hive's client");
-        /* Above the numbers that the program will have them under. */
-        self->files[i] = fcntl(first, F_DUPFD_CLOEXEC, FILE_COUNT + 1);
-        int failure = errno;
-        (void)close(first);
-        if (self->files[i] < 0)
-            return error_errno(err, failure, "preparing to run Hive's client");
-    }
-    const char *temporary = getenv("TMPDIR");
-    char *folder = arena_format(&self->memory, err, "%s/ladle-hive-XXXXXX",
-                                temporary != NULL ? temporary : "/tmp");
-    if (folder == NULL)
+    if ((self->folder = scratch_make_folder("hive", &self->memory, err)) == NULL)
         return false;
-    if ((self->folder = mkdtemp(folder)) == NULL)
-        return error_errno(err, errno, "creating %s", folder);
-    self->script = arena_format(&self->memory, err, "%s/script.hql", folder);
-    self->tickets = arena_format(&self->memory, err, "%s/tickets", folder);
-    return self->script != NULL && self->tickets != NULL;
+    const char *removal[] = {"rm", "-rf", "--", self->folder};
+    return guard_set(&self->remover, &(text_list){removal, COUNT_OF(removal)}, err) &&
+           scratch_in_memory(slice_of(""), &self->files[OUTPUT], err) &&
+           scratch_in_memory(slice_of(""), &self->files[ERRORS], err) &&
+           (self->client->url == NULL || write_login(self, err)) &&
+           (self->client->keytab == NULL || get_tickets(self, err));
 }
 
 static bool run_script(session *self, slice script, error *err)
@@ -233,30 +180,30 @@ static bool run_script(session *self, slice script, error *err)
                                             : "there is no hive or beeline");
         return error_hint(err, "name Hive's folder with --hive-home or HIVE_HOME");
     }
-    if (!prepare(self, err) || !write_script(self, script, err) ||
-        (client->url != NULL && !write_login(self, err)) ||
-        (client->keytab != NULL && !get_tickets(self, err)))
+    const char *path = NULL;
+    if (!prepare(self, err) ||
+        (path = arena_format(&self->memory, err, "%s/script.hql", self->folder)) == NULL ||
+        !write_script(self, path, script, err))
         return false;
-    const char *with_hive[] = {hive, "-f", self->script, NULL};
-    const char *with_beeline[] = {beeline, "--silent=true", "--outputformat=tsv2",
-                                  "-f",    self->script,    NULL};
-    return run_program(self, hive != NULL ? with_hive : with_beeline, err);
+    const char *with_hive[] = {hive, "-f", path};
+    const char *with_beeline[] = {beeline, "--silent=true", "--outputformat=tsv2", "-f", path};
+    self->outcome = HIVE_IN_DOUBT;
+    return hive != NULL ? run_program(self, with_hive, COUNT_OF(with_hive), err)
+                        : run_program(self, with_beeline, COUNT_OF(with_beeline), err);
 }
 
-bool hive_client_run(const context *job, const hive_client *client, slice script, buffer *printed,
-                     error *err)
+hive_outcome hive_client_run(const context *job, const hive_client *client, slice script,
+                             buffer *printed, error *err)
 {
-    session self = {.job = job, .client = client, .environment = environ};
+    session self = {job, client, {-1, -1, -1, -1}, .outcome = HIVE_REFUSED};
     log_detail(job, "running HiveQL:\n%.*s", SLICE_FORMAT(slice_trim(script)));
-    bool ok = run_script(&self, script, err) &&
-              (printed == NULL || read_back(&self, OUTPUT, printed, err));
-    for (int i = 0; i < FILE_COUNT; i++)
-        if (self.files[i] > 0)
+    if (run_script(&self, script, err) &&
+        (printed == NULL || read_back(&self, OUTPUT, printed, err)))
+        self.outcome = HIVE_DONE;
+    for (size_t i = 0; i < COUNT_OF(self.files); i++)
+        if (self.files[i] >= 0)
             (void)close(self.files[i]);
-    const char *made[] = {self.script, self.tickets, self.folder};
-    for (size_t i = 0; i < COUNT_OF(made); i++)
-        if (made[i] != NULL)
-            (void)remove(made[i]);
+    guard_fire(&self.remover);
     arena_free(&self.memory);
-    return ok;
+    return self.outcome;
 }

@@ -1,17 +1,13 @@
 #include "hive/hiveql.h"
 
+#include "batch/letters.h"
 #include "hive/storage.h"
 
 void hiveql_escape(buffer *escaped, const char *text)
 {
-    for (const uint8_t *at = (const uint8_t *)text; *at != '\0';) {
-        bool is_first = at == (const uint8_t *)text;
-        uint32_t code = *at++;
-        unsigned more = code >= 0xf0 ? 3 : code >= 0xe0 ? 2 : code >= 0xc0 ? 1 : 0;
-        if (more > 0)
-            code &= 0x3fU >> more;
-        for (; more > 0 && (*at & 0xc0) == 0x80; more--)
-            code = code << 6 | (*at++ & 0x3fU);
+    for (const char *at = text; *at != '\0';) {
+        bool is_first = at == text;
+        uint32_t code = letter_take(&at);
         if (code > 0xffff)
             buffer_format(escaped, "\\u%04x\\u%04x", 0xd7c0 + (code >> 10),
                           0xdc00 + (code & 0x3ff));

@@ -3,6 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/array.h"
+#include "batch/letters.h"
+#include "batch/utf8.h"
+
 #define ACCURATE "COLUMN_STATS_ACCURATE"
 #define BASIC_STATS "\"BASIC_STATS\":\"true\""
 
@@ -45,15 +49,10 @@ void hive_parameter_remove(hive_parameters *parameters, const char *name)
 
 bool hive_columns_add(hive_columns *columns, arena *memory, hive_column added, error *err)
 {
-    size_t count = columns->count;
-    if ((count & (count - 1)) == 0) { /* the room doubles at each power of two */
-        hive_column *items = arena_array(memory, count == 0 ? 1 : 2 * count, sizeof *items, err);
-        if (items == NULL)
-            return false;
-        if (count > 0)
-            memcpy(items, columns->items, count * sizeof *items);
-        columns->items = items;
-    }
+    hive_column *items = array_grow(memory, columns->items, columns->count, sizeof *items, err);
+    if (items == NULL)
+        return false;
+    columns->items = items;
     columns->items[columns->count++] = added;
     return true;
 }
@@ -61,7 +60,7 @@ bool hive_columns_add(hive_columns *columns, arena *memory, hive_column added, e
 size_t hive_columns_find(const hive_columns *columns, const char *name)
 {
     for (size_t i = 0; i < columns->count; i++)
-        if (strcasecmp(columns->items[i].name, name) == 0)
+        if (letters_equal_but_for_case(columns->items[i].name, name))
             return i;
     return SIZE_MAX;
 }
@@ -70,18 +69,22 @@ bool hive_columns_same(const hive_columns *a, const hive_columns *b)
 {
     bool same = a->count == b->count;
     for (size_t i = 0; same && i < a->count; i++)
-        same = strcasecmp(a->items[i].name, b->items[i].name) == 0 &&
+        same = letters_equal_but_for_case(a->items[i].name, b->items[i].name) &&
                strcasecmp(a->items[i].type, b->items[i].type) == 0;
     return same;
 }
 
 const char *hive_name(arena *memory, slice name, error *err)
 {
-    char *copy = arena_copy(memory, name, err);
-    for (char *at = copy; at != NULL && *at != '\0'; at++)
-        if (*at >= 'A' && *at <= 'Z')
-            *at += 'a' - 'A';
-    return copy;
+    if (!utf8_is_valid(name)) {
+        (void)error_set(err, "a name for Hive is not UTF-8");
+        return NULL;
+    }
+    const char *at = arena_copy(memory, name, err);
+    buffer lower = {0};
+    while (at != NULL && *at != '\0')
+        utf8_append(&lower, letter_lower(letter_take(&at)));
+    return at != NULL ? arena_take(memory, &lower, err) : NULL;
 }
 
 static void append_escaped(buffer *name, slice text)

@@ -2,7 +2,8 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <time.h>
+
+#define POLL_SECONDS 0.05
 
 struct task_group {
     const context *job;
@@ -55,13 +56,8 @@ static void *perform_task(void *argument)
 /* With the lock held. Cancellation may come from a signal handler, so it has to be polled. */
 static void wait_for_end_or_failure(task_group *group)
 {
-    while (group->running > 0 && !group->failed && !group->job->cancelled) {
-        struct timespec until;
-        clock_gettime(CLOCK_MONOTONIC, &until);
-        until.tv_sec += until.tv_nsec >= 950000000;
-        until.tv_nsec = (until.tv_nsec + 50000000) % 1000000000;
-        pthread_cond_clockwait(&group->changed, &group->lock, CLOCK_MONOTONIC, &until);
-    }
+    while (group->running > 0 && !group->failed && !group->job->cancelled)
+        (void)condition_wait(&group->changed, &group->lock, POLL_SECONDS);
 }
 
 bool engine_run(const context *job, const task_plan *plan, error *err)

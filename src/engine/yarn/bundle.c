@@ -13,6 +13,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "base/random.h"
 #include "engine/yarn/launch.h"
 
 #define TAR_BLOCK 512
@@ -181,7 +182,7 @@ bool bundle_write(output *out, error *err)
 static bool upload(contents *self, file_system *fs, const char *path, error *err)
 {
     uint64_t mark;
-    const char *partial = launch_random(&mark, err)
+    const char *partial = random_fill(&mark, sizeof mark, err)
                               ? arena_format(&self->memory, err, "%s.%016" PRIx64, path, mark)
                               : NULL;
     if (partial == NULL)

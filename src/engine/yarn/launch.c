@@ -1,15 +1,12 @@
 #include "engine/yarn/launch.h"
 
-#include <errno.h>
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/random.h>
-#include <unistd.h>
 
 #include "base/config.h"
 #include "engine/yarn/bundle.h"
-#include "engine/yarn/child.h"
+#include "engine/yarn/scheduler.h"
 #include "engine/yarn/secrets.h"
 
 #define WATCH_SECONDS 0.25
@@ -19,7 +16,7 @@
 
 typedef struct {
     const launch_request *request;
-    child client;
+    scheduler client;
     text_list command, variables;
     text_list settings; /* Hadoop's generic options */
     const char *job_id; /* once the client has told it */
@@ -28,12 +25,6 @@ typedef struct {
     char complaint[700]; /* the line that best tells what went wrong */
     arena memory;
 } launch;
-
-bool launch_random(uint64_t *number, error *err)
-{
-    return getrandom(number, sizeof *number, 0) == (ssize_t)sizeof *number ||
-           error_errno(err, errno, "cannot get a random number");
-}
 
 const char *launch_url(const location *place, const char *path, arena *memory, error *err)
 {
@@ -77,12 +68,13 @@ static const char *url_in_folder(launch *self, const char *name, error *err)
 static bool supervise(launch *self, error *err)
 {
     const launch_request *request = self->request;
-    child *client = &self->client;
-    bool done = child_start(client, &self->command, &self->variables, request->secrets, err);
+    scheduler *client = &self->client;
+    bool done = scheduler_start(client, &self->command, &self->variables, request->secrets, err);
     bool is_complete = false;
-    for (double next = 0; done && client->pid != 0;) {
-        done = context_continues(request->job, err) && child_listen(client, LISTEN_SECONDS, err);
-        if (done && (client->pid == 0 || clock_seconds() >= next)) {
+    for (double next = 0; done && client->program.pid != 0;) {
+        done =
+            context_continues(request->job, err) && scheduler_listen(client, LISTEN_SECONDS, err);
+        if (done && (client->program.pid == 0 || clock_seconds() >= next)) {
             done = request->watch(request->owner, &is_complete, err);
             next =
                 clock_seconds() + WATCH_SECONDS + WATCH_SECONDS_PER_WORKER * (double)request->count;
@@ -91,12 +83,12 @@ static bool supervise(launch *self, error *err)
         if (is_complete && self->job_id != NULL)
             break;
     }
-    if (done && !is_complete && !client->succeeded)
+    if (done && !is_complete && !client->program.succeeded)
         done = error_set(err, "%s failed%s%s", self->job_id != NULL ? self->job_id : request->name,
                          self->complaint[0] != '\0' ? ": " : "", self->complaint);
     if (!done)
         request->fence(request->owner);
-    child_end(client);
+    scheduler_end(client);
     return done;
 }
 
@@ -119,7 +111,7 @@ bool launch_by_command(const launch_request *request, error *err)
     bool done = plan != NULL && add_all(&self, &self.command, shell, COUNT_OF(shell), err) &&
                 add(&self, &self.variables, err, "LADLE_PLAN=%s", plan) &&
                 add(&self, &self.variables, err, "LADLE_WORKERS=%zu", request->count) &&
-                add(&self, &self.variables, err, SECRETS_VARIABLE "=" CHILD_SECRETS_PATH) &&
+                add(&self, &self.variables, err, SECRETS_VARIABLE "=" SCHEDULER_SECRETS_PATH) &&
                 supervise(&self, err);
     arena_free(&self.memory);
     return done;
@@ -232,7 +224,7 @@ static bool add_settings(launch *self, error *err)
         {"mapreduce.job.reduces", "0"},
         {"mapreduce.map.speculative", "false"},
         {"mapreduce.input.lineinputformat.linespermap", "1"},
-        {"mapreduce.job.credentials.binary", CHILD_SECRETS_PATH},
+        {"mapreduce.job.credentials.binary", SCHEDULER_SECRETS_PATH},
         {"stream.non.zero.exit.is.failure", "true"},
     };
     const launch_request *request = self->request;
@@ -295,14 +287,14 @@ bool launch_on_yarn(const launch_request *request, error *err)
                 write_tasks(&self, err) &&
                 add(&self, &self.variables, err, "HADOOP_ROOT_LOGGER=INFO,console") &&
                 (supervise(&self, err) ||
-                 (err->kind == ERROR_NOT_FOUND && self.job_id == NULL &&
+                 (text_starts_with(err->message, "cannot run ") &&
                   error_hint(err, "--engine yarn needs Hadoop's commands, on PATH or under "
                                   "HADOOP_HOME")));
     if (done || self.job_has_ended) {
         guard_dismiss(&self.killer);
     } else if (self.job_id != NULL) {
         log_info(request->job, "Killing job %s.", self.job_id);
-        (void)guard_fire(&self.killer);
+        guard_fire(&self.killer);
     }
     arena_free(&self.memory);
     return done;

@@ -30,6 +30,3 @@ bool launch_by_command(const launch_request *request, error *err);
 
 /* The URL of a path on the location's file system, with a scheme even if that is the local one. */
 const char *launch_url(const location *place, const char *path, arena *memory, error *err);
-
-/* For names that no other run or attempt has. */
-bool launch_random(uint64_t *number, error *err);

@@ -1,12 +1,8 @@
 #include "engine/yarn/secrets.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "base/stream.h"
+#include "base/scratch.h"
 #include "base/vint.h"
 
 #define ALIAS "ladle.secrets"
@@ -14,19 +10,6 @@
 #define PARTS_OF_TOKEN 5 /* alias, identifier, password, kind and service */
 
 static const slice file_start = {(const uint8_t *)"HDTS", 5}; /* with its version, 0 */
-
-bool secrets_open_file(slice content, int *descriptor, error *err)
-{
-    *descriptor = memfd_create("ladle", MFD_CLOEXEC);
-    if (*descriptor >= 0 && fchmod(*descriptor, S_IRUSR | S_IWUSR) == 0 &&
-        pwrite(*descriptor, content.data, content.length, 0) == (ssize_t)content.length)
-        return true;
-    (void)error_errno(err, errno, "cannot make a file in memory");
-    if (*descriptor >= 0)
-        close(*descriptor);
-    *descriptor = -1;
-    return false;
-}
 
 bool secrets_seal(slice secrets, int *descriptor, error *err)
 {
@@ -37,7 +20,7 @@ bool secrets_seal(slice secrets, int *descriptor, error *err)
     buffer_append_text(&file, ALIAS);
     buffer_append_slice(&file, slice_between(length, vint_put(length, secrets.length)));
     buffer_append_slice(&file, secrets);
-    bool done = buffer_check(&file, err) && secrets_open_file(buffer_slice(&file), descriptor, err);
+    bool done = buffer_check(&file, err) && scratch_in_memory(buffer_slice(&file), descriptor, err);
     secrets_forget(&file);
     return done;
 }

@@ -5,10 +5,7 @@
 
 #define SECRETS_VARIABLE "LADLE_CREDENTIALS"
 
-/* A file in memory, which no folder lists and which goes with the process. */
-bool secrets_open_file(slice content, int *descriptor, error *err);
-
-/* The same for credentials that hold `secrets` as their only key. */
+/* A file in memory with credentials that hold `secrets` as their only key. */
 bool secrets_seal(slice secrets, int *descriptor, error *err);
 
 /* Appends them, from the file that SECRETS_VARIABLE or else HADOOP_TOKEN_FILE_LOCATION names. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "fs/walk.h"
 #include "transfer/dataset/file.h"
 
@@ -34,12 +35,10 @@ static bool add_partition(dataset *set, const dataset_file *like, const found_fi
 
 static bool add_file(dataset *set, const dataset_file *like, const found_file *found, error *err)
 {
-    if ((set->count & (set->count - 1)) == 0) {
-        dataset_file *files = reallocarray(set->files, set->count * 2 + 1, sizeof *files);
-        if (files == NULL)
-            return error_memory(err);
-        set->files = files;
-    }
+    dataset_file *files = array_grow(NULL, set->files, set->count, sizeof *files, err);
+    if (files == NULL)
+        return false;
+    set->files = files;
     dataset_file file = *like;
     file.size = found->size;
     file.label = arena_format(&set->memory, err, "%s%s", file.fs->root, found->path);

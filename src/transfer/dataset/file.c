@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "batch/letters.h"
 #include "format/text/reader.h"
 
 static void count_bytes(const open_file *self, size_t length)
@@ -30,7 +31,7 @@ static bool counted_read_at(input *in, uint64_t offset, uint8_t *into, size_t le
 size_t partition_find(const dataset_file *file, const char *name)
 {
     for (size_t i = file->keys.count; i-- > 0;) {
-        if (strcasecmp(file->keys.items[i], name) == 0)
+        if (letters_equal_but_for_case(file->keys.items[i], name))
             return i;
     }
     return NO_COLUMN;

@@ -129,21 +129,37 @@ static void append_insert(hive_script *self, buffer *sql)
     buffer_append_text(sql, ";\n");
 }
 
+/* A statement that still runs would take a missing folder for an empty one, and might overwrite
+ * the table with that. */
+static bool run_load(hive_script *self, slice sql, error *err)
+{
+    const hive_target *target = self->target;
+    const char *label = target->request.label;
+    hive_outcome outcome =
+        hive_client_run(target->run->job, &target->request.client, sql, NULL, err);
+    if (outcome == HIVE_IN_DOUBT) {
+        self->removes_folder = false;
+        return error_state(err,
+                           "Hive may have loaded the rows, or still be loading them: look at %s "
+                           "before running this again",
+                           label);
+    }
+    return outcome == HIVE_DONE ||
+           (target->is_new &&
+            error_state(err, "Hive table %s may have been created, with no rows", label));
+}
+
 bool hive_script_commit(hive_script *self, error *err)
 {
     const hive_target *target = self->target;
     buffer sql = {0};
     bool ok = (!target->is_new || hive_target_hiveql(target, &sql, err)) &&
-              (self->is_published = publication_commit(self->files, false, err));
+              (self->removes_folder = publication_commit(self->files, false, err));
     if (self->moves_files)
         append_load(self, &sql);
     else
         append_insert(self, &sql);
-    ok = ok && buffer_check(&sql, err) &&
-         (hive_client_run(target->run->job, &target->request.client, buffer_slice(&sql), NULL,
-                          err) ||
-          (target->is_new && error_state(err, "Hive table %s may have been created, with no rows",
-                                         target->request.label)));
+    ok = ok && buffer_check(&sql, err) && run_load(self, buffer_slice(&sql), err);
     buffer_free(&sql);
     return ok;
 }
@@ -152,7 +168,7 @@ void hive_script_free(hive_script *self)
 {
     file_system *fs = self->place.fs;
     error err = {0};
-    if (self->is_published && !fs->driver->remove(fs, self->place.path, &err))
+    if (self->removes_folder && !fs->driver->remove(fs, self->place.path, &err))
         log_warning(fs->job, "%s; the next run clears it away", err.message);
     publication_free(self->files);
     location_close(&self->place);

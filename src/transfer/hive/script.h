@@ -15,7 +15,7 @@ typedef struct {
     bool moves_files;
     location place;
     publication *files;
-    bool is_published;
+    bool removes_folder;
 } hive_script;
 
 bool hive_script_plan(hive_script *self, error *err);

@@ -1,13 +1,11 @@
 #include "transfer/hive/spread.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/config.h"
 #include "base/cursor.h"
+#include "base/scratch.h"
 #include "format/dictionary.h"
 
 #define MEMORY_PROPERTY "ladle.hive.partition.memory"
@@ -37,8 +35,7 @@ typedef struct {
     buffer buckets;
     buffer key_bytes, key_offsets, indexes; /* of the batch at hand */
     size_t held, max_held;
-    int file; /* or -1 */
-    uint64_t file_size;
+    scratch_file file;
     batch gathered;
     buffer scratch;
 } spreader;
@@ -132,60 +129,18 @@ static void unpack_row(cursor *packed, batch *rows)
     }
 }
 
-static bool file_failed(int number, error *err)
-{
-    (void)error_errno(err, number, "keeping the rows of dynamic partitions in a temporary file");
-    err->kind = ERROR_GENERAL;
-    return error_hint(err, "set TMPDIR to a folder with room for them");
-}
-
-static bool open_file(spreader *self, error *err)
-{
-    const char *folder = getenv("TMPDIR");
-    buffer name = {0};
-    buffer_format(&name, "%s/ladle-XXXXXX", folder != NULL ? folder : "/tmp");
-    char *path = buffer_text(&name, err);
-    bool ok =
-        path != NULL && (((self->file = mkostemp(path, O_CLOEXEC)) >= 0 && unlink(path) == 0) ||
-                         file_failed(errno, err));
-    buffer_free(&name);
-    return ok;
-}
-
-static bool write_file(spreader *self, slice bytes, error *err)
-{
-    for (size_t done = 0; done < bytes.length;) {
-        ssize_t written = write(self->file, bytes.data + done, bytes.length - done);
-        if (written < 0 && errno != EINTR)
-            return file_failed(errno, err);
-        done += written > 0 ? (size_t)written : 0;
-    }
-    self->file_size += bytes.length;
-    return true;
-}
-
-static bool read_file(const spreader *self, uint64_t offset, void *into, size_t length, error *err)
-{
-    for (size_t done = 0; done < length;) {
-        ssize_t got = pread(self->file, (char *)into + done, length - done, (off_t)(offset + done));
-        if (got == 0 || (got < 0 && errno != EINTR))
-            return file_failed(got == 0 ? EIO : errno, err);
-        done += got > 0 ? (size_t)got : 0;
-    }
-    return true;
-}
-
 static bool spill(spreader *self, error *err)
 {
-    if (self->file < 0 && !open_file(self, err))
+    output *out = &self->file.out;
+    if (out->functions == NULL && !scratch_open(&self->file, err))
         return false;
     for (size_t i = 0; i < bucket_count(self); i++) {
         bucket *each = bucket_at(self, i);
-        segment added = {self->file_size, each->rows.length};
+        segment added = {out->written, each->rows.length};
         if (added.length == 0)
             continue;
-        if (!write_file(self, slice_between(&each->last, &each->last + 1), err) ||
-            !write_file(self, buffer_slice(&each->rows), err))
+        if (!output_write(out, slice_between(&each->last, &each->last + 1), err) ||
+            !output_write(out, buffer_slice(&each->rows), err))
             return false;
         each->last = added;
         buffer_free(&each->rows);
@@ -254,13 +209,14 @@ static bool unpack_spilled(spreader *self, const bucket *from, part *to, error *
     bool ok = true;
     for (segment next = from->last; ok && next.length > 0;) {
         buffer_append(&chain, &next, sizeof next);
-        ok = buffer_check(&chain, err) && read_file(self, next.offset, &next, sizeof next, err);
+        ok = buffer_check(&chain, err) &&
+             scratch_read_at(&self->file, next.offset, &next, sizeof next, err);
     }
     for (size_t i = chain.length / sizeof(segment); ok && i-- > 0;) {
         segment each = ((const segment *)chain.data)[i];
         uint8_t *room = buffer_reserve(&self->scratch, each.length);
         ok = buffer_check(&self->scratch, err) &&
-             read_file(self, each.offset + sizeof each, room, each.length, err) &&
+             scratch_read_at(&self->file, each.offset + sizeof each, room, each.length, err) &&
              unpack(self, (slice){room, each.length}, from, to, err);
     }
     buffer_free(&chain);
@@ -291,8 +247,7 @@ static void free_spreader(part *base)
     spreader *self = (spreader *)base;
     for (size_t i = 0; i < bucket_count(self); i++)
         buffer_free(&bucket_at(self, i)->rows);
-    if (self->file >= 0)
-        (void)close(self->file);
+    scratch_close(&self->file);
     buffer *owned[] = {&self->buckets, &self->key_bytes, &self->key_offsets, &self->indexes,
                        &self->scratch};
     for (size_t i = 0; i < COUNT_OF(owned); i++)
@@ -314,8 +269,7 @@ bool hive_spread_open(const context *job, hive_load *load, const hive_table *tab
     if (self == NULL)
         return error_memory(err);
     *self = (spreader){
-        {&functions}, job, load, table, match, number, count, policy, .max_held = (size_t)max_held,
-        .file = -1};
+        {&functions}, job, load, table, match, number, count, policy, .max_held = (size_t)max_held};
     *opened = &self->base;
     return batch_init(&self->gathered, &match->stored, 0, err);
 }

@@ -14,11 +14,11 @@ static bool describe_by_hiveql(hive_target *self, bool *found, error *err)
     buffer_append_text(&sql, "DESCRIBE ");
     hiveql_table_name(&sql, table);
     buffer_append_text(&sql, ";\n");
-    bool ok =
-        buffer_check(&sql, err) &&
-        (hive_client_run(self->run->job, &self->request.client, buffer_slice(&sql), &printed, err)
-             ? hiveql_read_description(buffer_slice(&printed), table, &self->memory, err)
-             : err->kind == ERROR_NOT_FOUND);
+    bool ok = buffer_check(&sql, err) &&
+              (hive_client_run(self->run->job, &self->request.client, buffer_slice(&sql), &printed,
+                               err) == HIVE_DONE
+                   ? hiveql_read_description(buffer_slice(&printed), table, &self->memory, err)
+                   : err->kind == ERROR_NOT_FOUND);
     *found = table->whole.storage.columns.count > 0;
     buffer_free(&sql);
     buffer_free(&printed);
@@ -45,7 +45,6 @@ static bool adopt(hive_target *self, error *err)
     const hive_table *table = &self->table;
     if (self->store == NULL)
         return true;
-
     self->needs_engine = hive_why_unwritable(table);
     const hive_format *kind = hive_storage_format(&table->whole.storage);
     if (self->needs_engine == NULL || (kind != NULL && strcmp(kind->name, "avro") != 0))
@@ -137,9 +136,9 @@ bool hive_target_create(hive_target *target, error *err)
     if (target->needs_engine == NULL)
         return metastore_create_table(target->store, &target->table, err);
     buffer sql = {0};
-    bool ok =
-        hive_target_hiveql(target, &sql, err) && buffer_check(&sql, err) &&
-        hive_client_run(target->run->job, &target->request.client, buffer_slice(&sql), NULL, err);
+    bool ok = hive_target_hiveql(target, &sql, err) && buffer_check(&sql, err) &&
+              hive_client_run(target->run->job, &target->request.client, buffer_slice(&sql), NULL,
+                              err) == HIVE_DONE;
     buffer_free(&sql);
     return ok;
 }

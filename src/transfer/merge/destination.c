@@ -2,10 +2,16 @@
  * commit merges those into the target's files. */
 #include <stdlib.h>
 
+#include "base/scratch.h"
 #include "transfer/import/destination.h"
 #include "transfer/merge/merge.h"
-#include "transfer/merge/scratch.h"
 #include "transfer/settings/settings.h"
+
+/* To a dataset it is a file system, on which any path opens the file. */
+typedef struct {
+    file_system fs;
+    scratch_file file;
+} spool;
 
 typedef struct {
     destination base;
@@ -14,7 +20,7 @@ typedef struct {
     const format *format;
     format_options options, spool_options;
     uint64_t max_bytes;
-    _Atomic(scratch_file *) spools; /* one for each part; the first to open makes them all */
+    _Atomic(spool *) spools; /* one for each part; the first to open makes them all */
     atomic_uint spool_count;
 } merge_destination;
 
@@ -46,16 +52,16 @@ static bool merge_open_part(destination *base, unsigned number, unsigned count,
 {
     static const part_functions functions = {spool_append, spool_finish, spool_free};
     merge_destination *self = (merge_destination *)base;
-    scratch_file *none = NULL, *spools = calloc(count, sizeof *spools);
+    spool *none = NULL, *spools = calloc(count, sizeof *spools);
     spool_part *made = calloc(1, sizeof *made);
     if (spools != NULL && atomic_compare_exchange_strong(&self->spools, &none, spools))
         self->spool_count = count;
     else
         free(spools);
     bool done = (made != NULL && self->spools != NULL) || error_memory(err);
-    if (!done || !scratch_open(self->run->job, &self->spools[number], err) ||
+    if (!done || !scratch_open(&self->spools[number].file, err) ||
         !self->format->open_writer(&self->spool_options, &base->columns, policy,
-                                   &self->spools[number].out, &made->writer, err)) {
+                                   &self->spools[number].file.out, &made->writer, err)) {
         free(made);
         return false;
     }
@@ -107,18 +113,26 @@ static bool merge_begin(destination *base, error *err)
            match_older(self, err);
 }
 
+static bool open_spool(file_system *fs, const char *path, input **opened, error *err)
+{
+    (void)path;
+    return scratch_open_input(&((spool *)fs)->file, opened, err);
+}
+
 static bool list_spools(merge_destination *self, dataset *newer, error *err)
 {
+    static const fs_driver driver = {.open = open_spool};
     *newer = (dataset){.options = self->spool_options};
     if ((newer->files = calloc(self->spool_count + 1, sizeof *newer->files)) == NULL)
         return error_memory(err);
     for (unsigned i = 0; i < self->spool_count; i++) {
-        scratch_file *spool = &self->spools[i];
-        if (spool->out.written > 0)
-            newer->files[newer->count++] = (dataset_file){.fs = &spool->fs,
+        spool *each = &self->spools[i];
+        each->fs = (file_system){.driver = &driver, .job = self->run->job};
+        if (each->file.out.written > 0)
+            newer->files[newer->count++] = (dataset_file){.fs = &each->fs,
                                                           .path = "",
                                                           .label = "the imported rows",
-                                                          .size = spool->out.written,
+                                                          .size = each->file.out.written,
                                                           .format = self->format};
     }
     return true;
@@ -148,7 +162,7 @@ static void merge_free(destination *base)
 {
     merge_destination *self = (merge_destination *)base;
     for (unsigned i = 0; i < self->spool_count; i++)
-        scratch_close(&self->spools[i]);
+        scratch_close(&self->spools[i].file);
     free(self->spools);
     publication_free(base->files);
     location_close(&self->target);

@@ -33,7 +33,7 @@ static bool start_spilling(key_matcher *self, error *err)
     if ((self->spills = calloc(SPILL_COUNT, sizeof *self->spills)) == NULL)
         return error_memory(err);
     for (size_t i = 0; i < SPILL_COUNT; i++) {
-        if (!scratch_open(self->job, &self->spills[i].file, err))
+        if (!scratch_open(&self->spills[i].file, err))
             return false;
     }
     if (self->depth == 0)
@@ -109,8 +109,7 @@ bool matcher_finish(key_matcher *self, error *err)
         key_matcher part = {self->job, self->marks, self->budget, .depth = self->depth + 1};
         window records = {0};
         done = output_drain(&file->out, &self->spills[i].pending, err) &&
-               file->fs.driver->open(&file->fs, "", &records.in, err) &&
-               replay(&records, &part, err);
+               scratch_open_input(file, &records.in, err) && replay(&records, &part, err);
         input_free(records.in);
         window_free(&records);
         scratch_close(file);

@@ -2,8 +2,9 @@
  * and all but the best of the new rows with one key. */
 #pragma once
 
+#include "base/context.h"
 #include "format/dictionary.h"
-#include "transfer/merge/scratch.h"
+#include "transfer/merge/marks.h"
 
 typedef struct {
     uint64_t number; /* its mark */

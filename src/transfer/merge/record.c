@@ -1,11 +1,10 @@
 #include "transfer/merge/record.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include "base/json.h"
+#include "base/scratch.h"
 #include "batch/decimal.h"
-#include "transfer/merge/scratch.h"
 
 #define RECORD_VERSION 1
 #define RECORD_MAX_BYTES ((size_t)64 << 20)
@@ -50,13 +49,8 @@ static json_t *describe(const options *given, const selection *rows)
 /* It is local, whatever fs.defaultFS says. */
 static const char *choose_folder(const options *given, arena *memory, error *err)
 {
-    if (option_given(given, OPTION_BINDIR))
-        return option_text(given, OPTION_BINDIR);
-    char *path = arena_format(memory, err, "%s/ladle-codegen-XXXXXX", scratch_folder());
-    if (path == NULL || mkdtemp(path) != NULL)
-        return path;
-    error_errno(err, errno, "cannot make a folder in %s", scratch_folder());
-    return NULL;
+    return option_given(given, OPTION_BINDIR) ? option_text(given, OPTION_BINDIR)
+                                              : scratch_make_folder("codegen", memory, err);
 }
 
 bool record_save(const run *this_run, const selection *rows, error *err)

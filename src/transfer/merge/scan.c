@@ -157,7 +157,7 @@ static int64_t row_rank(const scanner *self, const batch *rows, size_t row)
 
 static bool scan_batch(scanner *self, const batch *rows, bool is_new, uint64_t first, error *err)
 {
-    if (!marks_cover(self->matcher.job, &self->found->marks, first + rows->length, err))
+    if (!marks_cover(&self->found->marks, first + rows->length, err))
         return false;
     for (size_t row = 0; row < rows->length; row++) {
         size_t null_column = make_key(self, rows, row);

@@ -1,8 +1,8 @@
 /* The first pass of a merge: reads the keys of all files, and marks the rows to leave out. */
 #pragma once
 
+#include "transfer/merge/marks.h"
 #include "transfer/merge/merge.h"
-#include "transfer/merge/scratch.h"
 
 /* A file's rows among the marks. */
 typedef struct {

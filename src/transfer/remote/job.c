@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/json.h"
+#include "base/random.h"
 #include "transfer/hooks.h"
 #include "transfer/remote/json.h"
 #include "transfer/remote/plan.h"
@@ -112,7 +112,7 @@ static bool clear_stale_runs(remote_job *self, const char *runs, error *err)
     for (size_t i = 0; done && i < listing.count; i++) {
         const fs_entry *each = &listing.entries[i];
         if (!text_starts_with(each->name, "run-") ||
-            (int64_t)time(NULL) * 1000 - each->modified < STALE_MILLISECONDS)
+            clock_milliseconds() - each->modified < STALE_MILLISECONDS)
             continue;
         const char *path = path_join(&listing.memory, runs, each->name, err);
         done = path != NULL && fs->driver->remove(fs, path, err);
@@ -127,7 +127,7 @@ bool remote_job_open(remote_job *self, const run *this_run, size_t count, error 
     const char *home = config_get(this_run->job->config, "ladle.engine.folder", ".ladle");
     uint64_t mark;
     if ((self->workers = arena_array(&self->memory, count, sizeof(worker_view), err)) == NULL ||
-        !make_calm(self, err) || !launch_random(&mark, err) ||
+        !make_calm(self, err) || !random_fill(&mark, sizeof mark, err) ||
         !location_open(&self->calm, home, &self->place, err))
         return false;
     file_system *fs = self->place.fs;

@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/scratch.h"
 #include "base/user.h"
 #include "engine/yarn/secrets.h"
 #include "transfer/remote/json.h"
@@ -19,7 +20,7 @@
     "!(@(yarn|mapred|mapreduce|tez|hive|javax|metastore|sqoop.metastore|hadoop.token|ladle." \
     "engine).*)"
 #define JOB_PROPERTIES "@(mapreduce|mapred|yarn|dfs|hadoop|ipc|fs.default)*"
-#define NO_JOB_PROPERTIES "*@(secret|passw|[._-]key|mapreduce.output.)*"
+#define NO_JOB_PROPERTIES "@(*@(secret|passw|[._-]key|mapreduce.output.)*|*.@(token|credential))"
 #define SECRET_VARIABLES "@(PG*|MYSQL_*|AWS_*|HADOOP_CREDSTORE_PASSWORD)=*"
 
 static bool matches(const char *pattern, const char *name)
@@ -204,7 +205,7 @@ static bool unpack_parameters(const json_t *secrets, options *given, error *err)
     int file;
     if (text[0] == '\0')
         return true;
-    const char *path = secrets_open_file(slice_of(text), &file, err)
+    const char *path = scratch_in_memory(slice_of(text), &file, err)
                            ? arena_format(&given->memory, err, "/proc/self/fd/%d", file)
                            : NULL;
     return path != NULL && options_set(given, OPTION_CONNECTION_PARAM_FILE, path, err);

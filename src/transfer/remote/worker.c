@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/random.h"
 #include "batch/utf8.h"
 #include "engine/engine.h"
 #include "engine/yarn/secrets.h"
@@ -164,7 +165,7 @@ static bool follow_plan(attempt *self, const json_t *plan, const json_t *secrets
     error later;
     bool unpacked = plan_unpack_run(plan, secrets, &worker->run, err);
     error *next = unpacked ? err : &later;
-    if (!launch_random(&worker->attempt, next) ||
+    if (!random_fill(&worker->attempt, sizeof worker->attempt, next) ||
         !location_open(worker->run.job, packed_text(plan, "folder"), &worker->folder, next))
         return false;
     worker->attempt >>= 2;
