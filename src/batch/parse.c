@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+#include "base/hot.h"
+
+#define HEX_RUN ((size_t)64)
+
 parse_result parse_bool(slice text, bool *value)
 {
     static const char *const words[] = {"false", "true", "0",  "1",   "f",   "t",
@@ -16,13 +20,25 @@ parse_result parse_bool(slice text, bool *value)
 }
 
 /* Above 15 for anything but a hexadecimal digit. */
-static inline unsigned hex_digit(uint8_t byte)
+static HOT_PART uint8_t hex_digit(uint8_t byte)
 {
-    unsigned digit = byte - (unsigned)'0', letter = (byte | 0x20U) - 'a';
-    return digit <= 9 ? digit : letter <= 5 ? letter + 10 : 16;
+    uint8_t digit = (uint8_t)(byte - '0'), letter = (uint8_t)((byte | 0x20) - 'a');
+    return digit <= 9 ? digit : letter <= 5 ? (uint8_t)(letter + 10) : 16;
 }
 
-parse_result parse_hex(slice text, buffer *bytes)
+/* HEX_RUN bytes, each of two digits and, if `stride` is 3, a blank. The compiler vectorizes it. */
+static HOT_PART bool hex_run(const uint8_t *restrict from, size_t stride, uint8_t *restrict to)
+{
+    uint8_t odd = 0;
+    for (size_t i = 0; i < HEX_RUN; i++) {
+        uint8_t high = hex_digit(from[stride * i]), low = hex_digit(from[stride * i + 1]);
+        odd |= (uint8_t)(((high | low) & 16) | (stride == 3 ? from[stride * i + 2] ^ ' ' : 0));
+        to[i] = (uint8_t)(high << 4 | low);
+    }
+    return odd == 0;
+}
+
+HOT_LOOP parse_result parse_hex(slice text, buffer *bytes)
 {
     size_t at = 0;
     if (text.length >= 2 && (text.data[0] == '0' || text.data[0] == '\\') &&
@@ -31,6 +47,12 @@ parse_result parse_hex(slice text, buffer *bytes)
     uint8_t *to = buffer_reserve(bytes, text.length / 2);
     if (to == NULL)
         return PARSE_OK; /* the caller's check of the buffer tells */
+    for (; text.length - at >= 3 * HEX_RUN && hex_run(text.data + at, 3, to); to += HEX_RUN)
+        at += 3 * HEX_RUN;
+    for (; text.length - at > 2 * HEX_RUN && text.data[at + 2 * HEX_RUN] != ' ' &&
+           hex_run(text.data + at, 2, to);
+         to += HEX_RUN)
+        at += 2 * HEX_RUN;
     while (at + 1 < text.length) {
         unsigned high = hex_digit(text.data[at]), low = hex_digit(text.data[at + 1]);
         if ((high | low) > 15)

@@ -7,6 +7,11 @@
 #include "format/text/reader_decode.h"
 #include "format/text/reader_state.h"
 
+static bool is_warned(const text_tolerance *tolerance)
+{
+    return !tolerance->quiet && !tolerance->ragged;
+}
+
 static bool is_blank(const text_record *record)
 {
     return record->count == 1 && record->problem == NULL && !record->fields[0].enclosed &&
@@ -41,48 +46,79 @@ static bool reject_record(text_reader *self, const text_record *record, error *e
 }
 
 /* A spreadsheet saves its empty rows as lines of bare delimiters. */
-static inline void look_at_record(text_reader *self, const text_record *record, bool first)
+static void look_for_empty_record(text_reader *self, const text_record *record)
 {
-    if (first)
-        text_warn_of_first_record(self, record);
-    bool empty =
-        record->count > 1 && !self->warned_of_empty && !self->split.layout.null_string_given;
+    bool empty = self->warns_of_empty && record->count > 1;
     for (size_t i = 0; empty && i < record->count && i < SCHEMA_MAX_COLUMNS; i++)
         empty = record->fields[i].text.length == 0;
     if (!empty)
         return;
     log_warning(self->job, "%s: line %" PRIu64 " has only empty fields, and is read as a row",
                 self->split.in->name, record->line);
-    self->warned_of_empty = true;
+    self->warns_of_empty = false;
+}
+
+static void end_tile_before_empty_record(text_tile *tile)
+{
+    for (size_t row = 0; row < tile->rows && tile->fields > 1; row++) {
+        size_t empty = 0;
+        while (empty < tile->fields && tile_field(tile, row, empty).text.length == 0)
+            empty++;
+        if (empty == tile->fields)
+            tile->rows = row;
+    }
+}
+
+/* Whether there were records for a tile. Tiles shrink where they end early, so that a file of bad
+ * values does not have its good ones converted many times over. */
+static bool take_tile(text_reader *self, batch *rows, uint64_t *lines)
+{
+    text_tile *tile = &self->tile;
+    size_t first = rows->length, room = TILE_ROWS - first % TILE_ROWS;
+    tile_cut(tile, &self->split, room < self->tile_rows ? room : self->tile_rows);
+    if (self->warns_of_empty)
+        end_tile_before_empty_record(tile);
+    size_t offered = tile->rows;
+    text_convert_tile(self, rows);
+    if (tile->rows < offered)
+        self->tile_rows = 1;
+    else if (offered > 0 && self->tile_rows < TILE_ROWS)
+        self->tile_rows *= 2;
+    for (size_t row = 0; row < tile->rows; row++)
+        lines[first + row] = self->split.lines + tile->lines[row] + 1;
+    tile_pass(tile, &self->split);
+    return tile->rows > 0;
 }
 
 static bool text_next(reader *base, batch *rows, error *err)
 {
     text_reader *self = (text_reader *)base;
-    bool warns = !self->tolerance.quiet && !self->tolerance.ragged,
-         first = self->lines.data == NULL;
+    bool warns = self->lines.data == NULL && is_warned(&self->tolerance);
     uint64_t *lines = (uint64_t *)buffer_reserve(&self->lines, rows->capacity * sizeof *lines);
     if (lines == NULL)
         return error_memory(err);
     batch_clear(rows);
-    for (size_t bytes = 0; rows->length < rows->capacity && bytes < BATCH_BYTES;) {
+    while (!batch_is_full(rows)) {
         text_record record;
+        bool first = warns && rows->length == 0;
+        if (!first && take_tile(self, rows, lines))
+            continue;
         if (!next_record(self, &record, err))
             return false;
         if (record.text.length == 0)
             break;
         if (text_convert_record(self, &record, rows, err)) {
-            if (warns)
-                look_at_record(self, &record, first && rows->length == 0);
+            if (first)
+                text_warn_of_first_record(self, &record);
+            look_for_empty_record(self, &record);
             lines[rows->length++] = record.line;
-            bytes += record.text.length;
             continue;
         }
         batch_truncate(rows, rows->length);
         if (!reject_record(self, &record, err))
             return false;
     }
-    if (first && warns)
+    if (warns)
         text_warn_of_misreads(self, rows);
     return buffer_check(&self->value, err) && batch_check(rows, err);
 }
@@ -113,6 +149,7 @@ static void text_free(reader *base)
 {
     text_reader *self = (text_reader *)base;
     splitter_free(&self->split);
+    tile_free(&self->tile);
     input_free(self->decoded);
     input_free(self->expanded);
     buffer_free(&self->value);
@@ -266,8 +303,11 @@ bool text_open_tolerant_reader(const format_options *options, const schema *expe
     self->job = options->job;
     self->tolerance = *tolerance;
     self->split.layout = options->text;
+    self->tile_rows = TILE_ROWS;
+    self->warns_of_empty = is_warned(tolerance) && !options->text.null_string_given;
     if (!open_streams(self, in, err) ||
-        !find_columns(self, expected != NULL ? expected : &none, err)) {
+        !find_columns(self, expected != NULL ? expected : &none, err) ||
+        !tile_init(&self->tile, self->field_count, err)) {
         text_free(&self->base);
         return false;
     }

@@ -2,18 +2,17 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
+#include "base/hot.h"
+#include "base/match.h"
 #include "batch/utf8.h"
 
 #define WINDOW_BYTES ((size_t)256 << 10)
 #define RECORD_MAX_BYTES (2 * VALUE_MAX_BYTES - WINDOW_BYTES)
+#define LIKELY_MAX_BYTES \
+    ((size_t)8 << 20) /* up to here, a record is expected to be like the last */
 /* No decision looks further ahead than two characters. */
 #define LOOKAHEAD 8
-
-typedef uint8_t byte_block __attribute__((vector_size(16)));
 
 typedef struct {
     byte_block a, b, c;
@@ -33,20 +32,13 @@ typedef struct {
 /* A line end follows the window's last byte, and is in every set. */
 static inline const uint8_t *find_stop(const uint8_t *at, const stop_set *stops)
 {
-#ifdef __SSE2__
     for (;; at += sizeof(byte_block)) {
-        byte_block block;
-        memcpy(&block, at, sizeof block);
-        unsigned hits = (unsigned)_mm_movemask_epi8(
-            (__m128i)((block == stops->a) | (block == stops->b) | (block == stops->c)));
+        byte_block block = block_at(at);
+        uint64_t hits = block_mask(
+            (byte_block)((block == stops->a) | (block == stops->b) | (block == stops->c)));
         if (hits != 0)
-            return at + __builtin_ctz(hits);
+            return at + __builtin_ctzll(hits);
     }
-#else
-    while (*at != stops->a[0] && *at != stops->b[0] && *at != stops->c[0])
-        at++;
-    return at;
-#endif
 }
 
 static inline stop_set stops_for(const text_layout *layout, slice other)
@@ -199,7 +191,7 @@ static bool scan_record(splitter *self, text_record *record)
                             count,
                             state.problem,
                             self->valid_utf8};
-    self->position += record->text.length;
+    self->position += self->last_length = record->text.length;
     self->lines += state.line_ends + 1;
     return true;
 }
@@ -215,7 +207,7 @@ static void check_utf8(splitter *self)
     self->valid_utf8 = utf8_is_valid(text);
 }
 
-/* Keeps the unread bytes and adds as many again, so that a long record is scanned few times. */
+/* Keeps the unread bytes, and adds enough that long records are scanned few times. */
 static bool refill(splitter *self, error *err)
 {
     buffer *window = &self->window;
@@ -229,7 +221,8 @@ static bool refill(splitter *self, error *err)
         memmove(window->data, window->data + self->position, kept);
     window->length = kept;
     self->position = 0;
-    size_t wanted = kept / 2 > WINDOW_BYTES ? kept / 2 : WINDOW_BYTES;
+    size_t lacking = self->last_length > kept ? self->last_length - kept : 0;
+    size_t wanted = WINDOW_BYTES + (lacking > 0 && lacking < LIKELY_MAX_BYTES ? lacking : kept / 2);
     if (kept + wanted > RECORD_MAX_BYTES + WINDOW_BYTES)
         wanted = RECORD_MAX_BYTES + WINDOW_BYTES - kept;
     uint8_t *room = buffer_reserve(window, wanted);
@@ -309,20 +302,29 @@ static uint8_t escaped_byte(const text_layout *layout, uint8_t byte)
     return byte;
 }
 
-void splitter_unescape(const splitter *self, const text_field *raw, buffer *into)
+HOT_LOOP void splitter_unescape(const splitter *self, const text_field *raw, buffer *into)
 {
     const text_layout *layout = &self->layout;
     uint8_t *out = buffer_reserve(into, raw->text.length);
     if (out == NULL)
         return;
+    slice quote = raw->enclosed ? layout->enclose : layout->escape;
+    slice escape = layout->escape.length > 0 ? layout->escape : quote;
+    byte_block zero = {0}, marks[] = {zero + quote.data[0], zero + escape.data[0]};
     const uint8_t *at = raw->text.data, *end = at + raw->text.length;
     while (at < end) {
-        if (raw->enclosed && starts(at, end, layout->enclose)) {
-            at += layout->enclose.length;
-            out = mempcpy(out, at, layout->enclose.length);
-            at += layout->enclose.length;
+        uint64_t hits = match_any(at, marks, 2);
+        size_t plain = hits != 0 ? (size_t)__builtin_ctzll(hits) : MATCH_BYTES;
+        plain = plain < (size_t)(end - at) ? plain : (size_t)(end - at);
+        out = copy_with_slack(out, at, plain);
+        at += plain;
+        if (hits == 0 || at == end)
+            continue;
+        if (raw->enclosed && starts(at, end, quote)) {
+            out = copy_with_slack(out, at, quote.length);
+            at += 2 * quote.length;
         } else if (starts(at, end, layout->escape)) {
-            at += layout->escape.length;
+            at += escape.length;
             *out++ = escaped_byte(layout, *at++);
         } else {
             *out++ = *at++;

@@ -24,7 +24,7 @@ typedef struct {
     input *in;
     text_layout layout;
     buffer window;
-    size_t position;
+    size_t position, last_length;
     bool ended, valid_utf8;
     uint64_t lines; /* before `position` */
     text_field *fields;

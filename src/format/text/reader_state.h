@@ -3,7 +3,7 @@
 
 #include "batch/parse.h"
 #include "format/text/reader.h"
-#include "format/text/reader_split.h"
+#include "format/text/reader_tile.h"
 
 /* How one of the reader's columns is filled. */
 typedef struct {
@@ -18,17 +18,27 @@ typedef struct {
     text_tolerance tolerance;
     input *expanded, *decoded; /* either may be NULL */
     splitter split;
+    text_tile tile;
+    size_t tile_rows; /* the most to try next */
     size_t field_count;
     text_column *plan; /* for each of base.columns */
     buffer value;      /* an unescaped one */
     buffer lines;      /* of uint64_t, for each row of the last batch */
-    bool warned_of_empty;
+    bool warns_of_empty;
     local_zone zone;
 } text_reader;
 
 /* Sets the batch's next row, without counting it. What is wrong with the record is an ERROR_VALUE
  * whose message follows "line N". */
 bool text_convert_record(text_reader *self, const text_record *record, batch *rows, error *err);
+
+/* Sets one value, unless it is wrong or would be a loss. Take the row back then. */
+bool text_convert_exactly(text_reader *self, size_t index, const text_field *raw, column *values,
+                          size_t row);
+
+/* Adds the tile's records, which must not cross a multiple of TILE_ROWS in the batch. It ends the
+ * tile before the first that text_convert_record has to judge. */
+void text_convert_tile(text_reader *self, batch *rows);
 
 /* The field's value, until the next call. */
 slice text_field_value(text_reader *self, const text_field *raw);

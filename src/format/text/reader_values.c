@@ -1,6 +1,5 @@
 /* A record's fields as typed values. */
-#include <openssl/evp.h>
-
+#include "base/base64.h"
 #include "batch/utf8.h"
 #include "format/text/reader_state.h"
 
@@ -35,14 +34,7 @@ static inline bool is_marker(const text_layout *layout, const text_field *raw, s
 /* Like Hive, takes what is not Base64 as the bytes themselves. */
 static void set_base64(column *values, size_t row, slice text)
 {
-    size_t padding = 0;
-    while (padding < 2 && padding < text.length && text.data[text.length - 1 - padding] == '=')
-        padding++;
-    uint8_t *room = buffer_reserve(&values->bytes, text.length + 3);
-    int length = room != NULL ? EVP_DecodeBlock(room, text.data, (int)text.length) : -1;
-    if (length >= (int)padding)
-        values->bytes.length += (size_t)length - padding;
-    else
+    if (!base64_decode(&values->bytes, text))
         buffer_append_slice(&values->bytes, text);
     column_end_bytes(values, row);
 }
@@ -145,6 +137,16 @@ static inline parse_result set_value(text_reader *self, size_t index, const text
     }
     parse_result result = parse_value(value, type, values, row, &self->zone);
     return result == PARSE_OK ? result : settle(self, index, raw, value, result, values, row);
+}
+
+bool text_convert_exactly(text_reader *self, size_t index, const text_field *raw, column *values,
+                          size_t row)
+{
+    const losses *policy = self->tolerance.losses;
+    self->tolerance.losses = NULL;
+    parse_result result = set_value(self, index, raw, self->split.valid_utf8, values, row);
+    self->tolerance.losses = policy;
+    return result == PARSE_OK;
 }
 
 /* Missing fields count against their columns later, and surplus ones against the last. */
