@@ -219,15 +219,21 @@ static bool set_integer(column *to, size_t row, const field *type, const layout 
     return type->type != TYPE_DATE || value % MICROS_PER_DAY == 0;
 }
 
+/* Follows a dictionary's index to the value. False if that is NULL. */
+static bool find_value(const column_layout *how, const struct ArrowArray **array, int64_t *at)
+{
+    if ((*array)->dictionary != NULL && !is_null(*array, *at)) {
+        *at = integer_at(*array, &how->indexes, *at) + (*array)->dictionary->offset;
+        *array = (*array)->dictionary;
+    }
+    return how->values.kind != NOTHING && !is_null(*array, *at);
+}
+
 static bool copy_value(column *to, size_t row, const field *type, const column_layout *layouts_of,
                        const struct ArrowArray *array, int64_t at)
 {
     const layout *how = &layouts_of->values;
-    if (array->dictionary != NULL && !is_null(array, at)) {
-        at = integer_at(array, &layouts_of->indexes, at) + array->dictionary->offset;
-        array = array->dictionary;
-    }
-    if (how->kind == NOTHING || is_null(array, at)) {
+    if (!find_value(layouts_of, &array, &at)) {
         column_set_null(to, row, type->type);
     } else if (how->kind == WIDE_DECIMAL) {
         uint8_t big_endian[32];
@@ -275,26 +281,40 @@ static int64_t first_of(const arrow_reader *self, const struct ArrowArray *child
     return self->array.offset + child->offset + self->position;
 }
 
-/* Fewer rows where their strings are long. */
-static size_t slice_length(const arrow_reader *self)
+/* Shortens the slice where the column's values are long. */
+static bool bound_slice(const arrow_reader *self, size_t index, size_t *length, error *err)
 {
-    size_t length = (size_t)(self->array.length - self->position);
-    length = length < self->own.capacity ? length : self->own.capacity;
-    for (size_t i = 0; i < self->columns.count; i++) {
-        const struct ArrowArray *child = self->array.children[i];
-        const layout *how = &self->layouts[i].values;
-        int64_t first = first_of(self, child);
-        while (how->kind == OFFSETS && child->dictionary == NULL && length > 1 &&
-               integer_at(child, how, first + (int64_t)length) - integer_at(child, how, first) >
-                   (int64_t)BATCH_BYTES)
-            length /= 2;
+    const struct ArrowArray *child = self->array.children[index];
+    const column_layout *how = &self->layouts[index];
+    int64_t first = first_of(self, child);
+    if (!type_is_bytes(how->values.type) ||
+        (how->values.kind == OFFSETS && child->dictionary == NULL &&
+         integer_at(child, &how->values, first + (int64_t)*length) <=
+             integer_at(child, &how->values, first) + (int64_t)BATCH_BYTES))
+        return true;
+    size_t row = 0;
+    for (size_t total = 0; row < *length && total < BATCH_BYTES; row++) {
+        const struct ArrowArray *array = child;
+        int64_t at = first + (int64_t)row;
+        size_t bytes = find_value(how, &array, &at) ? bytes_at(array, &how->values, at).length : 0;
+        if (bytes > VALUE_MAX_BYTES)
+            return error_set(err, "column %s of the stream holds a value of more than 1 GiB",
+                             self->columns.fields[index].name);
+        total += bytes;
     }
-    return length;
+    *length = row;
+    return true;
 }
 
 static bool take_slice(arrow_reader *self, error *err)
 {
-    size_t length = self->result.length = slice_length(self);
+    size_t length = (size_t)(self->array.length - self->position);
+    length = length < self->own.capacity ? length : self->own.capacity;
+    for (size_t i = 0; i < self->columns.count; i++) {
+        if (!bound_slice(self, i, &length, err))
+            return false;
+    }
+    self->result.length = length;
     self->result.capacity = self->own.capacity;
     batch_clear(&self->own);
     for (size_t i = 0; i < self->columns.count; i++) {
