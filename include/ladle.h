@@ -20,6 +20,11 @@ typedef struct ladle_job ladle_job;
  * runs out; a wrong command line fails when it runs. */
 LADLE_API ladle_job *ladle_job_new(int count, const char *const *arguments);
 
+/* The same for the arguments of main, in a program that stands in for ladle; call it before any
+ * thread starts. It overwrites those that may hold a secret, for the process list, and in a bundle
+ * points the environment at the bundle's data. */
+LADLE_API ladle_job *ladle_job_for_main(int count, char **arguments);
+
 /* Takes NULL. */
 LADLE_API void ladle_job_free(ladle_job *job);
 

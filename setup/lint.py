@@ -24,7 +24,7 @@ MAY_INCLUDE = {
     "transfer": "batch codec db engine format fs hive net options",
     "tools": "batch codec db engine format fs hive jobs options transfer",
     "api": "batch engine format options tools transfer",
-    "cli": "engine options",
+    "cli": "",
 }
 
 

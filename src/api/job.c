@@ -2,12 +2,12 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/json.h"
 #include "batch/utf8.h"
+#include "engine/yarn/bundle.h"
 
-#define PROGRESS_NANOSECONDS 200000000
+#define PROGRESS_SECONDS 0.2
 
 static void pass_log(void *state, log_level level, const char *line)
 {
@@ -71,6 +71,14 @@ ladle_job *ladle_job_new(int count, const char *const *arguments)
     return NULL;
 }
 
+ladle_job *ladle_job_for_main(int count, char **arguments)
+{
+    bundle_enter();
+    ladle_job *job = ladle_job_new(count, (const char *const *)arguments);
+    options_wipe_secrets(arguments, (size_t)count);
+    return job;
+}
+
 void ladle_job_free(ladle_job *job)
 {
     if (job == NULL || --job->references > 0)
@@ -104,26 +112,33 @@ const char *ladle_job_summary(const ladle_job *job)
     return job->summary;
 }
 
+/* Finds the tool that a name such as sqoop-import stands for; ladle-0.1 stands for none. */
+static bool read_program_name(ladle_job *job, error *err)
+{
+    const char *program = basename(job->arguments.items[0]), *dash = strchr(program, '-');
+    job->run.called_sqoop = strcmp(program, "sqoop") == 0 || text_starts_with(program, "sqoop-");
+    return dash == NULL || !(job->run.called_sqoop || text_starts_with(program, "ladle-")) ||
+           tool_find(dash + 1, &job->tool, err) || err->kind == ERROR_NOT_FOUND;
+}
+
 static bool parse_command(ladle_job *job, error *err)
 {
-    const char *program = job->arguments.items[0], *slash = strrchr(program, '/');
-    program = slash != NULL ? slash + 1 : program;
-    job->run.called_sqoop = strcmp(program, "sqoop") == 0 || text_starts_with(program, "sqoop-");
     text_list words = {0};
-    bool names_tool = (job->run.called_sqoop || text_starts_with(program, "ladle-")) &&
-                      program[strlen("sqoop")] == '-' &&
-                      tool_find(program + strlen("sqoop-"), &job->tool, err);
-    if (!options_expand_files(job->arguments.items + 1, job->arguments.count - 1, &words,
+    if (!read_program_name(job, err) ||
+        !options_expand_files(job->arguments.items + 1, job->arguments.count - 1, &words,
                               &job->memory, err))
         return false;
-    if (names_tool)
+    if (job->tool != NULL)
         return tool_parse(job->tool, words.items, words.count, &job->options, err);
     if (words.count == 0) {
         error_set(err, "no tool was named");
         return error_hint(err, "'ladle help' lists the tools");
     }
     const char *name = words.items[0];
-    name += strcmp(name, "--help") == 0 || strcmp(name, "--version") == 0 ? 2 : 0;
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0)
+        name = "help";
+    else if (strcmp(name, "--version") == 0)
+        name = "version";
     return tool_find(name, &job->tool, err) &&
            tool_parse(job->tool, words.items + 1, words.count - 1, &job->options, err);
 }
@@ -132,13 +147,9 @@ static void *report_progress(void *state)
 {
     ladle_job *job = state;
     const progress *counts = &job->progress;
-    struct timespec next;
     pthread_mutex_lock(&job->lock);
     while (job->running) {
-        clock_gettime(CLOCK_MONOTONIC, &next);
-        next.tv_sec += next.tv_nsec >= 1000000000 - PROGRESS_NANOSECONDS;
-        next.tv_nsec = (next.tv_nsec + PROGRESS_NANOSECONDS) % 1000000000;
-        pthread_cond_clockwait(&job->ended, &job->lock, CLOCK_MONOTONIC, &next);
+        (void)condition_wait(&job->ended, &job->lock, PROGRESS_SECONDS);
         ladle_progress now = {counts->rows, counts->total_rows, counts->bytes, counts->total_bytes,
                               clock_seconds() - job->started};
         if (job->running)

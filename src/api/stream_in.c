@@ -16,7 +16,7 @@ static bool write_stream(const run *this_run, error *err)
     const ladle_job *job = this_run->hooks->state;
     arrow_reader *rows = NULL;
     bool done = arrow_reader_open(job->incoming, &rows, err);
-    if (done && job->tool->audience == FOR_EXPORT)
+    if (done && job->tool == &export_tool)
         done = job_export(this_run,
                           &(export_source){.columns = arrow_reader_columns(rows),
                                            .next = arrow_reader_next,
@@ -30,10 +30,9 @@ static bool write_stream(const run *this_run, error *err)
 
 static bool adjust(ladle_job *job, tool *chosen, error *err)
 {
-    (void)job;
-    chosen->check = chosen->audience == FOR_EXPORT ? check_export : import_check_options;
+    chosen->check = job->tool == &export_tool ? check_export : import_check_options;
     chosen->perform = write_stream;
-    return chosen->audience & (FOR_IMPORT | FOR_EXPORT) ||
+    return job->tool == &import_tool || job->tool == &export_tool ||
            error_set(err, "a stream is for import and export, not for %s", chosen->name);
 }
 

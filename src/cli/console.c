@@ -1,8 +1,10 @@
 #include "cli/console.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <termios.h>
@@ -16,14 +18,18 @@
 void console_clear_bar(console *self)
 {
     if (self->bar_shown)
-        fputs("\r\033[K", stderr);
+        fputs("\r\033[J", stderr);
     self->bar_shown = false;
 }
 
 void console_print_error(console *self, const char *text)
 {
     console_clear_bar(self);
+    if (self->output_errno == EPIPE) /* as in `| head`: the reader has all that it wants */
+        return;
     fprintf(stderr, "error: %s\n", text);
+    if (self->output_errno != 0)
+        fprintf(stderr, "  standard output: %s\n", strerror(self->output_errno));
 }
 
 static void print_log(void *state, ladle_level level, const char *line)
@@ -41,18 +47,21 @@ static double share_done(const ladle_progress *now)
     return share < 0.99 ? share : 0.99;
 }
 
+/* What matters most comes first, as a narrow window cuts the rest off. */
 static void describe_progress(const ladle_progress *now, char *text, size_t size)
 {
     double share = share_done(now);
-    int used = snprintf(text, size, "%" PRIu64 " rows, %s, %.0f rows/s", now->rows,
-                        units_of_bytes((double)now->bytes).text, (double)now->rows / now->seconds);
-    if (share <= 0)
-        return;
-    long left = (long)(now->seconds * (1 - share) / share + 1);
-    snprintf(text + used, size - (size_t)used, ", %.0f%%, %ld:%02ld left", 100 * share, left / 60,
-             left % 60);
+    int used = 0;
+    if (share > 0) {
+        long left = (long)(now->seconds * (1 - share) / share + 1);
+        used = snprintf(text, size, "%.0f%%, %ld:%02ld left, ", 100 * share, left / 60, left % 60);
+    }
+    snprintf(text + used, size - (size_t)used, "%" PRIu64 " rows, %s, %.0f rows/s", now->rows,
+             units_of_bytes((double)now->bytes).text, (double)now->rows / now->seconds);
 }
 
+/* The cursor rests at the bar's start: a window that shrinks folds the bar into the lines below it,
+ * where the next drawing erases it. */
 static void draw_bar(console *self, const char *text, double share)
 {
     struct winsize window = {0};
@@ -65,7 +74,7 @@ static void draw_bar(console *self, const char *text, double share)
         snprintf(bar, sizeof bar, "[%*s] ", width, "");
         memset(bar + 1, '#', (size_t)(share * width));
     }
-    fprintf(stderr, "\r%s%.*s\033[K", bar, columns - 1, text);
+    fprintf(stderr, "\r%s%.*s\033[J\r", bar, columns - 1, text);
     self->bar_shown = true;
 }
 
@@ -76,8 +85,12 @@ static void print_progress(void *state, const ladle_progress *now)
     if (now->rows == 0)
         return;
     describe_progress(now, text, sizeof text);
-    if (self->is_terminal) {
-        draw_bar(self, text, share_done(now));
+    if (self->can_draw) {
+        pid_t foreground = tcgetpgrp(STDERR_FILENO);
+        if (foreground < 0 || foreground == getpgrp())
+            draw_bar(self, text, share_done(now));
+        else
+            self->bar_shown = false; /* the line is the shell's now */
     } else if (now->seconds >= self->last_line + SECONDS_BETWEEN_LINES) {
         fprintf(stderr, "Progress: %s\n", text);
         self->last_line = now->seconds;
@@ -86,8 +99,12 @@ static void print_progress(void *state, const ladle_progress *now)
 
 static bool print_output(void *state, const char *bytes, size_t length)
 {
-    console_clear_bar(state);
-    return fwrite(bytes, 1, length, stdout) == length && fflush(stdout) == 0;
+    console *self = state;
+    console_clear_bar(self);
+    if (fwrite(bytes, 1, length, stdout) == length && fflush(stdout) == 0)
+        return true;
+    self->output_errno = errno;
+    return false;
 }
 
 static bool ask_password(void *state, const char *prompt, char *password, size_t size)
@@ -112,6 +129,8 @@ static bool ask_password(void *state, const char *prompt, char *password, size_t
 
 ladle_listener console_listener(console *self)
 {
-    *self = (console){.is_terminal = isatty(STDERR_FILENO)};
+    const char *kind = getenv("TERM");
+    *self =
+        (console){.can_draw = isatty(STDERR_FILENO) && (kind == NULL || strcmp(kind, "dumb") != 0)};
     return (ladle_listener){self, print_log, print_progress, print_output, ask_password};
 }

@@ -4,9 +4,10 @@
 #include "ladle.h"
 
 typedef struct {
-    bool is_terminal; /* standard error */
+    bool can_draw; /* on standard error */
     bool bar_shown;
     double last_line; /* when progress last went into a log */
+    int output_errno; /* why standard output failed, or 0 */
 } console;
 
 ladle_listener console_listener(console *self);

@@ -3,8 +3,6 @@
 #include <unistd.h>
 
 #include "cli/console.h"
-#include "engine/yarn/bundle.h"
-#include "options/options.h"
 
 /* How long a cancelled job may take to tidy up. Ending it then is safe, as kill -9 is. */
 #define PATIENCE_SECONDS 60
@@ -31,24 +29,21 @@ static void handle_signals(void)
 {
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
     struct sigaction cancel = {.sa_handler = cancel_job, .sa_flags = SA_RESTART | SA_RESETHAND};
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
         struct sigaction before; /* one that nohup ignores stays ignored */
         if (sigaction(endings[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
             sigaction(endings[i], &cancel, NULL);
     }
-    /* These come back as errors of the call that caused them. Child programs would inherit SIG_IGN.
-     */
+    /* The calls that cause these then fail. Child programs would inherit SIG_IGN. */
     signal(SIGPIPE, do_nothing);
     signal(SIGXFSZ, do_nothing);
 }
 
 int main(int count, char **arguments)
 {
-    bundle_enter();
     console terminal;
     ladle_listener listener = console_listener(&terminal);
-    ladle_job *job = ladle_job_new(count, (const char *const *)arguments);
-    options_wipe_secrets(arguments, (size_t)count);
+    ladle_job *job = ladle_job_for_main(count, arguments);
     if (job == NULL) {
         console_print_error(&terminal, "out of memory");
         return EXIT_FAILURE;

@@ -50,6 +50,9 @@ const option_entry *option_describe(option_id id);
 /* The heading of the section that starts with this option, or NULL. */
 const char *option_section(option_id id);
 
+/* What goes before the option's name. */
+const char *option_dashes(const option_entry *entry);
+
 /* A zeroed set is empty. */
 typedef struct {
     const char *values[OPTION_COUNT]; /* NULL if not given; "true" for a switch */
@@ -104,6 +107,9 @@ bool options_require(const options *given, option_id needed, error *err);
 
 /* The candidate nearest to a mistyped word, or NULL if none is near. */
 const char *nearest_word(const char *word, const char *const *candidates, size_t count);
+
+/* Whether the name fits one of the shell's patterns, which have blanks between them. */
+bool names_include(const char *patterns, const char *name);
 
 /* Overwrites each argument that may hold a secret, for the process list. */
 void options_wipe_secrets(char **arguments, size_t count);

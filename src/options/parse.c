@@ -103,7 +103,8 @@ static bool refuse_unknown(parser *from, slice name, error *err)
     /* As in mysql's -pSECRET. */
     if (nearest == NULL && from->next[-1][1] == 'p')
         return error_set(err, "there is no option -p; the password goes after --password");
-    error_set(err, "there is no option --%.*s", SLICE_EXCERPT(name));
+    error_set(err, "there is no option %s%.*s", from->next[-1][1] == '-' ? "--" : "-",
+              SLICE_EXCERPT(name));
     return nearest != NULL && error_hint(err, "did you mean --%s?", nearest);
 }
 
@@ -112,7 +113,7 @@ static bool take_dashed(parser *from, const char *argument, error *err)
     slice name = name_in(argument);
     const char *after = (const char *)name.data + name.length;
     const char *value = *after == '=' ? after + 1 : NULL;
-    option_id id = find_option(name, from->tool);
+    option_id id = strcmp(argument, "-h") == 0 ? OPTION_HELP : find_option(name, from->tool);
     if (id != OPTION_COUNT)
         return take_option(from, id, value, err);
     for (size_t i = 0; i < COUNT_OF(generic_options); i++) {

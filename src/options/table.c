@@ -34,6 +34,11 @@ const char *option_section(option_id id)
     return headings_and_gaps[at - 1];
 }
 
+const char *option_dashes(const option_entry *entry)
+{
+    return entry->name[1] != '\0' ? "--" : "-";
+}
+
 bool options_set(options *given, option_id id, const char *value, error *err)
 {
     given->values[id] = value != NULL ? arena_copy(&given->memory, slice_of(value), err) : NULL;
@@ -67,10 +72,10 @@ bool option_integer(const options *given, option_id id, int64_t least, int64_t m
     errno = 0;
     int64_t number = strtoll(text, &end, 10);
     bool in_bytes = strcmp(entries[id].argument, "BYTES") == 0 && *end != '\0';
-    const char *units = "kmgt", *unit = in_bytes ? strchr(units, tolower(*end)) : NULL;
+    const char *units = "kmgt", *unit = in_bytes ? strchr(units, tolower((uint8_t)*end)) : NULL;
     bool digits = end > text;
     if (unit != NULL && !__builtin_mul_overflow(number, 1024LL << 10 * (unit - units), &number))
-        end += 1 + (tolower(end[1]) == 'b');
+        end += 1 + (tolower((uint8_t)end[1]) == 'b');
     if (!digits || *end != '\0' || errno != 0 || number < least || number > most)
         return error_set(err, "--%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'",
                          entries[id].name, least, most, text);

@@ -14,8 +14,9 @@ static bool perform(const run *this_run, error *err)
 
 const tool bundle_tool = {
     .name = "bundle",
-    .summary = "Write this program and its libraries as a tar archive that runs on any Linux",
+    .summary = "Write this program as a tar archive that runs on any Linux",
     .example = "> ladle.tar",
     .audience = FOR_OTHER,
+    .unlisted = "*",
     .perform = perform,
 };

@@ -35,8 +35,8 @@ static void list_options(review *self)
     for (option_id id = 0; id < OPTION_COUNT; id++) {
         const option_entry *entry = option_describe(id);
         if (option_given(&self->given, id))
-            add_row(self, option_verdict(id), entry->name[1] != '\0' ? "--" : "-",
-                    slice_of(entry->name), entry->help);
+            add_row(self, option_verdict(id), option_dashes(entry), slice_of(entry->name),
+                    entry->help);
     }
 }
 
@@ -171,10 +171,8 @@ static bool perform(const run *this_run, error *err)
 {
     const text_list *words = &this_run->options->words;
     const char *first = words->count > 0 ? words->items[0] : "--help";
-    if (strcmp(first, "--help") == 0) {
-        const tool *self;
-        return tool_find("check", &self, err) && tool_print_help(self, this_run, err);
-    }
+    if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0)
+        return tool_print_help(&check_tool, this_run, err);
     buffer text = {0};
     bool supported = true;
     if (strcmp(first, "--list") == 0) {
@@ -194,9 +192,10 @@ static bool perform(const run *this_run, error *err)
 
 const tool check_tool = {
     .name = "check",
-    .summary = "Say whether a Sqoop command line will run, and what will differ",
-    .example = "import --connect jdbc:oracle:thin:@db:1521:ORCL --table EMP",
+    .summary = "Say whether a Sqoop command will run, and what will differ",
+    .example = "import --connect jdbc:oracle:thin:@db:1521:ORCL --table EMP\n--list",
     .audience = FOR_OTHER,
+    .unlisted = "*",
     .words = "TOOL [ARGUMENTS] | --list",
     .takes_line = true,
     .perform = perform,

@@ -33,9 +33,10 @@ static bool perform_codegen(const run *this_run, error *err)
 
 const tool codegen_tool = {
     .name = "codegen",
-    .summary = "Describe a table's records for merge, where Sqoop leaves its jar",
+    .summary = "Describe a table's records for merge, in place of a jar",
     .example = "--connect jdbc:mysql://db/shop --table orders --class-name Order --bindir gen",
     .audience = FOR_CODEGEN,
+    .unlisted = "*hive* hs2-* *hcatalog* external-table-dir relaxed-isolation hadoop-mapred-home",
     .check = check_codegen,
     .perform = perform_codegen,
 };

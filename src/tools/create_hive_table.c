@@ -41,6 +41,8 @@ const tool create_hive_table_tool = {
     .summary = "Make an empty Hive table like a database's",
     .example = "--connect jdbc:mysql://db/shop --table orders --hive-table sales.orders",
     .audience = FOR_CREATE_HIVE_TABLE,
+    .unlisted = "hive-import hive-overwrite hive-*delims* input-* class-name relaxed-isolation "
+                "hadoop-mapred-home",
     .check = check,
     .perform = perform,
 };

@@ -23,8 +23,10 @@ static void append_cell(table_printer *self, size_t index, slice value)
         padding -= ((value.data[i] & 0xc0) != 0x80) + (value.data[i] >= 0xf0);
     buffer_append_text(&self->text, index == 0 ? "| " : "");
     buffer_append_slice(&self->text, value);
-    buffer_format(&self->text, "%*s | %s", padding > 0 ? padding : 0, "",
-                  index + 1 == self->widths.length ? "\n" : "");
+    static const char ending[] = "                     | \n";
+    size_t blanks = padding > 0 ? (size_t)padding : 0;
+    buffer_append(&self->text, ending + WIDEST_COLUMN - blanks,
+                  blanks + strlen(" | ") + (index + 1 == self->widths.length));
 }
 
 static void end_table(table_printer *self)
@@ -95,6 +97,7 @@ const tool eval_tool = {
     .summary = "Run one SQL statement and print its result",
     .example = "--connect jdbc:sqlite:shop.db --query 'select count(*) from orders'",
     .audience = FOR_EVAL,
+    .unlisted = "relaxed-isolation hadoop-mapred-home",
     .check = check,
     .perform = eval,
 };

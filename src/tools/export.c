@@ -22,9 +22,12 @@ static bool perform(const run *this_run, error *err)
 const tool export_tool = {
     .name = "export",
     .summary = "Load files into a table, all or nothing",
-    .example =
-        "--connect jdbc:mysql://db/shop --username etl -P --table totals --export-dir /data/totals",
+    .example = "--connect jdbc:mysql://db/shop --username etl -P --table totals "
+               "--export-dir /data/totals\n"
+               "--connect jdbc:sqlite:shop.db --table orders --export-dir out/orders "
+               "--update-key id --update-mode allowinsert",
     .audience = FOR_EXPORT,
+    .unlisted = "relaxed-isolation class-name package-name outdir bindir",
     .check = check,
     .perform = perform,
 };

@@ -21,8 +21,11 @@ static bool check(const run *this_run, error *err)
 const tool import_tool = {
     .name = "import",
     .summary = "Copy a table or a query's rows into files",
-    .example = "--connect jdbc:mysql://localhost/shop --username etl -P \\\n"
-               "      --table orders --as-parquetfile --target-dir out/orders",
+    .example = "--connect jdbc:mysql://localhost/shop --username etl -P --table orders "
+               "--as-parquetfile --target-dir out/orders\n"
+               "--connect jdbc:sqlite:shop.db --target-dir out/paid --split-by id "
+               "--query 'select id, total from orders where paid and $CONDITIONS'",
+    .unlisted = "input-*",
     .audience = FOR_IMPORT,
     .check = check,
     .perform = import_one,

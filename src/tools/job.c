@@ -363,8 +363,9 @@ static bool perform_job(const run *this_run, error *err)
 const tool job_tool = {
     .name = "job",
     .summary = "Save a command under a name, and run it with its last value",
-    .example = "--create nightly -- import --connect URL --table orders --incremental append "
-               "--check-column id",
+    .example = "--create nightly -- import --connect jdbc:mysql://db/shop --table orders "
+               "--incremental append --check-column id\n"
+               "--exec nightly",
     .audience = FOR_JOB,
     .check = check_job,
     .perform = perform_job,

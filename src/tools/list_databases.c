@@ -23,6 +23,7 @@ const tool list_databases_tool = {
     .summary = "Print the names of a server's databases",
     .example = "--connect jdbc:mysql://localhost/ --username etl -P",
     .audience = FOR_LIST,
+    .unlisted = "relaxed-isolation hadoop-mapred-home",
     .check = settings_check_login,
     .perform = list_databases,
 };

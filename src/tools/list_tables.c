@@ -17,6 +17,7 @@ const tool list_tables_tool = {
     .summary = "Print the names of a database's tables",
     .example = "--connect jdbc:postgresql://localhost/shop --username etl -P -- --schema sales",
     .audience = FOR_LIST,
+    .unlisted = "relaxed-isolation hadoop-mapred-home",
     .check = settings_check_login,
     .perform = list_tables,
 };

@@ -1,6 +1,5 @@
 #include "tools/tool.h"
 
-#include "plugins/tool.h"
 #include "tools/support/properties.h"
 
 static const tool *const tools[] = {TOOL_PLUGINS NULL};
@@ -9,6 +8,15 @@ const tool *tool_at(size_t index)
 {
     return index < COUNT_OF(tools) ? tools[index] : NULL;
 }
+
+static const struct {
+    const char *name, *alternative;
+} absent_tools[] = {
+    {"import-mainframe", "fetch the datasets with an FTP client, and put them in place with "
+                         "hdfs dfs -put; a Db2 table can be imported with jdbc:db2:"},
+    {"metastore", "share saved jobs in MySQL or PostgreSQL with job --meta-connect, and move the "
+                  "old ones there with job --import-sqoop"},
+};
 
 bool tool_find(const char *name, const tool **found, error *err)
 {
@@ -20,8 +28,15 @@ bool tool_find(const char *name, const tool **found, error *err)
             return true;
         }
     }
+    for (size_t i = 0; i < COUNT_OF(absent_tools); i++) {
+        if (strcmp(absent_tools[i].name, name) == 0) {
+            error_set(err, "Ladle does not have Sqoop's tool %s", name);
+            return error_hint(err, "%s", absent_tools[i].alternative);
+        }
+    }
     const char *nearest = nearest_word(name, names, COUNT_OF(tools) - 1);
-    error_set(err, "there is no tool called %.*s", (int)strcspn(name, "="), name);
+    error_set_kind(err, ERROR_NOT_FOUND, "there is no tool called %.*s", (int)strcspn(name, "="),
+                   name);
     return nearest != NULL
                ? error_hint(err, "did you mean %s?", nearest)
                : error_hint(err, "the tool's name comes first; 'ladle help' lists them");
@@ -40,6 +55,17 @@ bool tool_parse(const tool *chosen, const char *const *arguments, size_t count, 
     return true;
 }
 
+static const char *likely_cause(const tool *chosen, const options *given, const char *word)
+{
+    if (text_starts_with(word, "\u2013") || text_starts_with(word, "\u2014"))
+        return "it starts with a typographic dash, as pasted from a document: type -- in its place";
+    if (word[0] == ' ' && word[strspn(word, " ")] == '-')
+        return "it starts with a blank: a backslash belongs only at the very end of a line";
+    if (chosen->audience == FOR_EVAL && !option_given(given, OPTION_QUERY))
+        return "the statement goes in quotes after --query";
+    return "a value with blanks in it needs quotes";
+}
+
 static bool refuse_words(const tool *chosen, const options *given, error *err)
 {
     if (chosen->words != NULL || given->words.count == 0)
@@ -50,7 +76,7 @@ static bool refuse_words(const tool *chosen, const options *given, error *err)
                   strlen(given->words.items[0]));
     else
         error_set(err, "the argument '%.40s' belongs to no option", given->words.items[0]);
-    return error_hint(err, "a value with blanks in it needs quotes");
+    return error_hint(err, "%s", likely_cause(chosen, given, given->words.items[0]));
 }
 
 bool tool_prepare(const tool *chosen, const run *this_run, error *err)
@@ -66,7 +92,8 @@ bool tool_prepare(const tool *chosen, const run *this_run, error *err)
         if (option_given(given, id) && entry->traits & OPTION_HARMLESS)
             log_detail(this_run->job, "--%s has no effect: %s", entry->name, entry->help);
     }
-    return chosen->check == NULL || chosen->check(this_run, err);
+    return chosen->check == NULL || chosen->check(this_run, err) ||
+           error_hint(err, "'ladle help %s' has the options and an example", chosen->name);
 }
 
 bool tool_execute(const tool *chosen, const run *this_run, error *err)

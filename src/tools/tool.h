@@ -1,4 +1,4 @@
-/* The tools. Each file NAME.c here defines `const tool NAME_tool`, which lists it. */
+/* The tools. Each file NAME.c here defines `const tool NAME_tool`, and module.cmake lists them. */
 #pragma once
 
 #include "transfer/run.h"
@@ -6,8 +6,10 @@
 typedef struct tool {
     const char *name;
     const char *summary; /* one line */
-    const char *example; /* its arguments */
+    const char *example; /* arguments; a line for each example */
     option_audience audience;
+    const char
+        *unlisted;     /* options that it takes but help leaves out, for names_include; or NULL */
     const char *words; /* the arguments that belong to no option, for help; NULL if it takes none */
     bool takes_line;   /* all its arguments are `words`, unparsed */
     /* Whatever can be refused with no connection and no file. May be NULL. */
@@ -15,9 +17,12 @@ typedef struct tool {
     bool (*perform)(const run *this_run, error *err);
 } tool;
 
+#include "plugins/tool.h"
+
 /* NULL past the last. */
 const tool *tool_at(size_t index);
 
+/* ERROR_NOT_FOUND unless the name is that of a tool of Ladle's or Sqoop's. */
 bool tool_find(const char *name, const tool **found, error *err);
 
 /* Adds the arguments that follow the tool's name. */

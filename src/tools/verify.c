@@ -22,17 +22,21 @@ static bool check(const run *this_run, error *err)
     const ladle_hooks *hooks = this_run->hooks;
     if (hooks != NULL && (hooks->open_transformer != NULL || hooks->open_destination != NULL))
         return error_set(err, "verify takes no transform and gives no stream");
-    const tool *import;
     return options_set(this_run->options, OPTION_ENGINE, NULL, err) &&
-           tool_find("import", &import, err) && import->check(this_run, err);
+           import_tool.check(this_run, err);
 }
 
 const tool verify_tool = {
     .name = "verify",
     .summary = "Compare an import's files with the table, value by value",
-    .example = "--connect jdbc:mysql://localhost/shop --username etl -P \\\n"
-               "      --table orders --target-dir out/orders",
+    .example = "--connect jdbc:mysql://localhost/shop --username etl -P "
+               "--table orders --target-dir out/orders",
     .audience = FOR_IMPORT,
+    .unlisted =
+        "incremental check-column last-value merge-key dry-run engine append "
+        "delete-target-dir max-file-size direct-split-size compress* snapshot *create-h* "
+        "hive-overwrite hs2-* hcatalog-external-table hcatalog-storage-stanza outdir bindir "
+        "jar-file input-* validat* mapreduce-job-name hadoop-mapred-home",
     .check = check,
     .perform = verify_import,
 };

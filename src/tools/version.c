@@ -9,6 +9,8 @@ static bool version(const run *this_run, error *err)
 const tool version_tool = {
     .name = "version",
     .summary = "Print the version",
+    .example = "",
     .audience = FOR_OTHER,
+    .unlisted = "*",
     .perform = version,
 };

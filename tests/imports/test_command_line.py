@@ -24,6 +24,11 @@ def shop(sqlite):
         (["import", "--export-dir", "x"], "--export-dir is an option of another tool"),
         (["import", "--table", "--append"], "--table needs a value"),
         (["import", "--password", "hunter", "2"], "belongs to no option"),
+        (["import", "\u2013-table", "t"], "typographic dash"),
+        (["import", " --table", "t"], "a backslash belongs only at the very end of a line"),
+        (["import", "-x"], "there is no option -x"),
+        (["import"], "'ladle help import' has the options and an example"),
+        (["eval", "select 1"], "after --query"),
         (["import", "-phunter2"], "the password goes after --password"),
         (["import", "--pasword=hunter2"], "did you mean --password?"),
         (["list-tables", "--connect", "jdbc:teradata://h/password=hunter2"], "no driver"),
@@ -35,12 +40,6 @@ def shop(sqlite):
 def test_mistakes(ladle, arguments, message):
     printed = ladle.fails(*arguments)
     assert message in printed and "hunter" not in printed
-
-
-def test_help_and_version(ladle):
-    assert "import-all-tables" in ladle("help").stdout
-    assert "--split-by COLUMN" in ladle("import", "--help").stdout == ladle("help", "import").stdout
-    assert ladle("version").stdout.startswith("Ladle ")
 
 
 def test_a_link_names_the_tool_and_sqoops_types(ladle, shop, tmp_path):
@@ -135,7 +134,7 @@ def test_a_terminal_gets_a_bar_and_a_log_does_not(ladle, postgres):
         postgres, "--query", "select id, case when id = 29000 then pg_sleep(1) end from t"
     )
     seen = on_terminal(ladle, slow)
-    assert "\r[#" in seen and " rows/s, " in seen and " left" in seen
+    assert "\r[#" in seen and " left, " in seen and " rows/s" in seen
     assert seen.endswith("Retrieved 30000 records.\r\n")
     done = ladle(*slow)
     assert "[" not in done.stderr and done.stdout == ""

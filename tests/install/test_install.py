@@ -41,7 +41,12 @@ def test_the_manual_page_has_all_that_help_lists(prefix, ladle):
 @pytest.mark.parametrize(
     "line, offered",
     [
-        ("ladle imp", "import import-all-tables import-mainframe"),
+        ("ladle imp", "import import-all-tables"),
+        ("ladle help ver", "verify version"),
+        ("ladle check exp", "export"),
+        ("ladle check job --create x -- export --update-k", "--update-key"),
+        ("ladle verify --incr", ""),
+        ("ladle import -- ", ""),
         ("ladle import --as-p", "--as-parquetfile"),
         ("ladle export --as-p", ""),
         ("ladle import --incremental ", "append lastmodified"),
@@ -62,13 +67,15 @@ def test_bash_completion(prefix, line, offered):
 def test_zsh_completion_in_a_terminal(prefix, tmp_path):
     (tmp_path / ".zshrc").write_text(f"""fpath=('{prefix}/share/zsh/site-functions' $fpath)
         autoload compinit; compinit -u -D; ladle() {{ echo "$@" >>~/completed }}; echo READY""")
-    typed = "ladle impo\t --as-p\t--incremental l\t\nladle sho\t--ro\t1\nexit"
+    typed = "ladle impo\t --as-p\t--incremental l\t\nladle sho\t--ro\t1\n"
+    typed += "ladle check jo\t--cre\tx -- exp\t--update-k\tid\nexit"
     script = """zmodload zsh/zpty; zpty z zsh -d -i; zpty -r z seen '*READY*'
         zpty -w z "$0"; while zpty -r z seen; do :; done"""
     env = {"HOME": str(tmp_path), "PATH": os.environ["PATH"], "TERM": "xterm"}
     run("zsh", "-fc", script, typed, env=env, timeout=120)
     assert (tmp_path / "completed").read_text() == (
         "import --as-parquetfile --incremental lastmodified\nshow --rows 1\n"
+        "check job --create x -- export --update-key id\n"
     )
 
 

@@ -218,6 +218,18 @@ def test_other_arrow_types(library, kind, value, text):
     assert lines("out") == sorted([text, "null"])
 
 
+def test_long_values_of_a_dictionary_pass_a_few_at_a_time(library):
+    repeated = pa.DictionaryArray.from_arrays(pa.array([0] * 40, pa.int8()), ["x" * 600_000])
+    arguments = ["import", "--target-dir", "out", "--max-file-size", "1m"]
+    assert library.write(pa.table({"v": repeated}), *arguments)["rows"] == 40
+    assert max(os.path.getsize(f"out/{name}") for name in os.listdir("out")) < 3_000_000
+
+
+def test_verify_takes_no_stream(library):
+    with pytest.raises(LadleError, match="not for verify"):
+        library.write(pa.table({"v": [1]}), "verify", "--target-dir", "out")
+
+
 def test_duckdb_to_parquet(library):
     query = "select range as id, 'n' || range as name from range(50000)"
     library.write(duckdb.sql(query), "import", "--as-parquetfile", "--target-dir", "out")

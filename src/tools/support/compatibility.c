@@ -40,7 +40,7 @@ static void append_options(buffer *text)
             buffer_format(text, "| **%s** | | |\n", option_section(id));
         if (entry->traits & OPTION_OWN)
             continue;
-        buffer_format(text, "| `-%s%s` | %s | ", entry->name[1] != '\0' ? "-" : "", entry->name,
+        buffer_format(text, "| `%s%s` | %s | ", option_dashes(entry), entry->name,
                       verdict_name(option_verdict(id)));
         append_last_cell(text, entry->help);
     }

@@ -85,8 +85,7 @@ static const difference differences[] = {
     {"Parquet and Avro types",
      "Called as ladle, decimals, dates and times get their own types. "
      "Called as sqoop, or with --types sqoop, they get Sqoop's, and a time finer than a "
-     "millisecond "
-     "stops the import.",
+     "millisecond stops the import.",
      IMPORTS, is_typed, NULL},
     {"Large objects", "They are written inline, never to a _lob folder.", IMPORTS, with_lob_limit,
      NULL},
@@ -107,8 +106,7 @@ static const difference differences[] = {
     {"Hive",
      "Tables are made and loaded through the metastore, with no Hive program. New tables "
      "get DECIMAL and BINARY columns, NULLs and newlines read back exactly, and columns are "
-     "matched "
-     "by name.",
+     "matched by name.",
      IMPORTS, is_hive, NULL},
     {"HCatalog",
      "A new table is ORC, not RCFile, and has STRING for char and varchar. --hive-overwrite acts "

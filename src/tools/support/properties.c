@@ -1,7 +1,6 @@
 #include "tools/support/properties.h"
 
 #include <fnmatch.h>
-#include <stdio.h>
 
 #define COMPRESS "mapreduce.output.fileoutputformat.compress"
 
@@ -104,23 +103,10 @@ const property_entry *property_at(size_t index)
     return index < COUNT_OF(entries) ? &entries[index] : NULL;
 }
 
-static bool is_named(const property_entry *entry, const char *name)
-{
-    for (const char *at = entry->names; *at != '\0'; at += *at == ' ') {
-        char pattern[128];
-        int length = (int)strcspn(at, " ");
-        (void)snprintf(pattern, sizeof pattern, "%.*s", length, at);
-        if (fnmatch(pattern, name, 0) == 0)
-            return true;
-        at += length;
-    }
-    return false;
-}
-
 const property_entry *property_find(const char *name, const char *value)
 {
     const property_entry *entry = entries;
-    while (!is_named(entry, name) ||
+    while (!names_include(entry->names, name) ||
            (entry->value != NULL && fnmatch(entry->value, value, FNM_EXTMATCH | FNM_CASEFOLD) != 0))
         entry++;
     return entry;

@@ -1,6 +1,9 @@
+/* Comparing names. */
 #include "options/options.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
+#include <stdio.h>
 
 #define LONGEST_WORD 63
 
@@ -18,7 +21,8 @@ static size_t distance(const char *word, size_t length, const char *other)
     for (; *other != '\0'; other++) {
         size_t diagonal = costs[0]++;
         for (size_t i = 1; i <= length; i++) {
-            size_t replaced = diagonal + (tolower(word[i - 1]) != tolower(*other));
+            size_t replaced =
+                diagonal + (tolower((uint8_t)word[i - 1]) != tolower((uint8_t)*other));
             diagonal = costs[i];
             costs[i] = smaller(replaced, smaller(costs[i], costs[i - 1]) + 1);
         }
@@ -39,4 +43,17 @@ const char *nearest_word(const char *word, const char *const *candidates, size_t
         }
     }
     return nearest;
+}
+
+bool names_include(const char *patterns, const char *name)
+{
+    for (const char *at = patterns; *at != '\0'; at += *at == ' ') {
+        char pattern[128];
+        int length = (int)strcspn(at, " ");
+        (void)snprintf(pattern, sizeof pattern, "%.*s", length, at);
+        if (fnmatch(pattern, name, 0) == 0)
+            return true;
+        at += length;
+    }
+    return false;
 }
