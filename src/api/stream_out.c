@@ -6,25 +6,20 @@
 #include "api/job.h"
 #include "engine/channel.h"
 #include "transfer/dataset/columns.h"
+#include "transfer/import/handover.h"
 #include "transfer/import/import.h"
 
 #define ARRAYS_IN_FLIGHT 16
 
 typedef struct outgoing_stream {
-    destination base;
+    handover receiver;
     ladle_job *job;
     pthread_t thread;
     bool joined, begun;
-    bool takes_buffers; /* an import's batches are filled anew each time; a file reader's may not be
-                         */
+    bool takes_buffers; /* an import's batches are filled anew; a file reader's may not be */
     /* The stream itself comes first, once its columns are known; then arrays. */
     channel *arrays;
 } outgoing_stream;
-
-typedef struct {
-    part base;
-    outgoing_stream *stream;
-} stream_part;
 
 static void free_array(struct ArrowArray *array)
 {
@@ -32,9 +27,9 @@ static void free_array(struct ArrowArray *array)
     free(array);
 }
 
-static bool append_rows(part *base, const batch *rows, error *err)
+static bool append_rows(handover *receiver, const batch *rows, error *err)
 {
-    outgoing_stream *self = ((stream_part *)base)->stream;
+    outgoing_stream *self = (outgoing_stream *)receiver;
     struct ArrowArray *array = malloc(sizeof *array);
     if (array == NULL)
         return error_memory(err);
@@ -48,53 +43,16 @@ static bool append_rows(part *base, const batch *rows, error *err)
     return error_set_kind(err, ERROR_CANCELLED, "interrupted");
 }
 
-static bool finish_part(part *base, error *err)
+static void announce(handover *receiver)
 {
-    (void)base, (void)err;
-    return true;
-}
-
-static void free_part(part *base)
-{
-    free(base);
-}
-
-static bool open_part(destination *base, unsigned number, unsigned count, const losses *policy,
-                      part **opened, error *err)
-{
-    static const part_functions functions = {append_rows, finish_part, free_part};
-    (void)number, (void)count, (void)policy;
-    stream_part *self = malloc(sizeof *self);
-    if (self == NULL)
-        return error_memory(err);
-    *self = (stream_part){{&functions}, (outgoing_stream *)base};
-    *opened = &self->base;
-    return true;
-}
-
-static bool begin(destination *base, error *err)
-{
-    (void)err;
-    channel_put(((outgoing_stream *)base)->arrays, base);
-    return true;
-}
-
-static bool commit(destination *base, error *err)
-{
-    (void)base, (void)err;
-    return true;
-}
-
-static void leave_to_the_stream(destination *base)
-{
-    (void)base;
+    channel_put(((outgoing_stream *)receiver)->arrays, receiver);
 }
 
 static bool open_destination(void *job, const schema *columns, destination **opened, error *err)
 {
-    static const destination_functions functions = {begin, open_part, commit, leave_to_the_stream};
-    destination *self = *opened = &((ladle_job *)job)->outgoing->base;
-    *self = (destination){.functions = &functions, .label = "the stream"};
+    handover *receiver = &((ladle_job *)job)->outgoing->receiver;
+    *receiver = (handover){.base.label = "the stream", .begin = announce, .take = append_rows};
+    destination *self = *opened = handover_destination(receiver);
     bool done = schema_copy(&self->columns, columns, err);
     arrow_adapt(&self->columns);
     return done;
@@ -136,13 +94,13 @@ static bool adjust(ladle_job *job, tool *chosen, error *err)
                              option_describe(elsewhere[i])->name);
     }
     job->hooks.open_destination = open_destination;
-    job->outgoing->takes_buffers = chosen->audience == FOR_IMPORT;
-    if (chosen->audience == FOR_IMPORT)
+    job->outgoing->takes_buffers = job->tool == &import_tool;
+    if (job->tool == &import_tool)
         return !option_given(&job->options, OPTION_HCATALOG_TABLE) ||
                error_set(err, "--hcatalog-table does not apply to a stream");
     chosen->check = NULL;
     chosen->perform = read_files;
-    if (chosen->audience != FOR_EXPORT)
+    if (job->tool != &export_tool)
         return error_set(err, "a stream is for import and export, not for %s", chosen->name);
     return !option_given(&job->options, OPTION_CONNECT) ||
            error_set(err, "--connect does not apply to a stream of files");
@@ -165,11 +123,9 @@ static void join(outgoing_stream *self)
 
 static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *given)
 {
+    outgoing_stream *self = stream->private_data;
     error ignored;
-    return arrow_give_schema(&((outgoing_stream *)stream->private_data)->base.columns, given,
-                             &ignored)
-               ? 0
-               : ENOMEM;
+    return arrow_give_schema(&self->receiver.base.columns, given, &ignored) ? 0 : ENOMEM;
 }
 
 static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *given)
@@ -200,7 +156,7 @@ static void free_stream(outgoing_stream *self)
     for (struct ArrowArray *array; self->begun && (array = channel_take(self->arrays)) != NULL;)
         free_array(array);
     channel_free(self->arrays);
-    schema_free(&self->base.columns);
+    schema_free(&self->receiver.base.columns);
     ladle_job_free(self->job);
     free(self);
 }

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "tools/support/grid.h"
 #include "tools/tool.h"
 #include "transfer/dataset/columns.h"
 #include "transfer/dataset/file.h"
@@ -11,38 +12,24 @@
 #define WIDEST_VALUE 60
 
 typedef struct {
-    size_t end;   /* in `text` */
-    size_t width; /* in characters */
-} cell;
-
-typedef struct {
     dataset files;
     schema all, readable;
-    losses any; /* a look at the files must not stop at an odd value */
-    size_t *widths;
-    buffer text, cells; /* the heading, then the rows */
+    losses any;   /* a look at the files must not stop at an odd value */
+    buffer cells; /* for grid_append: the heading, then the rows */
     uint64_t rows;
 } preview;
-
-static void end_cell(preview *self, size_t index, size_t width)
-{
-    buffer_append(&self->cells, &(cell){self->text.length, width}, sizeof(cell));
-    if (width > self->widths[index])
-        self->widths[index] = width;
-}
 
 static bool choose_readable(preview *self, error *err)
 {
     arena *memory = &self->all.memory;
     self->any = (losses){true, arena_array(memory, self->all.count, sizeof(atomic_size_t), err)};
-    self->widths = arena_array(memory, self->all.count, sizeof *self->widths, err);
-    bool done = self->any.counts != NULL && self->widths != NULL;
+    bool done = self->any.counts != NULL;
     for (size_t i = 0; done && i < self->all.count; i++) {
         const field *each = &self->all.fields[i];
         if (each->origin == ORIGIN_UNREADABLE)
             continue;
-        end_cell(self, self->readable.count,
-                 show_text(&self->text, slice_of(each->name), WIDEST_VALUE));
+        show_text(&self->cells, slice_of(each->name), WIDEST_VALUE);
+        buffer_append_byte(&self->cells, '\0');
         done = schema_add(&self->readable, each, err);
     }
     return done;
@@ -79,28 +66,29 @@ static bool read_rows(preview *self, uint64_t wanted, error *err)
     while (done && (promised == ROWS_UNKNOWN || self->rows < wanted) &&
            (done = dataset_next(from, &rows, err)) && rows != NULL) {
         for (size_t row = 0; row < rows->length && self->rows + row < wanted; row++) {
-            for (size_t i = 0; i < self->readable.count; i++)
-                end_cell(self, i, show_value(&self->text, rows, i, row, WIDEST_VALUE));
+            for (size_t i = 0; i < self->readable.count; i++) {
+                show_value(&self->cells, rows, i, row, WIDEST_VALUE);
+                buffer_append_byte(&self->cells, '\0');
+            }
         }
         self->rows += rows->length;
     }
     if (done && promised != ROWS_UNKNOWN)
         self->rows = promised;
     dataset_reader_free(from);
-    return done && buffer_check(&self->text, err) && buffer_check(&self->cells, err);
+    return done && buffer_check(&self->cells, err);
 }
 
-static void append_table(const preview *self, buffer *page)
+/* Text that came out as one column was probably cut at the wrong character. */
+static void suggest_delimiter(const preview *self, const run *this_run)
 {
-    const cell *cells = (const cell *)self->cells.data;
-    size_t columns = self->readable.count, count = self->cells.length / sizeof(cell);
-    for (size_t i = 0, start = 0; columns > 0 && count > columns && i < count; i++) {
-        buffer_append_text(page, i % columns == 0 ? "\n" : "");
-        buffer_append(page, self->text.data + start, cells[i].end - start);
-        if ((i + 1) % columns != 0)
-            buffer_format(page, "%*s", (int)(self->widths[i % columns] - cells[i].width) + 2, "");
-        buffer_append_text(page, i + 1 == count ? "\n" : "");
-        start = cells[i].end;
+    static const char *const shown[] = {"\\t", "\\x01", "|", ";"};
+    for (size_t i = 0; self->readable.count == 1 && i < COUNT_OF(shown); i++) {
+        if (memmem(self->cells.data, self->cells.length, shown[i], strlen(shown[i])) != NULL) {
+            log_info(this_run->job, "For separate columns, try --fields-terminated-by '%s'.",
+                     strcmp(shown[i], "\\x01") == 0 ? "\\001" : shown[i]);
+            return;
+        }
     }
 }
 
@@ -116,7 +104,7 @@ static bool check_columns_known(const preview *self, error *err)
     return error_hint(err, "name them with --columns, and their types with --map-column-java");
 }
 
-static bool print_preview(const preview *self, const run *this_run, error *err)
+static bool print_preview(const preview *self, bool with_rows, const run *this_run, error *err)
 {
     dataset_shape shape = {0};
     buffer page = {0};
@@ -132,8 +120,13 @@ static bool print_preview(const preview *self, const run *this_run, error *err)
                       each->origin == ORIGIN_UNREADABLE ? "(of a type that Ladle does not read)"
                                                         : field_type_label(each).text);
     }
-    append_table(self, &page);
+    if (with_rows && self->rows > 0) {
+        buffer_append_byte(&page, '\n');
+        grid_append(buffer_slice(&self->cells), self->readable.count, &page);
+    }
     done = done && output_drain(this_run->results, &page, err);
+    if (done && shape.format != NULL && shape.format->magic == NULL)
+        suggest_delimiter(self, this_run);
     buffer_free(&page);
     schema_free(&shape.columns);
     return done;
@@ -162,8 +155,7 @@ static bool show(const run *this_run, error *err)
         done = files_choose_columns(this_run, &self.files, &self.all, err) &&
                choose_readable(&self, err) && check_columns_known(&self, err) &&
                read_rows(&self, (uint64_t)wanted, err);
-    done = done && print_preview(&self, this_run, err);
-    buffer_free(&self.text);
+    done = done && print_preview(&self, wanted > 0, this_run, err);
     buffer_free(&self.cells);
     schema_free(&self.readable);
     schema_free(&self.all);
@@ -174,7 +166,9 @@ static bool show(const run *this_run, error *err)
 const tool show_tool = {
     .name = "show",
     .summary = "Print the columns, row count and first rows of files",
-    .example = "hdfs:///data/orders --rows 5",
+    .example = "hdfs:///data/orders --rows 5\n"
+               "'out/orders/part-*' --fields-terminated-by '\\t' --header",
+    .unlisted = "input-*",
     .audience = FOR_SHOW,
     .words = "PATH [OPTIONS]",
     .check = check,

@@ -42,6 +42,31 @@ def test_show_copes_with_partitions_nesting_and_control_characters(ladle, tmp_pa
     assert shown.endswith("\\x1b[2J\\n" + "é" * 51 + "...  7\n")
 
 
+@pytest.mark.parametrize(
+    "kind, codecs",
+    [
+        ("textfile", "none gzip deflate bzip2 zstd snappy lz4 lzo lzop"),
+        ("parquetfile", "none gzip zstd snappy lz4"),
+        ("avrodatafile", "none deflate bzip2 zstd snappy"),
+        ("orcfile", "none zlib zstd snappy lz4 lzo"),
+        ("sequencefile", "none gzip deflate bzip2 zstd snappy lz4 lzo"),
+    ],
+)
+def test_show_reads_every_format_and_codec(ladle, shop, kind, codecs):
+    columns = ["--columns", "id,note,price", "--map-column-java", "id=Long,price=Double"]
+    for codec in codecs.split():
+        ladle("import", *shop, f"--as-{kind}", "--compression-codec", codec, "--target-dir", codec)
+        shown = ladle("show", codec, *columns, "--rows", "1").stdout
+        assert "Rows: 9000\n" in shown and shown.endswith("1   note 1  0.25\n")
+
+
+def test_show_aligns_wide_characters_and_suggests_a_delimiter(ladle, tmp_path):
+    (tmp_path / "f").write_text("上海\t1\nMalmö\t2\n")
+    assert "--fields-terminated-by '\\t'" in ladle("show", "f").stderr
+    done = ladle("show", "f", "--fields-terminated-by", "\\t")
+    assert done.stdout.endswith("c1     c2\n上海   1\nMalmö  2\n") and done.stderr == ""
+
+
 def test_show_of_nothing(ladle, tmp_path):
     (tmp_path / "empty").mkdir()
     assert "Rows: 0\n" in ladle("show", "empty").stdout
@@ -59,11 +84,11 @@ def test_show_and_verify_on_s3(ladle, shop, bucket):
 @pytest.mark.parametrize("kind", FORMATS)
 def test_verify_names_each_difference(ladle, sqlite, shop, kind):
     ladle("import", *shop, f"--as-{kind}", "-m", "1")
-    assert ladle("verify", *shop).stdout == "orders equals orders: 9000 rows.\n"
+    assert ladle("verify", *shop).stdout.endswith(" exactly the 9000 rows of orders.\n")
     sqlite.sql("""update orders set note = '' where id = 2; delete from orders where id = 70;
         update orders set price = 1 where id = 8000; insert into orders values (9001, 'new', 0)""")
     done = ladle.run("verify", *shop)
-    assert done.returncode == 1 and "(9000 rows) differs from orders (9000 rows)" in done.stderr
+    assert done.returncode == 1 and "(9000 rows) differ from orders (9000 rows)" in done.stderr
     assert [line.split(" (")[0] for line in done.stdout.splitlines()] == [
         "id = 2: note is '' in the table and NULL in the files",
         "id = 70: only in the files",
@@ -71,6 +96,23 @@ def test_verify_names_each_difference(ladle, sqlite, shop, kind):
         "id = 9001: only in the table",
     ]
     assert done.stdout.splitlines()[1].endswith(" 70)")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "a = b, b = a where id = 1",
+        "a = 3 - a where id < 3",
+        "a = null where a = 0",
+        "f = 0 where f is null",
+    ],
+)
+def test_verify_sees_swaps_and_tells_null_from_zero(ladle, sqlite, change):
+    sqlite.sql("""create table t (id int, a int, b int, f double);
+        insert into t values (1, 1, 2, 0), (2, 2, 1, null), (3, 0, 0, 1)""")
+    ladle("import", *sqlite.login, "--table", "t", "--as-parquetfile")
+    sqlite.sql(f"update t set {change}")
+    assert "differ from" in ladle.fails("verify", *sqlite.login, "--table", "t")
 
 
 def test_verify_names_the_first_ten_of_many(ladle, sqlite, shop):

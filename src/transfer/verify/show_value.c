@@ -13,7 +13,7 @@ static size_t append_escape(buffer *line, uint8_t byte)
     return line->length - start;
 }
 
-size_t show_text(buffer *line, slice text, size_t most)
+void show_text(buffer *line, slice text, size_t most)
 {
     size_t shown = 0, at = 0;
     while (at < text.length && shown < most) {
@@ -26,19 +26,16 @@ size_t show_text(buffer *line, slice text, size_t most)
         shown += plain ? 1 : append_escape(line, next.data[0]);
         at += plain ? next.length : 1;
     }
-    if (at == text.length)
-        return shown;
-    buffer_append_text(line, "...");
-    return shown + 3;
+    if (at < text.length)
+        buffer_append_text(line, "...");
 }
 
-size_t show_value(buffer *line, const batch *rows, size_t index, size_t row, size_t most)
+void show_value(buffer *line, const batch *rows, size_t index, size_t row, size_t most)
 {
     buffer text = {0};
     bool present =
         spell_value(&text, &rows->schema->fields[index], &rows->columns[index], row, NULL);
-    size_t shown = show_text(line, present ? buffer_slice(&text) : slice_of("NULL"), most);
+    show_text(line, present ? buffer_slice(&text) : slice_of("NULL"), most);
     line->failed |= text.failed;
     buffer_free(&text);
-    return shown;
 }

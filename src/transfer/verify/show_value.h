@@ -3,9 +3,8 @@
 
 #include "batch/batch.h"
 
-/* Appends text on one line that is safe for a terminal, cut after `most` characters. Returns how
- * many characters it appended. */
-size_t show_text(buffer *line, slice text, size_t most);
+/* Appends text on one line that is safe for a terminal, cut after `most` characters. */
+void show_text(buffer *line, slice text, size_t most);
 
 /* The same for a value, or NULL. */
-size_t show_value(buffer *line, const batch *rows, size_t index, size_t row, size_t most);
+void show_value(buffer *line, const batch *rows, size_t index, size_t row, size_t most);

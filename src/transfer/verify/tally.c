@@ -1,15 +1,15 @@
 #include "transfer/verify/tally.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <xxhash.h>
 
 #include "transfer/verify/show_value.h"
+#include "transfer/verify/value_hash.h"
 
 #define SUM_BITS 20
 #define SUM_COUNT ((size_t)1 << SUM_BITS)
+#define BLOCK_ROWS 512
 #define MOST_NAMED 10
 #define MOST_SUSPECTS ((size_t)1 << 16)
 #define SLOT_COUNT (2 * MOST_SUSPECTS)
@@ -45,10 +45,8 @@ struct tally {
 
 /* One call of tally_add. */
 typedef struct {
-    const batch *rows;
+    hashed_rows values;
     const dataset_reader *from;
-    const char *replacement;
-    buffer scratch;
 } arrival;
 
 bool tally_open(const tally_plan *plan, tally **opened, error *err)
@@ -70,59 +68,21 @@ void tally_free(tally *self)
     free(self);
 }
 
-static slice replace_delimiters(arrival *taken, slice text)
-{
-    taken->scratch.length = 0;
-    for (size_t i = 0; i < text.length; i++) {
-        if (text.data[i] == '\n' || text.data[i] == '\r' || text.data[i] == 1)
-            buffer_append_text(&taken->scratch, taken->replacement);
-        else
-            buffer_append_byte(&taken->scratch, text.data[i]);
-    }
-    return buffer_slice(&taken->scratch);
-}
-
-static uint64_t hash_value(arrival *taken, size_t index, size_t row)
-{
-    const column *values = &taken->rows->columns[index];
-    value_type type = taken->rows->schema->fields[index].type;
-    const misfit *odd = values->misfits.length > 0 ? column_find_misfit(values, row) : NULL;
-    slice bytes;
-    if (odd != NULL)
-        bytes = column_misfit_text(values, odd);
-    else if (column_is_null(values, row))
-        return 0;
-    else if (type == TYPE_STRING && taken->replacement != NULL)
-        bytes = replace_delimiters(taken, column_bytes(values, row));
-    else if (type_is_bytes(type))
-        bytes = column_bytes(values, row);
-    else if ((type == TYPE_FLOAT && isnan(values->floats[row])) ||
-             (type == TYPE_DOUBLE && isnan(values->doubles[row])))
-        bytes = slice_of("NaN");
-    else
-        bytes = (slice){values->bools + row * type_width(type), type_width(type)};
-    return XXH3_64bits(bytes.data, bytes.length);
-}
-
-static uint64_t chain(uint64_t before, uint64_t added)
-{
-    return XXH3_64bits((uint64_t[]){before, added}, 2 * sizeof before);
-}
-
 static bool keep_values(tally *self, arrival *taken, size_t row, kept_value **kept, error *err)
 {
     size_t count = self->plan.columns->count;
     kept_value *values = *kept = arena_array(&self->memory, count, sizeof *values, err);
     for (size_t i = 0; values != NULL && i < count; i++) {
         buffer text = {0};
-        const column *all = &taken->rows->columns[i];
+        const column *all = &taken->values.rows->columns[i];
         bool quoted =
             self->plan.columns->fields[i].type == TYPE_STRING && !column_is_null(all, row);
         buffer_append_text(&text, quoted ? "'" : "");
-        show_value(&text, taken->rows, i, row, WIDEST_VALUE);
+        show_value(&text, taken->values.rows, i, row, WIDEST_VALUE);
         buffer_append_text(&text, quoted ? "'" : "");
         self->kept_bytes += sizeof *values + text.length;
-        values[i] = (kept_value){hash_value(taken, i, row), arena_take(&self->memory, &text, err)};
+        hash_values(&taken->values, i, row, 1, &values[i].hash);
+        values[i].text = arena_take(&self->memory, &text, err);
         if (values[i].text == NULL)
             return false;
     }
@@ -175,29 +135,40 @@ static bool examine(tally *self, arrival *taken, size_t row, uint64_t key, uint6
     return done;
 }
 
-bool tally_add(tally *self, const batch *rows, const dataset_reader *from, error *err)
+static bool add_block(tally *self, arrival *taken, size_t first, size_t count, error *err)
 {
     const tally_plan *plan = &self->plan;
-    arrival taken = {rows, from, .replacement = from == NULL ? plan->replacement : NULL};
-    bool done = true;
-    for (size_t row = 0; done && row < rows->length; row++) {
-        uint64_t whole = 0, key = 0;
-        for (size_t i = plan->first_column; i < plan->columns->count; i++) {
-            uint64_t hash = hash_value(&taken, i, row);
-            whole = chain(whole, hash);
-            if (plan->in_key != NULL && plan->in_key[i])
-                key = chain(key, hash);
-        }
-        key = plan->in_key != NULL ? key : whole;
-        uint64_t change = from == NULL ? whole : 0 - whole;
-        atomic_uint_least64_t *sum = &self->sums[key >> (64 - SUM_BITS)];
+    uint64_t hashes[BLOCK_ROWS], wholes[BLOCK_ROWS] = {0}, own_keys[BLOCK_ROWS] = {0};
+    for (size_t i = plan->first_column; i < plan->columns->count; i++) {
+        hash_values(&taken->values, i, first, count, hashes);
+        hash_chain(wholes, hashes, count);
+        if (plan->in_key != NULL && plan->in_key[i])
+            hash_chain(own_keys, hashes, count);
+    }
+    const uint64_t *keys = plan->in_key != NULL ? own_keys : wholes;
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&self->sums[keys[i] >> (64 - SUM_BITS)], 1);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t change = taken->from == NULL ? wholes[i] : 0 - wholes[i];
+        atomic_uint_least64_t *sum = &self->sums[keys[i] >> (64 - SUM_BITS)];
         if (self->suspects == NULL)
             atomic_fetch_add_explicit(sum, change, memory_order_relaxed);
-        else if (*sum != 0)
-            done = examine(self, &taken, row, key, change, err);
+        else if (*sum != 0 && !examine(self, taken, first + i, keys[i], change, err))
+            return false;
     }
-    done = done && buffer_check(&taken.scratch, err);
-    buffer_free(&taken.scratch);
+    return true;
+}
+
+bool tally_add(tally *self, const batch *rows, const dataset_reader *from, error *err)
+{
+    arrival taken = {{rows, .replacement = from == NULL ? self->plan.replacement : NULL}, from};
+    bool done = true;
+    for (size_t first = 0; done && first < rows->length; first += BLOCK_ROWS) {
+        size_t left = rows->length - first;
+        done = add_block(self, &taken, first, left < BLOCK_ROWS ? left : BLOCK_ROWS, err);
+    }
+    done = done && buffer_check(&taken.values.scratch, err);
+    buffer_free(&taken.values.scratch);
     return done;
 }
 

@@ -2,78 +2,37 @@
 #include "transfer/verify/verify.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
+#include "engine/engine.h"
 #include "format/names.h"
 #include "transfer/hive/request.h"
 #include "transfer/hive/source.h"
 #include "transfer/hooks.h"
+#include "transfer/import/handover.h"
 #include "transfer/import/import.h"
 #include "transfer/settings/settings.h"
 #include "transfer/verify/tally.h"
 
 typedef struct {
-    destination base;
+    handover table;
     table_import import;
     dataset files;
     bool in_hive;
     tally *sides;
-    uint64_t file_rows;
+    atomic_size_t turn; /* the next file to read */
+    atomic_uint_least64_t file_rows;
+    bool second_pass;
 } verification;
 
-typedef struct {
-    part base;
-    tally *sides;
-} table_part;
-
-static bool part_append(part *self, const batch *rows, error *err)
+static bool take_table_rows(handover *table, const batch *rows, error *err)
 {
-    return tally_add(((table_part *)self)->sides, rows, NULL, err);
-}
-
-static bool part_finish(part *self, error *err)
-{
-    (void)self;
-    (void)err;
-    return true;
-}
-
-static void part_release(part *self)
-{
-    free(self);
-}
-
-static bool open_part(destination *base, unsigned number, unsigned count, const losses *policy,
-                      part **opened, error *err)
-{
-    static const part_functions functions = {part_append, part_finish, part_release};
-    (void)number;
-    (void)count;
-    (void)policy;
-    table_part *made = malloc(sizeof *made);
-    if (made == NULL)
-        return error_memory(err);
-    *made = (table_part){{&functions}, ((verification *)base)->sides};
-    *opened = &made->base;
-    return true;
-}
-
-static bool change_nothing(destination *base, error *err)
-{
-    (void)base;
-    (void)err;
-    return true;
-}
-
-static void release_columns(destination *base)
-{
-    schema_free(&base->columns);
+    return tally_add(((verification *)table)->sides, rows, NULL, err);
 }
 
 /* Values are compared in the types that the files hold. */
 static bool take_stored_types(verification *self, const schema *stored, error *err)
 {
-    schema *columns = &self->base.columns;
+    schema *columns = &self->table.base.columns;
     size_t *sources = arena_array(&columns->memory, columns->count, sizeof *sources, err);
     if (sources == NULL)
         return false;
@@ -101,8 +60,8 @@ static bool find_hive_files(verification *self, error *err)
         !options_set(given, OPTION_HIVE_TABLE, self->import.rows.table_name, err))
         return false;
     if (hive_request_read(this_run, NULL, &request, err))
-        self->base.label = arena_format(&given->memory, err, "Hive table %s", request.label);
-    return self->base.label != NULL && hive_source_open(this_run, &self->files, err);
+        self->table.base.label = arena_format(&given->memory, err, "Hive table %s", request.label);
+    return self->table.base.label != NULL && hive_source_open(this_run, &self->files, err);
 }
 
 static bool find_files(verification *self, const format **kind, error *err)
@@ -115,8 +74,9 @@ static bool find_files(verification *self, const format **kind, error *err)
     self->files.options = chosen;
     if (self->in_hive)
         return find_hive_files(self, err);
-    self->base.label = folder_destination_path(this_run, &self->import.rows, err);
-    return self->base.label != NULL && dataset_open(&self->files, &chosen, self->base.label, err);
+    self->table.base.label = folder_destination_path(this_run, &self->import.rows, err);
+    return self->table.base.label != NULL &&
+           dataset_open(&self->files, &chosen, self->table.base.label, err);
 }
 
 static bool choose_types(verification *self, const format *kind, const dataset_shape *shape,
@@ -128,32 +88,30 @@ static bool choose_types(verification *self, const format *kind, const dataset_s
         return take_stored_types(self, &shape->columns, err);
     format_options chosen = self->files.options;
     chosen.codec = kind->default_codec;
-    self->base.keeps_misfits = kind->keeps_misfits;
-    self->base.is_text = self->base.takes_any_type = kind->magic == NULL;
-    return kind->adapt(&chosen, &self->base.columns, err);
+    self->table.base.keeps_misfits = kind->keeps_misfits;
+    self->table.base.is_text = self->table.base.takes_any_type = kind->magic == NULL;
+    return kind->adapt(&chosen, &self->table.base.columns, err);
 }
 
 static bool open_destination(void *state, const schema *columns, destination **opened, error *err)
 {
-    static const destination_functions functions = {change_nothing, open_part, change_nothing,
-                                                    release_columns};
     verification *self = state;
     const format *kind;
     dataset_shape shape = {0};
-    self->base.functions = &functions;
-    *opened = &self->base;
+    self->table.take = take_table_rows;
+    *opened = handover_destination(&self->table);
     bool done = find_files(self, &kind, err) && dataset_describe(&self->files, &shape, err) &&
-                schema_copy(&self->base.columns, columns, err) &&
+                schema_copy(&self->table.base.columns, columns, err) &&
                 choose_types(self, shape.format != NULL ? shape.format : kind, &shape, err);
-    for (size_t i = 0; i < self->base.columns.count; i++)
-        self->base.columns.fields[i].required = false;
+    for (size_t i = 0; i < self->table.base.columns.count; i++)
+        self->table.base.columns.fields[i].required = false;
     schema_free(&shape.columns);
     return done;
 }
 
 static bool open_tally(verification *self, error *err)
 {
-    schema *columns = &self->base.columns;
+    schema *columns = &self->table.base.columns;
     const text_list *key = &self->import.rows.table.key;
     bool *in_key = arena_array(&columns->memory, columns->count, sizeof *in_key, err);
     if (in_key == NULL)
@@ -165,44 +123,59 @@ static bool open_tally(verification *self, error *err)
         if (has_key)
             in_key[index] = true;
     }
-    bool replaces = self->base.is_text || self->in_hive;
+    bool replaces = self->table.base.is_text || self->in_hive;
     tally_plan plan = {columns, self->import.is_numbered, has_key ? in_key : NULL, &self->files,
                        replaces ? self->files.options.text.hive_replacement : NULL};
     return tally_open(&plan, &self->sides, err);
 }
 
-static bool read_files(verification *self, error *err)
+static bool read_some_files(void *state, size_t index, const task_group *group, error *err)
 {
-    dataset_request request = {.wanted = &self->base.columns,
-                               .keep_misfits = self->base.keeps_misfits,
-                               .quiet = self->file_rows > 0};
+    (void)index;
+    verification *self = state;
+    progress *counts = self->import.run->progress;
+    dataset_request request = {.wanted = &self->table.base.columns,
+                               .keep_misfits = self->table.base.keeps_misfits,
+                               .quiet = self->second_pass,
+                               .turn = &self->turn,
+                               .bytes_read = &counts->bytes};
     dataset_reader *from = NULL;
     const batch *rows;
-    self->file_rows = 0;
     bool done = dataset_reader_open(&self->files, &request, &from, err);
     while (done && (done = dataset_next(from, &rows, err)) && rows != NULL) {
         self->file_rows += rows->length;
-        done = tally_add(self->sides, rows, from, err);
+        counts->rows += rows->length;
+        done = tally_add(self->sides, rows, from, err) && task_continues(group, err);
     }
     dataset_reader_free(from);
     return done;
 }
 
+static bool read_files(verification *self, size_t threads, error *err)
+{
+    self->turn = 0;
+    self->file_rows = 0;
+    task_plan plan = {threads > 0 ? threads : 1, read_some_files, .shared = self};
+    return engine_run(self->import.run->job, &plan, err);
+}
+
+/* One thread reads the files, so that the differences named are their first. */
 static bool name_differences(verification *self, const connection_pool *pool, error *err)
 {
     const run *this_run = self->import.run;
     uint64_t table_rows = self->import.rows_read;
     buffer text = {0};
-    this_run->progress->total_rows = 2 * table_rows;
-    if (!tally_begin_second_pass(self->sides, err) || !read_files(self, err) ||
+    this_run->progress->total_rows = 2 * (table_rows + self->file_rows);
+    self->second_pass = true;
+    if (!tally_begin_second_pass(self->sides, err) || !read_files(self, 1, err) ||
         !import_copy(&self->import, pool->all, pool->count, err))
         return false;
     tally_describe(self->sides, &text);
     bool done = output_drain(this_run->results, &text, err);
     buffer_free(&text);
     return done &&
-           error_set(err, "%s (%" PRIu64 " rows) differs from %s (%" PRIu64 " rows)",
-                     self->base.label, self->file_rows, self->import.rows.label, table_rows);
+           error_set(err, "the files of %s (%" PRIu64 " rows) differ from %s (%" PRIu64 " rows)",
+                     self->table.base.label, self->file_rows, self->import.rows.label, table_rows);
 }
 
 static bool compare(verification *self, connection_pool *pool, error *err)
@@ -210,8 +183,11 @@ static bool compare(verification *self, connection_pool *pool, error *err)
     table_import *import = &self->import;
     const selection *rows = &import->rows;
     pool->snapshot = SNAPSHOT_SHARED;
-    if (!open_tally(self, err) || !read_files(self, err) ||
-        !pool_begin_read(pool, import->plan.connections, &rows->table, rows->query == NULL, true,
+    import->run->progress->total_bytes = 2 * self->files.bytes; /* the table is the other half */
+    if (!open_tally(self, err) || !read_files(self, import->plan.connections, err))
+        return false;
+    import->run->progress->total_rows = self->file_rows;
+    if (!pool_begin_read(pool, import->plan.connections, &rows->table, rows->query == NULL, true,
                          err) ||
         !import_count(import, pool->all[0], err) ||
         !import_copy(import, pool->all, pool->count, err) ||
@@ -221,8 +197,8 @@ static bool compare(verification *self, connection_pool *pool, error *err)
         return false;
     if (import->rows_read != self->file_rows || !tally_is_even(self->sides))
         return name_differences(self, pool, err);
-    return run_print(import->run, err, "%s equals %s: %" PRIu64 " rows.\n", self->base.label,
-                     rows->label, self->file_rows);
+    return run_print(import->run, err, "The files of %s hold exactly the %" PRIu64 " rows of %s.\n",
+                     self->table.base.label, self->file_rows, rows->label);
 }
 
 static bool verify_over(connection_pool *pool, void *state, error *err)
@@ -238,6 +214,7 @@ static bool verify_over(connection_pool *pool, void *state, error *err)
     tally_free(self.sides);
     dataset_free(&self.files);
     import_free(&self.import);
+    schema_free(&self.table.base.columns);
     return done;
 }
 
