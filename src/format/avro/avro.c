@@ -26,13 +26,17 @@ const char *avro_codec_name(codec kind)
     }
 }
 
+bool avro_check_codec(codec kind, error *err)
+{
+    if (avro_codec_name(kind) != NULL)
+        return true;
+    error_set(err, "Avro files cannot be compressed with %s", codec_name(kind));
+    return error_hint(err, "choose deflate, snappy, zstd or bzip2");
+}
+
 static bool adapt(const format_options *options, schema *columns, error *err)
 {
-    if (avro_codec_name(options->codec) == NULL) {
-        error_set(err, "Avro files cannot be compressed with %s", codec_name(options->codec));
-        return error_hint(err, "choose deflate, snappy, zstd or bzip2");
-    }
-    if (!sqoop_adapt(options, "avro", columns, err))
+    if (!avro_check_codec(options->codec, err) || !sqoop_adapt(options, "avro", columns, err))
         return false;
     for (size_t i = 0; i < columns->count; i++) {
         field *changed = &columns->fields[i];

@@ -25,6 +25,7 @@ static inline size_t avro_fixed_size(const field *stored)
 
 /* NULL if Avro has no such codec. */
 const char *avro_codec_name(codec kind);
+bool avro_check_codec(codec kind, error *err);
 
 bool avro_in_millis(const format_options *options, const field *stored);
 

@@ -1,6 +1,7 @@
 #include <libdeflate.h>
 #include <stdlib.h>
 
+#include "base/hot.h"
 #include "batch/decimal.h"
 #include "format/allowance.h"
 #include "format/avro/types.h"
@@ -72,7 +73,7 @@ static bool read_block(avro_reader *self, error *err)
     return true;
 }
 
-static bool read_decimal(slice bytes, const field *type, column *values, size_t row)
+static bool read_any_decimal(slice bytes, const field *type, column *values, size_t row)
 {
     int128 unscaled;
     if (type->type == TYPE_NUMERIC) {
@@ -88,6 +89,17 @@ static bool read_decimal(slice bytes, const field *type, column *values, size_t 
     else
         values->int128s[row] = unscaled;
     return true;
+}
+
+static HOT_PART bool read_decimal(slice bytes, const field *type, column *values, size_t row)
+{
+    if (type->type != TYPE_DECIMAL64 || bytes.length - 1 >= 8)
+        return read_any_decimal(bytes, type, values, row);
+    uint64_t word; /* a block is followed by BUFFER_SLACK bytes */
+    memcpy(&word, bytes.data, sizeof word);
+    int64_t limit = (int64_t)powers_of_ten[type->precision];
+    int64_t unscaled = values->int64s[row] = (int64_t)be64toh(word) >> (64 - 8 * bytes.length);
+    return unscaled < limit && unscaled > -limit;
 }
 
 static bool read_time(avro_reader *self, int64_t value, const field *type, column *values,
@@ -115,7 +127,7 @@ static bool read_time(avro_reader *self, int64_t value, const field *type, colum
     return true;
 }
 
-static inline slice read_bytes(cursor *from, const avro_type *stored)
+static HOT_PART slice read_bytes(cursor *from, const avro_type *stored)
 {
     if (stored->kind == KIND_FIXED)
         return cursor_take(from, stored->count);
@@ -126,8 +138,8 @@ static inline slice read_bytes(cursor *from, const avro_type *stored)
 }
 
 /* False if the value is not one of its type. Adds the bytes that it takes to `weight`. */
-static inline bool read_value(avro_reader *self, cursor *from, const avro_type *stored,
-                              const field *type, column *values, size_t row, size_t *weight)
+static HOT_PART bool read_value(avro_reader *self, cursor *from, const avro_type *stored,
+                                const field *type, column *values, size_t row, size_t *weight)
 {
     switch (type->type) {
     case TYPE_BOOL:
@@ -163,35 +175,43 @@ static inline bool read_value(avro_reader *self, cursor *from, const avro_type *
     }
 }
 
-static bool read_record(avro_reader *self, batch *rows, size_t *weight, error *err)
+/* Works on a copy of the cursor, which can stay in registers. */
+static HOT_PART bool read_record(avro_reader *self, batch *rows, size_t *weight, error *err)
 {
-    cursor *from = &self->block;
-    for (const field_plan *plan = self->plans; plan < self->plans + self->field_count; plan++) {
+    cursor from = self->block;
+    const field *types = self->base.columns.fields;
+    column *columns = rows->columns;
+    size_t row = rows->length;
+    for (const field_plan *plan = self->plans, *end = plan + self->field_count; plan < end;
+         plan++) {
         const avro_type *stored = plan->whole;
         if (plan->target == NO_COLUMN) {
-            avro_skip(from, stored, 0);
+            self->block = from;
+            avro_skip(&self->block, stored, 0);
+            from = self->block;
             continue;
         }
         if (stored->kind == KIND_UNION) {
-            uint64_t branch = (uint64_t)cursor_avro_long(from);
+            uint64_t branch = (uint64_t)cursor_avro_long(&from);
             if (branch >= stored->count)
                 return damaged(err);
             stored = stored->parts[branch];
         }
-        const field *type = &self->base.columns.fields[plan->target];
-        column *values = &rows->columns[plan->target];
+        const field *type = &types[plan->target];
+        column *values = &columns[plan->target];
         if (stored->kind == KIND_NULL)
-            column_set_null(values, rows->length, type->type);
-        else if (!read_value(self, from, stored, type, values, rows->length, weight))
+            column_set_null(values, row, type->type);
+        else if (!read_value(self, &from, stored, type, values, row, weight))
             return error_set(err, "the file is damaged: column %s holds a value that is no %s",
                              type->name, field_type_label(type).text);
         if (stored->kind == KIND_ENUM && !row_is_within_limit(*weight, err))
             return false;
     }
-    return !from->failed || damaged(err);
+    self->block = from;
+    return !from.failed || damaged(err);
 }
 
-static bool next(reader *base, batch *rows, error *err)
+HOT_LOOP static bool next(reader *base, batch *rows, error *err)
 {
     avro_reader *self = (avro_reader *)base;
     if (!columns_are_readable(&base->columns, err))

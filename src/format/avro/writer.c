@@ -5,6 +5,7 @@
 #include "batch/decimal.h"
 #include "format/avro/avro.h"
 #include "format/marker.h"
+#include "format/presence.h"
 #include "format/zigzag.h"
 
 #define BLOCK_BYTES ((size_t)128 << 10)
@@ -41,8 +42,10 @@ typedef struct {
     block_codec *blocks;
     marker marker;
     column_plan *plans;
+    presence present;
     size_t row_room;
     buffer plain, packed, number;
+    bool misfitted;
     size_t rows; /* in `plain` */
 } avro_writer;
 
@@ -55,7 +58,7 @@ static inline uint8_t *put_decimal64(uint8_t *at, int64_t unscaled)
     return at + 9 - unused;
 }
 
-/* NULL if memory ran out, or the value has more digits than its type. */
+/* Sets `misfitted` if memory ran out, or the value has more digits than its type. */
 static uint8_t *put_decimal(avro_writer *self, uint8_t *at, size_t index, const column *values,
                             size_t row)
 {
@@ -65,24 +68,24 @@ static uint8_t *put_decimal(avro_writer *self, uint8_t *at, size_t index, const 
     if (type->type == TYPE_NUMERIC) {
         int scale;
         self->number.length = 0;
-        if (!numeric_to_bytes(column_bytes(values, row), &self->number, &scale) ||
-            self->number.failed || scale != type->scale)
-            return NULL;
+        self->misfitted |= !numeric_to_bytes(column_bytes(values, row), &self->number, &scale) ||
+                           self->number.failed || scale != type->scale;
         bytes = buffer_slice(&self->number);
     } else {
         bytes.length = decimal_to_bytes(
             type->type == TYPE_DECIMAL64 ? values->int64s[row] : values->int128s[row], small);
     }
     size_t size = avro_fixed_size(type);
+    self->misfitted |= size > 0 && bytes.length > size;
+    if (self->misfitted)
+        return at;
     if (size == 0)
         return mempcpy(zigzag_put(at, (int64_t)bytes.length), bytes.data, bytes.length);
-    if (bytes.length > size)
-        return NULL;
     memset(at, bytes.data[0] >= 0x80 ? 0xff : 0, size - bytes.length);
     return mempcpy(at + size - bytes.length, bytes.data, bytes.length);
 }
 
-static inline uint8_t *put_value(uint8_t *at, const column_plan *plan, size_t row)
+static HOT_PART uint8_t *put_value(uint8_t *at, const column_plan *plan, size_t row)
 {
     switch (plan->how) {
     case PUT_BOOL:
@@ -112,21 +115,41 @@ static inline uint8_t *put_value(uint8_t *at, const column_plan *plan, size_t ro
     }
 }
 
-static inline uint8_t *put_row(avro_writer *self, uint8_t *at, const batch *rows, size_t row)
+static HOT_PART uint8_t *put_field(avro_writer *self, uint8_t *at, const column_plan *plan,
+                                   const batch *rows, size_t index, size_t row)
+{
+    *at = 2; /* the second branch of the union */
+    at += plan->optional;
+    if (plan->how != PUT_DECIMAL)
+        return put_value(at, plan, row);
+    return put_decimal(self, at, index, &rows->columns[index], row);
+}
+
+static HOT_PART uint8_t *put_row(avro_writer *self, uint8_t *at, const batch *rows, size_t row)
 {
     const column_plan *plans = self->plans, *end = plans + self->columns->count;
     for (const column_plan *plan = plans; plan < end; plan++) {
-        if (plan->validity != NULL && (plan->validity[row >> 3] >> (row & 7) & 1) == 0) {
+        if (plan->validity != NULL && (plan->validity[row >> 3] >> (row & 7) & 1) == 0)
             *at++ = 0;
-            continue;
+        else
+            at = put_field(self, at, plan, rows, (size_t)(plan - plans), row);
+    }
+    return at;
+}
+
+static HOT_PART uint8_t *put_sparse_row(avro_writer *self, uint8_t *at, const batch *rows,
+                                        size_t row)
+{
+    const column_plan *plans = self->plans;
+    for (size_t start = 0, count = self->columns->count; start < count; start += 64) {
+        size_t next = start, end = start + 64 < count ? start + 64 : count;
+        uint64_t left = presence_of(&self->present, row, start);
+        for (; left != 0; left &= left - 1) {
+            size_t index = start + (size_t)__builtin_ctzll(left);
+            at = put_field(self, put_nulls(at, 0, index - next), &plans[index], rows, index, row);
+            next = index + 1;
         }
-        *at = 2; /* the second branch of the union */
-        at += plan->optional;
-        size_t index = (size_t)(plan - plans);
-        if (plan->how != PUT_DECIMAL)
-            at = put_value(at, plan, row);
-        else if ((at = put_decimal(self, at, index, &rows->columns[index], row)) == NULL)
-            return NULL;
+        at = put_nulls(at, 0, end - next);
     }
     return at;
 }
@@ -175,7 +198,7 @@ static bool check_column(avro_writer *self, const batch *rows, size_t index, err
     return true;
 }
 
-static bool append(writer *base, const batch *rows, error *err)
+HOT_LOOP static bool append(writer *base, const batch *rows, error *err)
 {
     avro_writer *self = (avro_writer *)base;
     for (size_t i = 0; i < self->columns->count; i++) {
@@ -186,6 +209,7 @@ static bool append(writer *base, const batch *rows, error *err)
         if (!check_column(self, rows, i, err))
             return false;
     }
+    bool sparse = batch_is_sparse(rows);
     /* A block ends with the row that fills it. */
     size_t largest_row = self->row_room + batch_bytes(rows);
     for (size_t row = 0; row < rows->length;) {
@@ -194,10 +218,13 @@ static bool append(writer *base, const batch *rows, error *err)
             return error_memory(err);
         const uint8_t *full = self->plain.data + BLOCK_BYTES;
         for (; row < rows->length && at < full; row++, self->rows++) {
-            if ((at = put_row(self, at, rows, row)) == NULL)
-                return buffer_check(&self->number, err) &&
-                       error_set(err, "a decimal does not fit its Avro type");
+            if (sparse && row % 64 == 0 && !presence_find(&self->present, rows, row))
+                return error_memory(err);
+            at = sparse ? put_sparse_row(self, at, rows, row) : put_row(self, at, rows, row);
         }
+        if (self->misfitted)
+            return buffer_check(&self->number, err) &&
+                   error_set(err, "a decimal does not fit its Avro type");
         buffer_end_at(&self->plain, at);
         if (at >= full && !write_block(self, err))
             return false;
@@ -223,6 +250,7 @@ static void free_writer(writer *base)
     buffer_free(&self->plain);
     buffer_free(&self->packed);
     buffer_free(&self->number);
+    buffer_free(&self->present.words);
     free(self->plans);
     free(self);
 }
@@ -281,8 +309,8 @@ static bool write_header(avro_writer *self, const format_options *options, error
 
 static bool start(avro_writer *self, const format_options *options, error *err)
 {
-    if (avro_codec_name(self->codec) == NULL)
-        return error_set(err, "Avro files cannot be compressed with %s", codec_name(self->codec));
+    if (!avro_check_codec(self->codec, err))
+        return false;
     if ((self->plans = calloc(self->columns->count + 1, sizeof *self->plans)) == NULL)
         return error_memory(err);
     for (size_t i = 0; i < self->columns->count; i++) {

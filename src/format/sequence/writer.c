@@ -3,6 +3,7 @@
 
 #include "batch/spell.h"
 #include "format/marker.h"
+#include "format/presence.h"
 #include "format/record_name.h"
 #include "format/sequence/sequence.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     marker marker;
     buffer parts[PART_COUNT]; /* a plain file uses only VALUES, for whole records */
     buffer block, packed;
+    presence present;
     uint64_t next_key;
 } sequence_writer;
 
@@ -67,7 +69,7 @@ static uint8_t *put_plain_decimal(uint8_t *at, slice plain)
     return at;
 }
 
-static inline uint8_t *put_value(uint8_t *at, const field *type, const column *values, size_t row)
+static HOT_PART uint8_t *put_value(uint8_t *at, const field *type, const column *values, size_t row)
 {
     switch (type->type) {
     case TYPE_BOOL:
@@ -146,15 +148,45 @@ static bool write_block(sequence_writer *self, error *err)
     return output_drain(self->out, &self->block, err);
 }
 
-static void append_record(sequence_writer *self, uint8_t *head, const batch *rows, size_t row)
+/* Each field starts with whether it is NULL. */
+static HOT_PART uint8_t *put_row(const sequence_writer *self, uint8_t *at, const batch *rows,
+                                 size_t row)
 {
-    uint8_t *start = head + (self->codec == CODEC_NONE ? RECORD_HEAD : 0), *at = start;
+    const field *types = self->columns->fields;
+    const column *columns = rows->columns;
     for (size_t i = 0, count = self->columns->count; i < count; i++) {
-        bool is_null = column_is_null(&rows->columns[i], row);
+        bool is_null = column_is_null(&columns[i], row);
         *at++ = is_null;
         if (!is_null)
-            at = put_value(at, &self->columns->fields[i], &rows->columns[i], row);
+            at = put_value(at, &types[i], &columns[i], row);
     }
+    return at;
+}
+
+static HOT_PART uint8_t *put_sparse_row(const sequence_writer *self, uint8_t *at, const batch *rows,
+                                        size_t row)
+{
+    const field *types = self->columns->fields;
+    const column *columns = rows->columns;
+    for (size_t start = 0, count = self->columns->count; start < count; start += 64) {
+        size_t next = start;
+        for (uint64_t left = presence_of(&self->present, row, start); left != 0; left &= left - 1) {
+            size_t index = start + (size_t)__builtin_ctzll(left);
+            at = put_nulls(at, true, index - next);
+            *at++ = false;
+            at = put_value(at, &types[index], &columns[index], row);
+            next = index + 1;
+        }
+        at = put_nulls(at, true, (start + 64 < count ? start + 64 : count) - next);
+    }
+    return at;
+}
+
+static HOT_PART void append_record(sequence_writer *self, uint8_t *head, const batch *rows,
+                                   size_t row, bool sparse)
+{
+    uint8_t *start = head + (self->codec == CODEC_NONE ? RECORD_HEAD : 0);
+    uint8_t *at = sparse ? put_sparse_row(self, start, rows, row) : put_row(self, start, rows, row);
     buffer_end_at(&self->parts[VALUES], at);
     if (self->codec == CODEC_NONE) {
         put_be64(put_be32(put_be32(head, (uint32_t)(at - start) + 8), 8), self->next_key++);
@@ -165,11 +197,11 @@ static void append_record(sequence_writer *self, uint8_t *head, const batch *row
     append_vint(&self->parts[VALUE_LENGTHS], (size_t)(at - start));
 }
 
-static bool append(writer *base, const batch *rows, error *err)
+HOT_LOOP static bool append(writer *base, const batch *rows, error *err)
 {
     sequence_writer *self = (sequence_writer *)base;
     buffer *values = &self->parts[VALUES];
-    bool plain = self->codec == CODEC_NONE;
+    bool plain = self->codec == CODEC_NONE, sparse = batch_is_sparse(rows);
     size_t largest_row = RECORD_HEAD + self->columns->count * VALUE_ROOM + batch_bytes(rows);
     if (largest_row > INT32_MAX)
         return error_set(err, "a record of a SequenceFile cannot hold more than 2 GiB");
@@ -177,9 +209,9 @@ static bool append(writer *base, const batch *rows, error *err)
         if (plain && values->length == 0 && self->next_key > 0)
             append_marker(self, values);
         uint8_t *room = buffer_reserve(values, largest_row);
-        if (room == NULL)
+        if (room == NULL || (sparse && row % 64 == 0 && !presence_find(&self->present, rows, row)))
             return error_memory(err);
-        append_record(self, room, rows, row);
+        append_record(self, room, rows, row, sparse);
         size_t held = values->length + self->parts[KEYS].length;
         if (held >= (plain ? PLAIN_BLOCK_BYTES : PACKED_BLOCK_BYTES) && !write_block(self, err))
             return false;
@@ -203,6 +235,7 @@ static void free_writer(writer *base)
     sequence_writer *self = (sequence_writer *)base;
     for (size_t i = 0; i < PART_COUNT; i++)
         buffer_free(&self->parts[i]);
+    buffer_free(&self->present.words);
     buffer_free(&self->block);
     buffer_free(&self->packed);
     free(self);
