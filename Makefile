@@ -70,7 +70,7 @@ clean:
 
 # make fuzz [S=seconds] [T=parsers]   libFuzzer on each parser, under ASan and UBSan
 # make races [T=word]                 the threaded tests under ThreadSanitizer
-# make starve                         fail each allocation of some small runs in turn
+# make starve [T=word]                fail each allocation of some small runs in turn
 .PHONY: fuzz races starve
 
 fuzz:
@@ -83,9 +83,8 @@ races:
 	@setup/install build test
 	@$(CMAKE) -B build/threads -DLADLE_CHECK=threads
 	@cmake --build build/threads --target ladle
-	LADLE_PROGRAMS='$(CURDIR)/build/threads' TSAN_OPTIONS=halt_on_error=1 $(PYTHON) -m pytest \
-	    tests/imports tests/export tests/merge $(if $(T),-k '$(T)')
+	tests/limits/races $(if $(T),-k '$(T)')
 
 starve: all
 	@setup/install test
-	LADLE_STARVE=1000000 $(PYTHON) -m pytest tests/limits/test_allocations.py
+	LADLE_STARVE=all $(PYTHON) -m pytest -s tests/limits/test_allocations.py $(if $(T),-k '$(T)')

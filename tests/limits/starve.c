@@ -1,13 +1,17 @@
-/* Preloaded into the program. Allocation number STARVE_AT fails, and with STARVE_ALL so do all
- * later ones. With STARVE_OWN, those of shared libraries are left alone. The number of allocations
- * is left in the file STARVE_COUNT. Counting starts with main: the loader and the constructors of
- * libraries have nobody to report a failure to. */
+/* Preloaded into the program. An allocation's path is a hash of the program's own calls that led to
+ * it. Each is appended to the file STARVE_PATHS. Allocation number STARVE_AT of the path
+ * STARVE_PATH fails, and with STARVE_ALL so do all later ones. With STARVE_OWN, those of shared
+ * libraries are left alone. This starts with main: the loader and the constructors of libraries
+ * have nobody to report a failure to. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <execinfo.h>
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <stdio.h>
+#include <stdint.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 void *__libc_malloc(size_t size);
@@ -20,24 +24,44 @@ typedef int start_function(main_function *, int, char **, void *, void *, void *
 start_function __libc_start_main;
 
 static main_function *real_main;
-static atomic_long calls;
-static long first, last;
-static bool spares_libraries;
+static struct dl_find_object program;
+static uint64_t chosen_path;
+static atomic_long countdown;
+static atomic_bool running, exhausted;
+static bool spares_libraries, lasts;
+static int paths_file = -1;
 
 static bool is_in_program(const void *code)
 {
-    Dl_info found, program;
-    return dladdr(code, &found) && dladdr((const void *)real_main, &program) &&
-           found.dli_fbase == program.dli_fbase;
+    return code >= program.dlfo_map_start && code < program.dlfo_map_end;
+}
+
+static uint64_t path_here(void)
+{
+    void *calls[128];
+    uint64_t path = 0;
+    for (int i = 0, count = backtrace(calls, 128); i < count; i++) {
+        if (is_in_program(calls[i]))
+            path = path * 0x9e3779b97f4a7c15 +
+                   (uint64_t)((char *)calls[i] - (char *)program.dlfo_map_start);
+    }
+    return path;
 }
 
 static bool starves(const void *caller)
 {
-    if (spares_libraries && !is_in_program(caller))
+    if (!running || (spares_libraries && !is_in_program(caller)))
         return false;
-    long number = ++calls;
-    if (number < first || number > last)
-        return false;
+    if (!exhausted) {
+        if (paths_file < 0 && countdown <= 0)
+            return false;
+        uint64_t path = path_here();
+        if (paths_file >= 0 && write(paths_file, &path, sizeof path) < 0)
+            abort();
+        if (path != chosen_path || --countdown != 0)
+            return false;
+        exhausted = lasts;
+    }
     errno = ENOMEM;
     return true;
 }
@@ -62,19 +86,27 @@ void *aligned_alloc(size_t alignment, size_t size)
     return starves(__builtin_return_address(0)) ? NULL : __libc_memalign(alignment, size);
 }
 
+static uint64_t number_in(const char *variable)
+{
+    const char *text = getenv(variable);
+    return text != NULL ? strtoull(text, NULL, 10) : 0;
+}
+
 static int starved_main(int count, char **arguments, char **environment)
 {
-    const char *at = getenv("STARVE_AT"), *path = getenv("STARVE_COUNT");
-    spares_libraries = getenv("STARVE_OWN") != NULL;
-    calls = 0;
-    first = at != NULL ? strtol(at, NULL, 10) : 0;
-    last = getenv("STARVE_ALL") != NULL ? 1L << 62 : first;
-    int status = real_main(count, arguments, environment);
-    long total = calls;
-    last = 0;
-    FILE *file = path != NULL ? fopen(path, "w") : NULL;
-    if (file != NULL && (fprintf(file, "%ld", total) < 0 || fclose(file) != 0))
+    const char *paths = getenv("STARVE_PATHS");
+    if (paths != NULL)
+        paths_file = open(paths, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    chosen_path = number_in("STARVE_PATH");
+    countdown = (long)number_in("STARVE_AT");
+    lasts = number_in("STARVE_ALL");
+    spares_libraries = number_in("STARVE_OWN");
+    if (_dl_find_object((void *)real_main, &program) != 0)
         abort();
+    path_here(); /* the first call loads the unwinder */
+    running = true;
+    int status = real_main(count, arguments, environment);
+    running = false;
     return status;
 }
 

@@ -1,23 +1,29 @@
 """A failed allocation ends in an error or in the right result: never in a crash, or in between.
 
-Each scenario fails a sample of its allocations; `make starve` fails each, and adds the servers.
+Allocations are told apart by the path of calls that leads to them. Each scenario fails a sample of
+its paths. `make starve` fails every path that no earlier scenario had, and adds the servers.
 """
 
+import itertools
 import os
 import random
 import shutil
 import subprocess
+from array import array
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from support.incremental import BY_ID
+from support import odbc
+from support.incremental import BY_ID, BY_TIME, add, create_events
 from support.program import data_files, lines
 
 THOROUGH = "LADLE_STARVE" in os.environ
-SAMPLE = int(os.environ.get("LADLE_STARVE", "16"))
-DATABASES = ["sqlite", "mariadb", "postgres"] if THOROUGH else ["sqlite"]
+SAMPLE = 12
+DATABASES = ["sqlite", "mariadb", "mysql", "postgres"] if THOROUGH else ["sqlite"]
 FORMATS = ["textfile", "parquetfile", "avrodatafile", "orcfile", "sequencefile"]
+ON_SQLITE = pytest.mark.parametrize("db", ["sqlite"], indirect=True)
 ROWS = "(1, 'one', 1.5, '2020-02-29'), (2, null, null, null), (3, 'three', -2, '1999-12-31')"
 
 
@@ -36,46 +42,59 @@ def table(db):
     return [*db.login, "--table", "t"]
 
 
+@pytest.fixture(scope="module")
+def paths_tried():
+    return set()
+
+
 @pytest.fixture
-def starve(ladle, db, library, tmp_path_factory):
-    """`state` describes the target, and `reset` undoes what a run did to the database."""
-    preload = {"LD_PRELOAD": str(library)}
-    if db.scheme != "sqlite":  # glibc's name service and MariaDB's connector crash by themselves
-        preload["STARVE_OWN"] = "1"
+def starve(ladle, db, library, paths_tried, tmp_path_factory):
+    """`state` describes the target, and `reset` undoes what a run did outside its folders.
+
+    `own` spares the libraries: those that open connections crash by themselves.
+    """
     saved = tmp_path_factory.mktemp("saved")
     folders = {ladle.folder: saved / "work", Path(ladle.env["HOME"]): saved / "home"}
 
-    def run(command, state, reset=lambda: None):
+    def run(command, state=lambda: None, reset=lambda: None, own=db.scheme != "sqlite"):
         def attempt(**settings):
             reset()
             for folder, copy in folders.items():
                 shutil.rmtree(folder)
                 shutil.copytree(copy, folder)
-            return ladle.run(*command, env=preload | settings, timeout=60)
+            env = {f"STARVE_{name}": str(value) for name, value in settings.items()}
+            env |= {"LD_PRELOAD": str(library), "STARVE_OWN": str(int(own))}
+            return ladle.run(*command, env=env, timeout=60)
+
+        def is_sound(done):
+            if done.returncode == 0:
+                return (state(), done.stdout) == (after, whole.stdout)
+            if done.returncode == 1 and "the next run" in done.stderr:
+                return ladle.run(*command).returncode == 0 and state() == after
+            return done.returncode == 1 and "error: " in done.stderr and state() in (before, after)
 
         for folder, copy in folders.items():
             shutil.copytree(folder, copy)
         before = state()
-        assert attempt(STARVE_COUNT=str(saved / "count")).returncode == 0
-        after, count = state(), int((saved / "count").read_text())
-        assert before != after
+        whole = attempt(PATHS=saved / "paths")
+        assert whole.returncode == 0, whole.stderr
+        after, counts = state(), Counter(array("Q", (saved / "paths").read_bytes()))
+        assert before != after or whole.stdout
+        paths = [path for path in counts if path not in paths_tried]
+        if THOROUGH:
+            paths_tried.update(paths)
+        else:
+            paths = random.Random(1).sample(paths, SAMPLE)
         faults, refusals = [], 0
-        for number in sorted(random.Random(1).sample(range(1, count + 1), min(SAMPLE, count))):
-            for more in [{}, {"STARVE_ALL": "1"}]:
-                done = attempt(STARVE_AT=str(number), **more)
+        for path in paths:
+            for settings in [{"AT": 1, "ALL": 1}, {"AT": counts[path]}]:
+                done = attempt(PATH=path, **settings)
                 refusals += done.returncode == 1
-                if done.returncode == 0:
-                    good = state() == after
-                elif done.returncode == 1 and "until the next run" in done.stderr:
-                    good = ladle.run(*command).returncode == 0 and state() == after
-                else:
-                    said = done.returncode == 1 and "error: " in done.stderr
-                    good = said and state() in (before, after)
-                if not good:
-                    faults.append(f"{number} {more}: {done.returncode}: {done.stderr[-200:]}")
-        print(f"{count} allocations, {refusals} refusals")
+                if not is_sound(done):
+                    faults.append(f"{path} {settings}: {done.returncode}: {done.stderr[-300:]}")
+        print(f" {counts.total()} allocations, {len(paths)} paths, {refusals} refusals")
         assert not faults, "\n".join(faults)
-        assert refusals > 0
+        assert refusals > 0 or not paths
 
     return run
 
@@ -89,6 +108,11 @@ def files(folder):
             for path in data_files(folder)
         ]
     )
+
+
+def contents_of_u(db):
+    """The state and the reset for an export."""
+    return lambda: db.sql("select * from u order by id"), lambda: db.sql("delete from u")
 
 
 def is_marked(path):
@@ -110,10 +134,10 @@ def test_import(starve, table, kind, tmp_path):
 def test_export(starve, ladle, db, table, kind):
     ladle("import", *table, "-m", "2", f"--as-{kind}", "-z", "--target-dir", "in")
     command = ["export", *db.login, "--table", "u", "--export-dir", "in"]
-    starve(command, lambda: db.sql("select * from u order by id"), lambda: db.sql("delete from u"))
+    starve(command, *contents_of_u(db))
 
 
-@pytest.mark.parametrize("db", ["sqlite"], indirect=True)
+@ON_SQLITE
 @pytest.mark.parametrize("kind", ["textfile", "parquetfile"])
 def test_merge(starve, ladle, db, table, kind, tmp_path):
     command = ["import", *table, "-m", "1", f"--as-{kind}", "--target-dir", "out"]
@@ -122,7 +146,7 @@ def test_merge(starve, ladle, db, table, kind, tmp_path):
     starve([*command, "--where", "id = 3", "--merge-key", "id"], files(tmp_path / "out"))
 
 
-@pytest.mark.parametrize("db", ["sqlite"], indirect=True)
+@ON_SQLITE
 def test_saved_job(starve, ladle, db, table, tmp_path):
     ladle("job", "--create", "j", "--", "import", *table, *BY_ID, "--target-dir", "out")
     ladle("job", "--exec", "j")
@@ -137,3 +161,66 @@ def test_saved_job(starve, ladle, db, table, tmp_path):
 
     started = []
     starve(["job", "--exec", "j"], rows_now_and_after_another_run, lambda: started.append(True))
+
+
+@ON_SQLITE
+def test_show(starve, ladle, table):
+    ladle("import", *table, "--as-parquetfile")
+    starve(["show", "t"])
+
+
+@ON_SQLITE
+def test_verify(starve, ladle, table):
+    ladle("import", *table)
+    starve(["verify", *table])
+
+
+if THOROUGH:
+
+    @pytest.mark.parametrize("db", ["mariadb", "postgres"], indirect=True)
+    def test_incremental(starve, db, tmp_path):
+        create_events(db)
+        db.sql(add("a", "b", at="2020-01-01 00:00:00"))
+        command = ["import", *db.login, "--table", "events", *BY_TIME, "--target-dir", "out"]
+        starve([*command, "-m", "1"], files(tmp_path / "out"))
+
+    @ON_SQLITE
+    def test_import_through_odbc(starve, db, table, tmp_path):
+        starve(["import", *odbc.login(db), "--table", "t"], files(tmp_path / "t"), own=True)
+
+    @ON_SQLITE
+    def test_export_through_odbc(starve, ladle, db, table):
+        ladle("import", *table)
+        command = ["export", *odbc.login(db), "--table", "u", "--export-dir", "t"]
+        starve(command, *contents_of_u(db), own=True)
+
+    @ON_SQLITE
+    @pytest.mark.parametrize("place", ["hdfs", "webhdfs", "s3"], indirect=True)
+    def test_import_to_a_file_system(starve, table, place):
+        def visible():
+            return {name: data for name, data in place.contents().items() if "part-" in name[:9]}
+
+        command = ["import", *table, "-m", "1", "--target-dir", f"{place.url}/out"]
+        starve(command, visible, lambda: place.fill({}), own=True)
+
+    @ON_SQLITE
+    @pytest.mark.parametrize("place", ["hdfs", "webhdfs", "s3"], indirect=True)
+    def test_export_from_a_file_system(starve, db, table, place):
+        place.fill({"in/a": b"1,one,1.5,2020-02-29\n"})
+        command = ["export", *db.login, "--table", "u", "--export-dir", f"{place.url}/in"]
+        starve(command, *contents_of_u(db), own=True)
+
+    @ON_SQLITE
+    def test_hive_import(starve, table, old_metastore):
+        def name_a_new_table():
+            command[-1] = f"starved{next(numbers)}"
+
+        def rows():
+            folder = old_metastore.warehouse / command[-1] / "p=1"
+            return lines(folder) if folder.exists() else []
+
+        command = ["import", "-D", f"hive.metastore.uris={old_metastore.uri}", *table, "-m", "1"]
+        command += ["--hive-import", "--hive-partition-key", "p", "--hive-partition-value", "1"]
+        command += ["--hive-table", "starved"]
+        numbers = itertools.count()
+        starve(command, rows, name_a_new_table, own=True)
