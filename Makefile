@@ -34,10 +34,10 @@ unit-programs: build/sanitize/build.ninja
 demo:
 	@setup/install build demo
 	@$(MAKE) --no-print-directory all
-	@$(PYTHON) examples/demo.py
+	@examples/demo build/ladle build/demo
 
 test:
-	@setup/install build test
+	@setup/install build demo test
 	@$(MAKE) --no-print-directory all unit-programs
 	$(PYTHON) -m pytest $(if $(T),-k '$(T)',-n 3 --dist loadgroup)
 

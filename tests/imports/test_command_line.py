@@ -1,7 +1,6 @@
 import os
 import pty
 import subprocess
-import sys
 
 import pytest
 
@@ -160,10 +159,3 @@ def test_the_report(ladle, shop):
         "zero_dates": {},
         "lossy": {},
     }
-
-
-def test_the_demo(tmp_path):
-    demo = BUILD.parent / "examples/demo.py"
-    printed = subprocess.check_output([sys.executable, demo, tmp_path], text=True)
-    assert "part-m-00000.parquet" in printed and "decimal128(10, 2)" in printed
-    assert len(lines(tmp_path / "customers")) == 200
