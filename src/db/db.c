@@ -4,6 +4,8 @@
 
 #include "batch/parse.h"
 
+#define TABLES_AT_ONCE 256
+
 bool db_connect(const db_login *login, db_access access, const context *job, db_connection **opened,
                 error *err)
 {
@@ -23,8 +25,26 @@ void db_close(db_connection *db)
 
 void db_table_free(db_table *table)
 {
+    schema_free(&table->columns);
     arena_free(&table->memory);
     *table = (db_table){0};
+}
+
+bool db_find_tables(db_connection *db, const text_list *names, db_table *tables, error *err)
+{
+    for (size_t i = 0; i < names->count; i++)
+        tables[i].rows = tables[i].bytes = -1;
+    for (size_t i = 0; i < names->count; i++) {
+        size_t left = names->count - i;
+        text_list some = {names->items + i, left < TABLES_AT_ONCE ? left : TABLES_AT_ONCE};
+        if (i % TABLES_AT_ONCE == 0 && db->driver->find_tables != NULL &&
+            !db->driver->find_tables(db, &some, tables + i, err))
+            return false;
+        if (tables[i].sql_name == NULL &&
+            !db->driver->find_table(db, names->items[i], &tables[i], err))
+            return false;
+    }
+    return true;
 }
 
 void db_enclose(slice text, char open, char close, char also_doubled, buffer *sql)
@@ -98,12 +118,22 @@ void db_format(db_connection *db, buffer *sql, const char *format, ...)
 
 typedef struct {
     db_listener base;
-    db_rows *result;
+    db_rows *results;
+    size_t count, begun;
 } collector;
 
-static bool collect_row(db_listener *listener, const slice *values, size_t count, error *err)
+static bool begin_result(db_listener *listener, const char *const *names, const size_t *widths,
+                         size_t count, error *err)
 {
-    db_rows *result = ((collector *)listener)->result;
+    (void)names, (void)widths, (void)count, (void)err;
+    ((collector *)listener)->begun++;
+    return true;
+}
+
+bool db_rows_add(db_rows *result, const slice *values, size_t count, error *err)
+{
+    if (result->length > 0 && count != result->width)
+        return error_set(err, "the SQL gave several results");
     for (size_t i = 0; i < count; i++) {
         if (!text_list_add(&result->cells, &result->memory, values[i], err))
             return false;
@@ -115,6 +145,13 @@ static bool collect_row(db_listener *listener, const slice *values, size_t count
     return true;
 }
 
+static bool collect_row(db_listener *listener, const slice *values, size_t count, error *err)
+{
+    collector *self = (collector *)listener;
+    return self->begun > self->count ||
+           db_rows_add(&self->results[self->begun - 1], values, count, err);
+}
+
 bool db_query(db_connection *db, db_rows *result, error *err, const char *format, ...)
 {
     buffer sql = {0};
@@ -124,12 +161,19 @@ bool db_query(db_connection *db, db_rows *result, error *err, const char *format
     va_end(arguments);
     if (result != NULL)
         db_rows_free(result);
-    collector rows = {{.row = collect_row}, result};
+    collector rows = {{.row = collect_row}, result, 1, 1};
     const char *text = buffer_text(&sql, err);
     bool done = text != NULL && context_continues(db->job, err) &&
                 db->driver->execute(db, text, result != NULL ? &rows.base : NULL, err);
     buffer_free(&sql);
     return done;
+}
+
+bool db_query_several(db_connection *db, const char *sql, db_rows *results, size_t count,
+                      error *err)
+{
+    collector rows = {{begin_result, collect_row}, results, count, 0};
+    return context_continues(db->job, err) && db->driver->execute(db, sql, &rows.base, err);
 }
 
 const char *db_cell(const db_rows *result, size_t row, size_t index)
@@ -161,20 +205,24 @@ void db_rows_free(db_rows *result)
     *result = (db_rows){0};
 }
 
+bool db_table_add_fact(db_table *table, const db_rows *facts, size_t row, error *err)
+{
+    const char *kind = db_cell(facts, row, 0), *name = db_cell(facts, row, 1);
+    const char *comment = db_cell(facts, row, 2);
+    if (kind == NULL || name == NULL)
+        return true;
+    if (kind[0] != 'c')
+        return text_list_add(kind[0] == 'k' ? &table->key : &table->indexed, &table->memory,
+                             slice_of(name), err);
+    return comment == NULL ||
+           (text_list_add(&table->comments, &table->memory, slice_of(comment), err) &&
+            text_list_add(&table->commented, &table->memory, slice_of(name), err));
+}
+
 bool db_table_add_facts(db_table *table, const db_rows *facts, error *err)
 {
     for (size_t row = 0; row < facts->length; row++) {
-        const char *kind = db_cell(facts, row, 0), *name = db_cell(facts, row, 1);
-        const char *comment = db_cell(facts, row, 2);
-        if (kind == NULL || name == NULL)
-            continue;
-        text_list *list = kind[0] == 'k' ? &table->key : &table->indexed;
-        if (kind[0] == 'c' && comment != NULL) {
-            list = &table->commented;
-            if (!text_list_add(&table->comments, &table->memory, slice_of(comment), err))
-                return false;
-        }
-        if (!text_list_add(list, &table->memory, slice_of(name), err))
+        if (!db_table_add_fact(table, facts, row, err))
             return false;
     }
     return true;

@@ -50,11 +50,13 @@ typedef struct {
     text_list commented, comments; /* columns and their comments, in step */
     bool is_view;
     bool transactional;
-    bool lockable;     /* whether a reader may lock it against changes of its structure */
-    int64_t rows;      /* an estimate, or -1 */
-    int64_t bytes;     /* an estimate, or -1 */
-    int64_t pages;     /* if above 0, `page_range` can split it */
-    const char *rowid; /* a hidden integer column that can split it, or NULL */
+    bool lockable;       /* whether a reader may lock it against changes of its structure */
+    int64_t rows;        /* an estimate, or -1 */
+    bool rows_are_fresh; /* as good as `estimate` would give for the whole table */
+    schema columns;      /* as `describe` would give them for SELECT *, or none */
+    int64_t bytes;       /* an estimate, or -1 */
+    int64_t pages;       /* if above 0, `page_range` can split it */
+    const char *rowid;   /* a hidden integer column that can split it, or NULL */
     arena memory;
 } db_table;
 
@@ -94,6 +96,7 @@ struct db_connection {
     const db_login *login; /* borrowed */
     const context *job;
     int64_t affected_rows; /* by the last statement of `execute` */
+    double round_trip;     /* the seconds that a trivial statement took, or 0 */
 };
 
 struct db_driver {
@@ -103,7 +106,8 @@ struct db_driver {
     bool (*parse_url)(db_login *login, const char *url, size_t prefix_length, error *err);
     /* Refuses parameters and arguments after -- that it cannot honour. Opens nothing. */
     bool (*check_login)(const db_login *login, const context *job, error *err);
-    /* A server with no room for another connection gives ERROR_BUSY. */
+    /* A server that is full, starting or stopping gives ERROR_BUSY. Here and below, a fault that a
+     * new connection may not meet again gives ERROR_PASSING. */
     bool (*connect)(const db_login *login, db_access access, const context *job,
                     db_connection **opened, error *err);
     void (*close)(db_connection *db);
@@ -120,6 +124,8 @@ struct db_driver {
     bool (*list_tables)(db_connection *db, text_list *names, arena *memory, error *err);
     /* `name` as a user gives it. ERROR_NOT_FOUND if there is none. */
     bool (*find_table)(db_connection *db, const char *name, db_table *table, error *err);
+    /* Looks up many that `list_tables` named in one go, and may leave any empty. May be NULL. */
+    bool (*find_tables)(db_connection *db, const text_list *names, db_table *tables, error *err);
     /* Adds the columns of a query without running it. */
     bool (*describe)(db_connection *db, const char *sql, schema *columns, error *err);
     /* The planner's guess of each query's rows, or -1. May be NULL. */
@@ -145,13 +151,14 @@ struct db_driver {
     bool (*start)(db_connection *db, const char *sql, const schema *columns, error *err);
     /* Clears and fills the batch. No rows means that the server confirmed the end. */
     bool (*next)(db_connection *db, batch *rows, error *err);
-    /* Whether `start` is not told the columns' types, and so cannot notice that they changed. */
-    bool rows_are_untyped;
 };
 
 bool db_connect(const db_login *login, db_access access, const context *job, db_connection **opened,
                 error *err);
 void db_close(db_connection *db); /* takes NULL; rolls back what is not committed */
+
+/* Fills a zeroed table for each name that `list_tables` gave. */
+bool db_find_tables(db_connection *db, const text_list *names, db_table *tables, error *err);
 
 /* Appends a quoted identifier, or a string literal. */
 void db_quote_name(const db_connection *db, const char *name, buffer *sql);
@@ -171,6 +178,11 @@ typedef struct {
  * SQL as it is, %N a name to quote, %T text to quote, %d an int64_t and %% a percent sign. */
 bool db_query(db_connection *db, db_rows *result, error *err, const char *format, ...);
 
+/* Runs several statements in one exchange, and keeps the rows of the first `count` that have a
+ * result. Only for drivers whose `execute` takes several. The caller frees the results. */
+bool db_query_several(db_connection *db, const char *sql, db_rows *results, size_t count,
+                      error *err);
+
 /* Appends to `sql` with the same format. */
 void db_format(db_connection *db, buffer *sql, const char *format, ...);
 
@@ -188,5 +200,9 @@ void db_rows_free(db_rows *result);
  * NUL, one more character. */
 void db_enclose(slice text, char open, char close, char also_doubled, buffer *sql);
 
+/* For drivers: adds a copy of a row. */
+bool db_rows_add(db_rows *result, const slice *values, size_t count, error *err);
+
 /* For drivers: takes rows of ('key' | 'index' | 'comment', a column's name, its comment). */
 bool db_table_add_facts(db_table *table, const db_rows *facts, error *err);
+bool db_table_add_fact(db_table *table, const db_rows *facts, size_t row, error *err);

@@ -20,9 +20,14 @@ bool db_login_parse(db_login *login, const char *url, error *err)
     size_t start = text_starts_with(url, "jdbc:") ? strlen("jdbc:") : 0;
     error_set(err, "Ladle has no driver for URLs that start with '%.*s'",
               (int)(start + strcspn(url + start, ":/@;?")), url);
-    return error_hint(err, "it takes jdbc:mysql://HOST/DATABASE, jdbc:mariadb:, jdbc:postgresql:, "
-                           "jdbc:sqlite:FILE, jdbc:oracle:, jdbc:sqlserver:, jdbc:db2:, and for "
-                           "any other database jdbc:odbc:DSN");
+    buffer known = {0};
+    for (const db_driver *const *each = drivers; *each != NULL; each++) {
+        for (size_t i = 0; i < COUNT_OF((*each)->prefixes) && (*each)->prefixes[i] != NULL; i++)
+            buffer_format(&known, " %s", (*each)->prefixes[i]);
+    }
+    error_hint(err, "this build takes%.*s", SLICE_FORMAT(buffer_slice(&known)));
+    buffer_free(&known);
+    return false;
 }
 
 bool db_login_add_parameter(db_login *login, slice name, slice value, error *err)
@@ -173,4 +178,11 @@ bool db_check_extra(const db_login *login, const context *job, const char *const
         log_detail(job, "the argument %.*s has no effect", length, argument);
     }
     return true;
+}
+
+bool db_hint_password(const db_login *login, error *err)
+{
+    return error_hint(err, login->password != NULL
+                               ? "check --username and the password"
+                               : "no password was given: add -P or --password-file");
 }

@@ -20,3 +20,8 @@ bool db_check_parameters(const db_login *login, const context *job, const char *
 /* Refuses arguments after -- other than --schema and those that start with a harmless one. */
 bool db_check_extra(const db_login *login, const context *job, const char *const *harmless,
                     error *err);
+
+#define DB_HINT_ADDRESS "check the host and the port in --connect, and that the server runs"
+
+/* Adds the hint for a login that the server refused. Returns false. */
+bool db_hint_password(const db_login *login, error *err);

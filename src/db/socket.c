@@ -1,7 +1,5 @@
 #include "db/socket.h"
 
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -14,13 +12,4 @@ void db_gather(int socket)
         return;
     poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, GATHER_MILLISECONDS);
     setsockopt(socket, SOL_SOCKET, SO_RCVLOWAT, &(int){1}, sizeof(int));
-}
-
-void db_watch_peer(int socket)
-{
-    /* A socket that is not TCP's refuses these, and does not need them. */
-    setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
-    setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &(int){60}, sizeof(int));
-    setsockopt(socket, IPPROTO_TCP, TCP_KEEPINTVL, &(int){10}, sizeof(int));
-    setsockopt(socket, IPPROTO_TCP, TCP_KEEPCNT, &(int){6}, sizeof(int));
 }

@@ -4,6 +4,3 @@
 /* Waits a moment for much data to collect on the socket. A reader that is faster than its server
  * would otherwise be woken for every packet, which costs both sides more than the rows do. */
 void db_gather(int socket);
-
-/* Makes reads fail within two minutes once the server's machine has gone without a word. */
-void db_watch_peer(int socket);

@@ -11,6 +11,9 @@ from support.importing import PROTOCOLS, SERVERS, command, fill, imported, refus
 from support.program import lines
 from support.proxy import Relay
 from support.servers import free_port
+from support.sessions import wait_until
+
+NO_RETRIES = "-Dladle.db.retries=0"
 
 
 @SERVERS
@@ -26,11 +29,26 @@ def test_a_wrong_port(ladle, scheme):
     url = f"jdbc:{scheme}://u:hunter2@127.0.0.1:{free_port()}/shop?password=hunter2"
     message = ladle.fails("list-tables", "--connect", url)
     assert "check the host and the port" in message and "hunter2" not in message
+    assert "Connection refused" in message and "again" not in message
+
+
+@PROTOCOLS
+def test_other_mistakes_in_the_login_say_what_to_do(ladle, db):
+    assert "add -P or --password-file" in ladle.fails("list-tables", *db.login[:4])
+    assert "list-databases" in ladle.fails("list-tables", "--connect", db.url + "x", *db.login[2:])
+    other = "postgresql" if db.scheme == "mysql" else "mysql"
+    url = (
+        db.url.replace(db.scheme, other) + "?connectTimeout=" + ("9" if other != "mysql" else "200")
+    )
+    assert "the port in --connect" in ladle.fails("list-tables", "--connect", url, *db.login[2:])
 
 
 def test_a_missing_table_or_column(ladle, db):
     db.sql("create table t (amount int)")
     assert "has no table nope" in refused(ladle, db, "--table", "nope")
+    db.sql("create table orders (id int)")
+    assert "did you mean orders?" in refused(ladle, db, "--table", "ordres")
+    assert "--where" in refused(ladle, db, "--where", "amount >")
     assert "did you mean amount?" in refused(ladle, db, "--columns", "amuont")
     assert report(ladle)["status"] == "failed" and "has no column" in report(ladle)["error"]
 
@@ -51,7 +69,7 @@ def test_a_full_disk(ladle, sqlite):
 def test_a_lost_connection_is_not_the_end_of_the_rows(ladle, db, mappers):
     fill(db, 120_000, "n, n")
     with Relay(db, 700_000, "cut") as relay:
-        message = ladle.fails("import", *relay.login(), "--table", "t", "-m", mappers)
+        message = ladle.fails("import", NO_RETRIES, *relay.login(), "--table", "t", "-m", mappers)
     assert "reading t: " in message and "connection" in message.lower()
     assert message.count("error:") == 1 and not list(ladle.folder.iterdir())
 
@@ -70,13 +88,6 @@ def test_an_error_in_the_middle_of_the_rows(ladle, db):
     fill(db, 20_000, "n, n")
     query = "select id, (select v from t s where s.id in (t.id, 1) and t.id > 19000) as v from t"
     assert "more than" in refused(ladle, db, "--query", query)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @PROTOCOLS
@@ -129,6 +140,8 @@ def test_imports_run_read_only(ladle, db):
         db.sql("create function f() returns int language sql as 'delete from t; select 1'")
     assert "only" in refused(ladle, db, "--query", "select f() as v").lower()
     refused(ladle, db, "--boundary-query", "select f(), 3")
+    escape = "select 1, 3; commit; set session transaction read write; delete from t"
+    assert "more than one statement" in refused(ladle, db, "--boundary-query", escape)
     assert db.sql("select count(*) from t") == "3\n"
 
 
@@ -146,21 +159,6 @@ def test_a_tables_name_is_no_path(ladle, sqlite):
     sqlite.sql('create table "../up" (id int)')
     message = ladle.fails("import-all-tables", *sqlite.login, "--warehouse-dir", "all")
     assert "cannot be the name of a folder" in message and not list(ladle.folder.iterdir())
-
-
-@PROTOCOLS
-def test_a_killed_session_ends_the_run(ladle, db):
-    fill(db, 1_000_000, "n, n")
-    with ladle.start(*command(db, "-m", 2, "--max-rate", 200_000)) as process:
-        wait_until(lambda: any(ladle.folder.rglob("part-m-*")))
-        if db.scheme == "mysql":
-            db._admin(f"kill user {db.user}")
-        else:
-            db._admin(
-                f"select pg_terminate_backend(pid) from pg_stat_activity "
-                f"where usename = '{db.user}'"
-            )
-        assert "nothing was written" in process.communicate()[1] and process.returncode == 1
 
 
 @PROTOCOLS

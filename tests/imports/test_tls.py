@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support.proxy import Relay
 from support.servers import MariaDB, PostgreSQL
 
 
@@ -65,6 +66,14 @@ def test_mysql_tls(ladle, certificates, mariadb):
         for mode in ("sslMode=REQUIRED", "requireSSL=true", f"sslMode=VERIFY_CA&{ours}")
     }
     assert outcomes(ladle, mariadb, query, plain) == plain
+
+
+@pytest.mark.parametrize("mode", ["REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY"])
+def test_a_server_without_tls_is_told_nothing(ladle, mariadb, mode):
+    with Relay(mariadb) as relay:
+        message = ladle.fails("list-tables", *relay.login(f"?sslMode={mode}"))
+    assert "the server does not offer it" in message
+    assert relay.connections == 1 and relay.sent == 0
 
 
 def test_mysql_8_authentication_without_tls(ladle, mysql):

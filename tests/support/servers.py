@@ -93,11 +93,22 @@ class Server(ABC):
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def _start(self) -> None:
-        options: dict[str, Any] = {"cwd": self.folder}
+        self._options: dict[str, Any] = {"cwd": self.folder}
         if os.geteuid() == 0 and self.account != "root":
             shutil.chown(self.folder, self.account)
-            options |= {"user": self.account, "group": self.account, "extra_groups": []}
-        call(self._install_command(), **options)
+            self._options |= {"user": self.account, "group": self.account, "extra_groups": []}
+        call(self._install_command(), **self._options)
+        self.serve()
+        self._create_user()
+        self.reset()
+
+    def stop(self, how: signal.Signals) -> None:
+        """Ends the server and keeps its data, for `serve`."""
+        assert self._process is not None
+        self._process.send_signal(how)
+        self._process.wait()
+
+    def serve(self) -> None:
         log = self.folder / "server.log"
         with log.open("wb") as out:
             self._process = subprocess.Popen(
@@ -105,7 +116,7 @@ class Server(ABC):
                 stdin=subprocess.DEVNULL,
                 stdout=out,
                 stderr=out,
-                **options,
+                **self._options,
             )
         deadline = time.monotonic() + START_SECONDS
         while True:
@@ -116,8 +127,6 @@ class Server(ABC):
                 if self._process.poll() is not None or time.monotonic() > deadline:
                     raise ServerError(log.read_text(errors="replace")) from None
                 time.sleep(0.05)
-        self._create_user()
-        self.reset()
 
     @abstractmethod
     def sql(self, text: str) -> str:

@@ -4,7 +4,9 @@
 
 #include <mysql.h>
 
-#include "db/db.h"
+#include <ma_pvio.h>
+
+#include "db/watch.h"
 
 /* What the URL's parameters ask for. */
 typedef struct {
@@ -12,7 +14,7 @@ typedef struct {
     enum { ZERO_DATE_NULL, ZERO_DATE_STOP, ZERO_DATE_ROUND } zero_dates;
     enum { TLS_OFF, TLS_PREFERRED, TLS_REQUIRED, TLS_VERIFY_CA, TLS_VERIFY_HOST } tls;
     const char *authority_file, *certificate_file, *key_file;
-    int64_t connect_milliseconds, read_milliseconds;
+    double connect_seconds, read_seconds;
     bool compress;
 } my_settings;
 
@@ -20,12 +22,18 @@ typedef struct {
     db_connection base;
     MYSQL *handle;
     my_settings settings;
+    bool read_only;
+    db_watch watch;
+    PVIO_METHODS link_functions;
+    error why_lost;       /* from the watch; without a message if the connector knows best */
+    MYSQL_RES *delivered; /* what `execute` is giving its listener */
     /* Copies for `cancel`, which must not touch the handle. */
     size_t host_index;
     unsigned long session_id;
-    int socket;
-    /* The session's zone, once known: seconds east of UTC if it never changes. */
-    bool zone_known, zone_fixed;
+    int socket;       /* the watch's */
+    char server[128]; /* what tells it from others; empty behind a proxy */
+    /* The session's zone: seconds east of UTC if it never changes. */
+    bool zone_fixed;
     int32_t zone_offset;
     /* The result being read. */
     MYSQL_STMT *statement;
@@ -48,15 +56,30 @@ bool my_parse_url(db_login *login, const char *url, size_t prefix_length, error 
 bool my_check_login(const db_login *login, const context *job, error *err);
 bool my_read_settings(const db_login *login, my_settings *settings, error *err);
 
+/* Logs in to the host of `host_index`, after logging out. The watch must have begun. */
+bool my_log_in(my_connection *self, db_access access, error *err);
+void my_log_out(my_connection *self);
+bool my_watch_link(my_connection *self, error *err);
+
+bool my_open_session(my_connection *self, db_access access, error *err);
+/* A reader's is known from the start, but a loader may change it. */
+bool my_learn_zone(my_connection *self, error *err);
+void my_cancel(db_connection *db);
+
 bool my_list_tables(db_connection *db, text_list *names, arena *memory, error *err);
 bool my_find_table(db_connection *db, const char *name, db_table *table, error *err);
+bool my_find_tables(db_connection *db, const text_list *names, db_table *tables, error *err);
 bool my_estimate(db_connection *db, const text_list *queries, int64_t *rows, error *err);
 bool my_begin_read(db_connection *const *all, size_t count, const db_read_request *request,
                    db_snapshot *obtained, error *err);
 
-bool my_prepare(my_connection *self, const char *sql, error *err);
+/* Prepares and executes a query as `statement`, up to its rows. */
+bool my_run_prepared(my_connection *self, const char *sql, error *err);
 void my_end_statement(my_connection *self);
-bool my_learn_zone(my_connection *self, error *err);
+
+/* The server must have described them with character_set_results = NULL. */
+bool my_add_columns(my_connection *self, const MYSQL_FIELD *fields, size_t count, schema *columns,
+                    error *err);
 bool my_describe(db_connection *db, const char *sql, schema *columns, error *err);
 const char *my_select_as(db_connection *db, const field *wanted);
 

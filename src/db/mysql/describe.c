@@ -12,33 +12,37 @@ void my_end_statement(my_connection *self)
     self->decoders = NULL;
 }
 
-bool my_prepare(my_connection *self, const char *sql, error *err)
+static bool fail_statement(my_connection *self, error *err)
 {
-    my_end_statement(self);
-    MYSQL_STMT *statement = self->statement = mysql_stmt_init(self->handle);
-    if (statement == NULL)
-        return error_memory(err);
-    if (mysql_stmt_prepare(statement, sql, strlen(sql)) != 0)
-        return my_fail_with(mysql_stmt_errno(statement), mysql_stmt_error(statement), err);
-    if (mysql_stmt_param_count(statement) > 0)
-        return error_set(err, "the SQL has a ? where a value should be");
-    return mysql_stmt_field_count(statement) > 0 || error_set(err, "the SQL returns no rows");
+    MYSQL_STMT *statement = self->statement;
+    return self->why_lost.message[0] != '\0'
+               ? my_fail(self, err)
+               : my_fail_with(mysql_stmt_errno(statement), mysql_stmt_error(statement), err);
 }
 
-bool my_learn_zone(my_connection *self, error *err)
+static bool begin_statement(my_connection *self, error *err)
 {
-    if (self->zone_known)
-        return true;
-    db_rows zone = {0};
-    bool done = db_query(&self->base, &zone, err,
-                         "SELECT IF(@@time_zone = 'SYSTEM', @@system_time_zone = 'UTC', "
-                         "@@time_zone = 'UTC' OR LEFT(@@time_zone, 1) IN ('+', '-')), "
-                         "TIMESTAMPDIFF(SECOND, UTC_TIMESTAMP(), NOW())");
-    self->zone_known = done;
-    self->zone_fixed = db_cell_integer(&zone, 0, 0, false);
-    self->zone_offset = (int32_t)db_cell_integer(&zone, 0, 1, 0);
-    db_rows_free(&zone);
-    return done;
+    my_end_statement(self);
+    return (self->statement = mysql_stmt_init(self->handle)) != NULL || error_memory(err);
+}
+
+static bool prepare(my_connection *self, const char *sql, error *err)
+{
+    if (!begin_statement(self, err))
+        return false;
+    if (mysql_stmt_prepare(self->statement, sql, strlen(sql)) != 0)
+        return fail_statement(self, err);
+    if (mysql_stmt_param_count(self->statement) > 0)
+        return error_set(err, "the SQL has a ? where a value should be");
+    return mysql_stmt_field_count(self->statement) > 0 || error_set(err, "the SQL returns no rows");
+}
+
+/* With MariaDB that is one round trip. */
+bool my_run_prepared(my_connection *self, const char *sql, error *err)
+{
+    return begin_statement(self, err) &&
+           (mariadb_stmt_execute_direct(self->statement, sql, strlen(sql)) == 0 ||
+            fail_statement(self, err));
 }
 
 /* Whether the server can turn every value of this collation into UTF-8, or sends it as it is. */
@@ -124,10 +128,10 @@ static field describe_type(const MYSQL_FIELD *from, bool tinyint_is_bool)
     }
 }
 
-static bool add_columns(my_connection *self, schema *columns, bool *has_instant, error *err)
+bool my_add_columns(my_connection *self, const MYSQL_FIELD *fields, size_t count, schema *columns,
+                    error *err)
 {
-    const MYSQL_FIELD *fields = mariadb_stmt_fetch_fields(self->statement);
-    for (size_t i = 0; i < mysql_stmt_field_count(self->statement); i++) {
+    for (size_t i = 0; i < count; i++) {
         field each = describe_type(&fields[i], self->settings.tinyint_is_bool);
         each.name = fields[i].name;
         /* MariaDB even stores the digits' bytes, if it has to keep such a value for a moment. */
@@ -145,7 +149,10 @@ static bool add_columns(my_connection *self, schema *columns, bool *has_instant,
         each.required = fields[i].flags & NOT_NULL_FLAG && !type_is_temporal(each.type);
         if (fields[i].flags & (ENUM_FLAG | SET_FLAG))
             each.unordered = true;
-        *has_instant |= each.type == TYPE_INSTANT;
+        if (each.type == TYPE_INSTANT) {
+            each.clock = self->zone_fixed ? CLOCK_AT_OFFSET : CLOCK_UNKNOWN;
+            each.clock_offset = self->zone_offset;
+        }
         if (!schema_add(columns, &each, err))
             return false;
     }
@@ -155,22 +162,15 @@ static bool add_columns(my_connection *self, schema *columns, bool *has_instant,
 bool my_describe(db_connection *db, const char *sql, schema *columns, error *err)
 {
     my_connection *self = (my_connection *)db;
-    bool has_instant = false;
     /* Only without conversion does the server tell each column's own character set. */
-    if (!db_query(db, NULL, err, "SET character_set_results = NULL"))
+    if (!my_learn_zone(self, err) || !db_query(db, NULL, err, "SET character_set_results = NULL"))
         return false;
-    bool done = my_prepare(self, sql, err) && add_columns(self, columns, &has_instant, err);
+    bool done = prepare(self, sql, err) &&
+                my_add_columns(self, mariadb_stmt_fetch_fields(self->statement),
+                               mysql_stmt_field_count(self->statement), columns, err);
     my_end_statement(self);
     error later;
-    done = db_query(db, NULL, done ? err : &later, "SET character_set_results = utf8mb4") && done &&
-           (!has_instant || my_learn_zone(self, err));
-    for (field *each = columns->fields; done && each < columns->fields + columns->count; each++) {
-        if (each->type == TYPE_INSTANT) {
-            each->clock = self->zone_fixed ? CLOCK_AT_OFFSET : CLOCK_UNKNOWN;
-            each->clock_offset = self->zone_offset;
-        }
-    }
-    return done;
+    return db_query(db, NULL, done ? err : &later, "SET character_set_results = utf8mb4") && done;
 }
 
 const char *my_select_as(db_connection *db, const field *wanted)

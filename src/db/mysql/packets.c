@@ -52,8 +52,6 @@ static bool receive_through_connector(my_connection *self, slice *packet, error 
 static bool receive(my_connection *self, size_t wanted, error *err)
 {
     buffer *bytes = &self->received;
-    int patience =
-        self->settings.read_milliseconds > 0 ? (int)self->settings.read_milliseconds : -1;
     while (bytes->length < wanted) {
         size_t room =
             wanted - bytes->length > RECEIVE_BYTES ? wanted - bytes->length : RECEIVE_BYTES;
@@ -64,13 +62,14 @@ static bool receive(my_connection *self, size_t wanted, error *err)
             bytes->length += (size_t)got;
             self->streamed += (size_t)got;
         } else if (got == 0 || (errno != EAGAIN && errno != EINTR)) {
-            return error_errno(err, got < 0 ? errno : 0, "lost the connection to the server");
+            error_fill(err, ERROR_PASSING, got < 0 ? errno : 0,
+                       "lost the connection to the server");
+            return false;
         } else {
             if (self->streamed >= RECEIVE_BYTES)
                 db_gather(self->socket);
-            if (poll(&(struct pollfd){.fd = self->socket, .events = POLLIN}, 1, patience) == 0)
-                return error_set(err, "the server sent nothing for %d ms (socketTimeout)",
-                                 patience);
+            if (!db_wait(&self->watch, self->socket, POLLIN, err))
+                return false;
         }
     }
     return true;

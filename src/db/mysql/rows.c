@@ -111,15 +111,9 @@ static reading choose_reading(const MYSQL_FIELD *wire, const decoder *chosen)
 bool my_start(db_connection *db, const char *sql, const schema *columns, error *err)
 {
     my_connection *self = (my_connection *)db;
-    for (size_t i = 0; i < columns->count; i++) {
-        if (columns->fields[i].type == TYPE_INSTANT && !my_learn_zone(self, err))
-            return false;
-    }
-    if (!my_prepare(self, sql, err))
+    if (!my_run_prepared(self, sql, err))
         return false;
     MYSQL_STMT *statement = self->statement;
-    if (mysql_stmt_execute(statement) != 0)
-        return my_fail_with(mysql_stmt_errno(statement), mysql_stmt_error(statement), err);
     if (mysql_stmt_field_count(statement) != columns->count)
         return error_set(err, "the number of columns changed during the import");
     if ((self->decoders = calloc(columns->count + 1, sizeof(decoder))) == NULL)

@@ -129,14 +129,17 @@ bool my_read_settings(const db_login *login, my_settings *settings, error *err)
                                         {"round", ZERO_DATE_ROUND},
                                         {NULL, 0}};
     int zero_dates = ZERO_DATE_NULL;
-    *settings = (my_settings){.tinyint_is_bool = true, .connect_milliseconds = 30000};
+    int64_t connect_milliseconds = 30000, read_milliseconds = 0;
+    *settings = (my_settings){.tinyint_is_bool = true};
     bool done = read_choice(login, "zeroDateTimeBehavior", behaviours, &zero_dates, err) &&
                 db_parameter_bool(login, "tinyInt1isBit", &settings->tinyint_is_bool, err) &&
                 db_parameter_bool(login, "useCompression", &settings->compress, err) &&
-                db_parameter_count(login, "connectTimeout", &settings->connect_milliseconds, err) &&
-                db_parameter_count(login, "socketTimeout", &settings->read_milliseconds, err) &&
+                db_parameter_count(login, "connectTimeout", &connect_milliseconds, err) &&
+                db_parameter_count(login, "socketTimeout", &read_milliseconds, err) &&
                 read_tls(login, settings, err);
     settings->zero_dates = zero_dates;
+    settings->connect_seconds = (double)connect_milliseconds / 1000;
+    settings->read_seconds = (double)read_milliseconds / 1000;
     return done;
 }
 

@@ -5,14 +5,27 @@
 #define ATTEMPTS 3
 #define LOCK_WAIT_SECONDS 2
 
-static bool send_to_all(db_connection *const *all, size_t count, const char *sql, error *err)
+#define PATIENCE "SET lock_wait_timeout = " DB_LOCK_PATIENCE_SECONDS "; "
+#define RELAXED "SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED"
+#define SNAPSHOT                                                \
+    "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ; " \
+    "START TRANSACTION WITH CONSISTENT SNAPSHOT"
+
+/* Each connection gets the statements before any is waited for. */
+static bool send_to_all(db_connection *const *all, size_t count, const char *first_sql,
+                        const char *sql, error *err)
 {
     for (size_t i = 0; i < count; i++) {
-        if (mysql_send_query(((my_connection *)all[i])->handle, sql, strlen(sql)) != 0)
+        const char *own = i == 0 ? first_sql : sql;
+        if (mysql_send_query(((my_connection *)all[i])->handle, own, strlen(own)) != 0)
             return my_fail((my_connection *)all[i], err);
     }
     for (size_t i = 0; i < count; i++) {
-        if (mysql_read_query_result(((my_connection *)all[i])->handle) != 0)
+        MYSQL *handle = ((my_connection *)all[i])->handle;
+        int status = mysql_read_query_result(handle) == 0 ? 0 : 1;
+        while (status == 0)
+            status = mysql_next_result(handle);
+        if (status > 0)
             return my_fail((my_connection *)all[i], err);
     }
     return true;
@@ -20,7 +33,7 @@ static bool send_to_all(db_connection *const *all, size_t count, const char *sql
 
 static bool take_snapshots(db_connection *const *all, size_t count, error *err)
 {
-    return send_to_all(all, count, "START TRANSACTION WITH CONSISTENT SNAPSHOT", err);
+    return send_to_all(all, count, SNAPSHOT, PATIENCE SNAPSHOT, err);
 }
 
 static bool same_cell(const db_rows *a, const db_rows *b, size_t row, size_t index)
@@ -76,11 +89,10 @@ static bool snapshot_under_lock(db_connection *const *all, size_t count,
     for (size_t i = 0; i < request->table_count; i++)
         buffer_format(&tables, "%s%s READ", i > 0 ? ", " : "", request->tables[i].sql_name);
     db_connection *guard = NULL;
-    bool locked =
-        buffer_text(&tables, err) != NULL &&
-        db_connect(all[0]->login, DB_READ_ONLY, all[0]->job, &guard, err) &&
-        db_query(guard, NULL, err, "SET lock_wait_timeout = %d", (int64_t)LOCK_WAIT_SECONDS) &&
-        db_query(guard, NULL, err, "LOCK TABLES %s", (const char *)tables.data);
+    bool locked = buffer_text(&tables, err) != NULL &&
+                  db_connect(all[0]->login, DB_READ_ONLY, all[0]->job, &guard, err) &&
+                  db_query(guard, NULL, err, "SET lock_wait_timeout = %d; LOCK TABLES %s",
+                           (int64_t)LOCK_WAIT_SECONDS, (const char *)tables.data);
     if (!locked)
         log_info(all[0]->job, "Could not lock the table for a moment: %s", err->message);
     bool done =
@@ -95,13 +107,8 @@ bool my_begin_read(db_connection *const *all, size_t count, const db_read_reques
                    db_snapshot *obtained, error *err)
 {
     *obtained = SNAPSHOT_NONE;
-    if (!send_to_all(all + 1, count - 1, "SET lock_wait_timeout = " DB_LOCK_PATIENCE_SECONDS, err))
-        return false;
     if (request->relaxed)
-        return send_to_all(all, count, "SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED",
-                           err);
-    if (!send_to_all(all, count, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ", err))
-        return false;
+        return send_to_all(all, count, RELAXED, PATIENCE RELAXED, err);
     bool transactional = true;
     for (size_t i = 0; i < request->table_count; i++)
         transactional &= request->tables[i].transactional;

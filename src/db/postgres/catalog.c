@@ -5,6 +5,16 @@
 
 /* Older servers scan the whole table for a range of pages. */
 #define FIRST_WITH_PAGE_RANGES 140000
+#define FIRST_WITH_PARTITIONS 100000
+
+/* A table that was never analysed is guessed at only if it is small whatever its rows' width. */
+#define FEW_PAGES 150
+#define ROWS_PER_PAGE 100
+
+static int server_version(db_connection *db)
+{
+    return PQserverVersion(((pg_connection *)db)->handle);
+}
 
 bool pg_list_tables(db_connection *db, text_list *names, arena *memory, error *err)
 {
@@ -14,93 +24,165 @@ bool pg_list_tables(db_connection *db, text_list *names, arena *memory, error *e
     bool done =
         db_query(db, &found, err,
                  "SELECT relname FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n "
-                 "ON n.oid = relnamespace WHERE relkind IN ('r', 'p') AND NOT relispartition "
+                 "ON n.oid = relnamespace WHERE relkind IN ('r', 'p') %s"
                  "AND nspname = COALESCE(NULLIF(%T, ''), current_schema()) ORDER BY 1",
+                 server_version(db) >= FIRST_WITH_PARTITIONS ? "AND NOT relispartition " : "",
                  place != NULL ? place : "") &&
         db_rows_to_list(&found, names, memory, err);
     db_rows_free(&found);
     return done;
 }
 
-/* `dot`, unless NULL, divides the name into a schema's and a table's. */
-static bool look_up(db_connection *db, const char *name, const char *dot, db_rows *found,
-                    error *err)
+enum { TABLES, FACTS, COLUMNS, RESULTS };
+enum { PLACE, SQL_NAME, KIND, ROWS, PAGES, BYTES, HAS_CHILDREN, MAY_READ_ALL, COMMENT, PAGES_THEN };
+enum { FACT_PLACE = 3 };
+enum { COLUMN_NAME = 1, TYPE, MODIFIER, IS_DOMAIN };
+
+/* The FROM list of the named relations `c`, each with its `place` among the names. */
+static const char *relations_sql(db_connection *db, const char *schema_name, const text_list *names,
+                                 arena *memory, error *err)
 {
-    buffer quoted = {0};
-    const char *place = db->login->schema;
-    if (dot != NULL || place != NULL) {
-        db_enclose(dot != NULL ? slice_between(name, dot) : slice_of(place), '"', '"', '\0',
-                   &quoted);
-        buffer_append_byte(&quoted, '.');
-    }
-    db_quote_name(db, dot != NULL ? dot + 1 : name, &quoted);
-    const char *text = buffer_text(&quoted, err);
-    bool done =
-        text != NULL &&
-        db_query(
-            db, found, err,
-            "SELECT c.oid, quote_ident(nspname) || '.' || quote_ident(relname), relkind, "
-            "reltuples::int8, pg_relation_size(c.oid) / current_setting('block_size')::int, "
-            "pg_relation_size(c.oid) + COALESCE(pg_relation_size(NULLIF(reltoastrelid, 0)), 0), "
-            "relhassubclass::int, has_table_privilege(c.oid, 'SELECT')::int, "
-            "(SELECT description FROM pg_catalog.pg_description WHERE objoid = c.oid "
-            "AND classoid = c.tableoid AND objsubid = 0) "
-            "FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace "
-            "WHERE c.oid = to_regclass(%T) AND relkind IN ('r', 'p', 'v', 'm', 'f')",
-            text);
-    buffer_free(&quoted);
-    return done;
+    buffer sql = {0};
+    for (size_t i = 0; i < names->count; i++)
+        db_format(db, &sql, i > 0 ? ", (%d, %T::name)" : "(VALUES (%d, %T::name)", (int64_t)i,
+                  names->items[i]);
+    db_format(db, &sql,
+              ") w (place, name) JOIN pg_catalog.pg_class c ON c.relname = w.name AND c.relkind IN "
+              "('r', 'p', 'v', 'm', 'f') JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace "
+              "AND ");
+    db_format(db, &sql, schema_name != NULL ? "nspname = %T" : "pg_table_is_visible(c.oid)",
+              schema_name);
+    return arena_take(memory, &sql, err);
 }
 
-static bool fill_table(db_connection *db, const db_rows *found, db_table *table, error *err)
+static const char *catalog_sql(const char *relations, arena *memory, error *err)
 {
-    char kind = db_cell(found, 0, 2)[0];
-    const char *comment = db_cell(found, 0, 8);
-    bool stored_here = (kind == 'r' || kind == 'm') && !db_cell_integer(found, 0, 6, 0);
+    return arena_format(
+        memory, err,
+        "SELECT place, quote_ident(nspname) || '.' || quote_ident(relname), relkind, "
+        "reltuples::int8, pg_relation_size(c.oid) / current_setting('block_size')::int, "
+        "pg_relation_size(c.oid) + COALESCE(pg_relation_size(NULLIF(reltoastrelid, 0)), 0), "
+        "relhassubclass::int, has_table_privilege(c.oid, 'SELECT')::int, "
+        "(SELECT description FROM pg_catalog.pg_description WHERE objoid = c.oid "
+        "AND classoid = c.tableoid AND objsubid = 0), relpages FROM %s; "
+        "SELECT kind, attname, words, place FROM %s, LATERAL ("
+        "SELECT 'key'::text, conkey[i], NULL::text, i FROM pg_catalog.pg_constraint, "
+        "generate_subscripts(conkey, 1) i WHERE conrelid = c.oid AND contype = 'p' UNION ALL "
+        "SELECT 'index', indkey[0], NULL, 0 FROM pg_catalog.pg_index JOIN pg_catalog.pg_class x "
+        "ON x.oid = indexrelid WHERE indrelid = c.oid AND indpred IS NULL AND indisvalid "
+        "AND x.relam = 403 /* B-tree */ UNION ALL "
+        "SELECT 'comment', objsubid, description, 0 FROM pg_catalog.pg_description "
+        "WHERE objoid = c.oid AND classoid = c.tableoid AND objsubid > 0"
+        ") f (kind, number, words, rank), pg_catalog.pg_attribute "
+        "WHERE attrelid = c.oid AND attnum = number ORDER BY rank; "
+        "SELECT place, attname, atttypid, atttypmod, (SELECT (typtype = 'd')::int FROM "
+        "pg_catalog.pg_type t WHERE t.oid = atttypid) FROM %s, pg_catalog.pg_attribute "
+        "WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
+        relations, relations, relations);
+}
+
+/* As the planner does: the pages that there are now, at the density last seen. */
+static void estimate_rows(const db_rows *found, size_t row, db_table *table)
+{
+    int64_t pages = db_cell_integer(found, row, PAGES, 0);
+    int64_t pages_then = db_cell_integer(found, row, PAGES_THEN, 0);
+    if (table->rows >= 0 && pages_then > 0)
+        table->rows = (int64_t)((double)table->rows * (double)pages / (double)pages_then);
+    else if (pages <= FEW_PAGES)
+        table->rows = pages * ROWS_PER_PAGE;
+    else
+        return;
+    table->rows_are_fresh = true;
+}
+
+static bool fill_table(db_connection *db, const db_rows *found, size_t row, db_table *table,
+                       error *err)
+{
+    char kind = db_cell(found, row, KIND)[0];
+    const char *comment = db_cell(found, row, COMMENT);
+    bool stored_here =
+        (kind == 'r' || kind == 'm') && !db_cell_integer(found, row, HAS_CHILDREN, 0);
     /* Locks and ctid need the privilege on the table; that on some columns is not enough. */
-    bool whole = db_cell_integer(found, 0, 7, 0);
+    bool whole = db_cell_integer(found, row, MAY_READ_ALL, 0);
     table->is_view = kind == 'v';
     table->transactional = true;
     table->lockable = whole && (kind == 'r' || kind == 'p');
-    table->rows = db_cell_integer(found, 0, 3, -1);
-    table->bytes = stored_here ? db_cell_integer(found, 0, 5, -1) : -1;
-    if (stored_here && whole &&
-        PQserverVersion(((pg_connection *)db)->handle) >= FIRST_WITH_PAGE_RANGES)
-        table->pages = db_cell_integer(found, 0, 4, 0);
-    table->sql_name = arena_copy(&table->memory, slice_of(db_cell(found, 0, 1)), err);
+    table->rows = db_cell_integer(found, row, ROWS, -1);
+    table->bytes = stored_here ? db_cell_integer(found, row, BYTES, -1) : -1;
+    if (stored_here)
+        estimate_rows(found, row, table);
+    if (stored_here && whole && server_version(db) >= FIRST_WITH_PAGE_RANGES)
+        table->pages = db_cell_integer(found, row, PAGES, 0);
+    table->sql_name = arena_copy(&table->memory, slice_of(db_cell(found, row, SQL_NAME)), err);
     return table->sql_name != NULL &&
            (comment == NULL ||
             (table->comment = arena_copy(&table->memory, slice_of(comment), err)) != NULL);
 }
 
+static db_table *table_at(const db_rows *found, size_t row, size_t index, db_table *tables,
+                          size_t count)
+{
+    return &tables[(size_t)db_cell_integer(found, row, index, 0) % count];
+}
+
+/* A domain is described as the type under it, which is left to the server. */
+static bool add_columns(const db_rows *found, db_table *tables, size_t count, error *err)
+{
+    for (size_t row = 0; row < found->length; row++) {
+        field each = pg_describe_type((Oid)db_cell_integer(found, row, TYPE, 0),
+                                      (int)db_cell_integer(found, row, MODIFIER, -1));
+        each.name = db_cell(found, row, COLUMN_NAME);
+        if (!schema_add(&table_at(found, row, PLACE, tables, count)->columns, &each, err))
+            return false;
+    }
+    for (size_t row = 0; row < found->length; row++) {
+        if (db_cell_integer(found, row, IS_DOMAIN, true))
+            schema_free(&table_at(found, row, PLACE, tables, count)->columns);
+    }
+    return true;
+}
+
+static bool look_up(db_connection *db, const char *schema_name, const text_list *names,
+                    db_table *tables, error *err)
+{
+    arena memory = {0};
+    db_rows found[RESULTS] = {0};
+    const char *relations = relations_sql(db, schema_name, names, &memory, err);
+    const char *sql = relations != NULL ? catalog_sql(relations, &memory, err) : NULL;
+    bool done = sql != NULL && db_query_several(db, sql, found, RESULTS, err);
+    for (size_t row = 0; done && row < found[TABLES].length; row++)
+        done = fill_table(db, &found[TABLES], row,
+                          table_at(&found[TABLES], row, PLACE, tables, names->count), err);
+    for (size_t row = 0; done && row < found[FACTS].length; row++)
+        done = db_table_add_fact(table_at(&found[FACTS], row, FACT_PLACE, tables, names->count),
+                                 &found[FACTS], row, err);
+    done = done && add_columns(&found[COLUMNS], tables, names->count, err);
+    for (size_t i = 0; i < RESULTS; i++)
+        db_rows_free(&found[i]);
+    arena_free(&memory);
+    return done;
+}
+
+bool pg_find_tables(db_connection *db, const text_list *names, db_table *tables, error *err)
+{
+    return look_up(db, db->login->schema, names, tables, err);
+}
+
 bool pg_find_table(db_connection *db, const char *name, db_table *table, error *err)
 {
-    db_rows found = {0};
     const char *dot = strchr(name, '.');
-    bool done = look_up(db, name, NULL, &found, err) &&
-                (found.length > 0 || dot == NULL || look_up(db, name, dot, &found, err));
-    if (done && found.length == 0) {
-        error_set_kind(err, ERROR_NOT_FOUND, "%s has no table %s", db->login->label, name);
-        done = error_hint(err, "letter case matters, and -- --schema NAME picks another schema");
+    if (!pg_find_tables(db, &(text_list){&name, 1}, table, err))
+        return false;
+    if (table->sql_name == NULL && dot != NULL) {
+        const char *place = arena_copy(&table->memory, slice_between(name, dot), err);
+        if (place == NULL ||
+            !look_up(db, place, &(text_list){(const char *[]){dot + 1}, 1}, table, err))
+            return false;
     }
-    int64_t oid = db_cell_integer(&found, 0, 0, 0);
-    done = done && fill_table(db, &found, table, err) &&
-           db_query(
-               db, &found, err,
-               "SELECT 'key', attname, NULL, array_position(indkey::int2[], attnum) "
-               "FROM pg_catalog.pg_index, pg_catalog.pg_attribute WHERE indrelid = %d "
-               "AND attrelid = indrelid AND indisprimary AND attnum = ANY (indkey) UNION ALL "
-               "SELECT 'index', attname, NULL, 0 FROM pg_catalog.pg_index, pg_catalog.pg_attribute "
-               "WHERE indrelid = %d AND attrelid = indrelid AND attnum = indkey[0] "
-               "AND indpred IS NULL AND pg_index_column_has_property(indexrelid, 1, 'orderable') "
-               "UNION ALL SELECT 'comment', attname, description, 0 "
-               "FROM pg_catalog.pg_description, pg_catalog.pg_attribute WHERE objoid = %d "
-               "AND classoid = 'pg_catalog.pg_class'::regclass AND attrelid = objoid "
-               "AND attnum = objsubid ORDER BY 4",
-               oid, oid, oid) &&
-           db_table_add_facts(table, &found, err);
-    db_rows_free(&found);
-    return done;
+    if (table->sql_name != NULL)
+        return true;
+    error_set_kind(err, ERROR_NOT_FOUND, "%s has no table %s", db->login->label, name);
+    return error_hint(err, "letter case matters, and -- --schema NAME picks another schema");
 }
 
 bool pg_estimate(db_connection *db, const text_list *queries, int64_t *rows, error *err)

@@ -1,13 +1,9 @@
 #include "db/postgres/connection.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 
 #include "db/login.h"
-#include "db/socket.h"
 
 static const db_dialect dialect = {
     .quote_open = '"',
@@ -15,6 +11,19 @@ static const db_dialect dialect = {
     .now = "SELECT CURRENT_TIMESTAMP",
     .list_databases = "SELECT datname FROM pg_catalog.pg_database ORDER BY 1",
 };
+
+/* A lost connection; a conflict with a transaction or a replica's recovery; a wait for a lock that
+ * ran out; a server that ends its sessions. */
+static bool is_passing(const char *state)
+{
+    static const char *const starts[] = {"08",    "40001", "40P01", "55P03",
+                                         "57P01", "57P02", "57P03", "57P05"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        if (text_starts_with(state, starts[i]))
+            return true;
+    }
+    return false;
+}
 
 bool pg_fail(pg_connection *self, const PGresult *result, error *err)
 {
@@ -27,30 +36,43 @@ bool pg_fail(pg_connection *self, const PGresult *result, error *err)
               detail != NULL ? detail : "");
     for (char *at = err->message; (at = strpbrk(at, "\n\t")) != NULL;)
         *at = ' ';
+    if (strcmp(err->message, "query_wait_timeout") == 0) /* from PgBouncer */
+        return error_hint(err, "the pool had no server connection free; try a lower -m");
     if (state != NULL && strcmp(state, "42P01") == 0)
         err->kind = ERROR_NOT_FOUND;
+    if (state != NULL ? is_passing(state) : PQstatus(self->handle) == CONNECTION_BAD)
+        err->kind = ERROR_PASSING;
     return hint != NULL && error_hint(err, "%s", hint);
+}
+
+/* Takes in regardless after a moment, as TLS may hold bytes that the socket no longer has. */
+static bool exchange(pg_connection *self, short events, error *err)
+{
+    return (PQstatus(self->handle) == CONNECTION_BAD ||
+            db_wait_a_moment(&self->watch, self->socket, events, err)) &&
+           (PQconsumeInput(self->handle) == 1 || pg_fail(self, NULL, err));
 }
 
 bool pg_receive(pg_connection *self, error *err)
 {
-    struct pollfd socket = {.fd = PQsocket(self->handle), .events = POLLIN};
-    /* Returns now and then regardless, as TLS may hold bytes that the socket no longer has. */
-    int ready = socket.fd >= 0 ? poll(&socket, 1, 100) : 1;
-    if (ready < 0 && errno != EINTR)
-        return error_errno(err, errno, "cannot wait for the server");
-    double now = self->read_seconds > 0 ? clock_seconds() : 0;
-    if (ready != 0 || self->silent_since == 0)
-        self->silent_since = ready != 0 ? 0 : now;
-    else if (now - self->silent_since > (double)self->read_seconds)
-        return error_set(err, "the server sent nothing for %" PRId64 " seconds (socketTimeout)",
-                         self->read_seconds);
-    return PQconsumeInput(self->handle) == 1 || pg_fail(self, NULL, err);
+    return exchange(self, POLLIN, err);
+}
+
+bool pg_flush(pg_connection *self, error *err)
+{
+    int status;
+    while ((status = PQflush(self->handle)) == 1) {
+        if (!exchange(self, POLLIN | POLLOUT, err))
+            return false;
+    }
+    return status == 0 || pg_fail(self, NULL, err);
 }
 
 bool pg_next_result(pg_connection *self, PGresult **result, error *err)
 {
     *result = NULL;
+    if (!pg_flush(self, err))
+        return false;
     while (PQisBusy(self->handle)) {
         if (!pg_receive(self, err))
             return false;
@@ -59,37 +81,46 @@ bool pg_next_result(pg_connection *self, PGresult **result, error *err)
     return true;
 }
 
+bool pg_last_result(pg_connection *self, PGresult **result, error *err)
+{
+    *result = NULL;
+    for (PGresult *next; pg_next_result(self, &next, err);) {
+        if (next == NULL)
+            return *result != NULL || pg_fail(self, NULL, err);
+        /* The first error says most. */
+        bool keeps = *result != NULL && PQresultStatus(*result) == PGRES_FATAL_ERROR;
+        PQclear(keeps ? next : *result);
+        *result = keeps ? *result : next;
+        if (PQresultStatus(*result) == PGRES_COPY_IN || PQresultStatus(*result) == PGRES_COPY_OUT)
+            return true;
+    }
+    if (*result != NULL && PQresultStatus(*result) == PGRES_FATAL_ERROR)
+        return true;
+    PQclear(*result);
+    *result = NULL;
+    return false;
+}
+
 static bool pg_connect(const db_login *login, db_access access, const context *job,
                        db_connection **opened, error *err)
 {
     pg_connection *self = calloc(1, sizeof *self);
     if (self == NULL)
         return error_memory(err);
-    self->base = (db_connection){login->driver, &dialect, login, job, 0};
-    self->read_only = access == DB_READ_ONLY;
+    self->base = (db_connection){login->driver, &dialect, login, .job = job};
+    self->watch.socket = -1;
     *opened = &self->base;
-    if (!pg_open(self, err))
-        return false;
-    self->socket = PQsocket(self->handle);
-    db_watch_peer(self->socket);
-    return true;
+    return pg_open_session(self, access, err);
 }
 
 static void pg_close(db_connection *db)
 {
     pg_connection *self = (pg_connection *)db;
     PQfreeCancel(self->canceller);
-    PQfinish(self->handle);
+    pg_log_out(self);
+    buffer_free(&self->preamble);
     buffer_free(&self->received);
     free(self);
-}
-
-static void pg_cancel(db_connection *db)
-{
-    pg_connection *self = (pg_connection *)db;
-    char ignored[256];
-    shutdown(self->socket, SHUT_RDWR);
-    PQcancel(self->canceller, ignored, sizeof ignored);
 }
 
 /* As the JDBC driver reports it; 20 stands for anything wider. */
@@ -139,26 +170,20 @@ static bool deliver(const PGresult *result, bool first, db_listener *listener, e
     return done;
 }
 
-/* Each statement is made read-only by itself: a setting of the session would outlive us behind a
- * connection pool. */
-static bool send_statement(pg_connection *self, const char *sql, error *err)
+bool pg_send(pg_connection *self, const char *sql, error *err)
 {
-    buffer guarded = {0};
-    if (self->read_only && PQtransactionStatus(self->handle) == PQTRANS_IDLE) {
-        buffer_format(&guarded, "SET TRANSACTION READ ONLY; %s", sql);
-        sql = buffer_text(&guarded, err);
+    buffer whole = {0};
+    if (self->preamble.length > 0 && PQtransactionStatus(self->handle) == PQTRANS_IDLE) {
+        buffer_format(&whole, "%.*s%s", SLICE_FORMAT(buffer_slice(&self->preamble)), sql);
+        sql = buffer_text(&whole, err);
     }
     bool sent = sql != NULL && (PQsendQuery(self->handle, sql) == 1 || pg_fail(self, NULL, err));
-    buffer_free(&guarded);
+    buffer_free(&whole);
     return sent;
 }
 
-static bool pg_execute(db_connection *db, const char *sql, db_listener *listener, error *err)
+bool pg_take_results(pg_connection *self, db_listener *listener, error *err)
 {
-    pg_connection *self = (pg_connection *)db;
-    if (!send_statement(self, sql, err))
-        return false;
-    PQsetSingleRowMode(self->handle);
     bool done = true, first = true;
     error later;
     for (PGresult *result; pg_next_result(self, &result, done ? err : &later); PQclear(result)) {
@@ -174,9 +199,18 @@ static bool pg_execute(db_connection *db, const char *sql, db_listener *listener
         if (done && listener != NULL && PQnfields(result) > 0)
             done = deliver(result, first, listener, err);
         first = status != PGRES_SINGLE_TUPLE;
-        db->affected_rows = strtoll(PQcmdTuples(result), NULL, 10);
+        self->base.affected_rows = strtoll(PQcmdTuples(result), NULL, 10);
     }
     return false;
+}
+
+static bool pg_execute(db_connection *db, const char *sql, db_listener *listener, error *err)
+{
+    pg_connection *self = (pg_connection *)db;
+    if (!pg_send(self, sql, err))
+        return false;
+    PQsetSingleRowMode(self->handle);
+    return pg_take_results(self, listener, err);
 }
 
 static void pg_quote_text(db_connection *db, slice text, buffer *sql)
@@ -185,57 +219,6 @@ static void pg_quote_text(db_connection *db, slice text, buffer *sql)
     if (text.length > 0 && memchr(text.data, '\\', text.length) != NULL)
         buffer_append_text(sql, " E");
     db_enclose(text, '\'', '\'', '\\', sql);
-}
-
-/* The lock comes before the snapshot: TRUNCATE and ALTER TABLE hide rows from older snapshots. */
-static bool begin_first(db_connection *db, const db_read_request *request, error *err)
-{
-    buffer sql = {0};
-    buffer_append_text(&sql, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
-    for (size_t i = 0; i < request->table_count; i++) {
-        if (request->tables[i].lockable)
-            buffer_format(&sql, "; LOCK TABLE %s IN ACCESS SHARE MODE",
-                          request->tables[i].sql_name);
-    }
-    const char *text = buffer_text(&sql, err);
-    bool done = text != NULL && pg_execute(db, text, NULL, err);
-    buffer_free(&sql);
-    return done;
-}
-
-/* The snapshot ends with its transaction, which may now be idle for long. */
-static bool pg_share_snapshot(db_connection *db, buffer *name, error *err)
-{
-    db_rows found = {0};
-    bool done = db_query(db, &found, err,
-                         "SELECT pg_export_snapshot(), "
-                         "set_config('idle_in_transaction_session_timeout', '0', true)");
-    const char *text = db_cell(&found, 0, 0);
-    buffer_append_text(name, text != NULL ? text : "");
-    db_rows_free(&found);
-    return done && buffer_text(name, err) != NULL;
-}
-
-static bool pg_join_snapshot(db_connection *db, const char *name, error *err)
-{
-    return db_query(db, NULL, err,
-                    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT %T; "
-                    "SET LOCAL lock_timeout = '" DB_LOCK_PATIENCE_SECONDS "s'",
-                    name);
-}
-
-/* PostgreSQL never shows uncommitted rows, so a relaxed read is the same as any other. */
-static bool pg_begin_read(db_connection *const *all, size_t count, const db_read_request *request,
-                          db_snapshot *obtained, error *err)
-{
-    buffer name = {0};
-    bool done =
-        begin_first(all[0], request, err) && (count == 1 || pg_share_snapshot(all[0], &name, err));
-    for (size_t i = 1; done && i < count; i++)
-        done = pg_join_snapshot(all[i], (const char *)name.data, err);
-    buffer_free(&name);
-    *obtained = SNAPSHOT_SHARED;
-    return done;
 }
 
 const db_driver postgres_driver = {
@@ -250,6 +233,7 @@ const db_driver postgres_driver = {
     .quote_text = pg_quote_text,
     .list_tables = pg_list_tables,
     .find_table = pg_find_table,
+    .find_tables = pg_find_tables,
     .describe = pg_describe,
     .estimate = pg_estimate,
     .page_range = pg_page_range,
@@ -259,5 +243,4 @@ const db_driver postgres_driver = {
     .select_as = pg_select_as,
     .start = pg_start,
     .next = pg_next,
-    .rows_are_untyped = true,
 };

@@ -3,7 +3,7 @@
 
 #include <libpq-fe.h>
 
-#include "db/db.h"
+#include "db/watch.h"
 
 /* The types that Ladle decodes itself; a field's `origin` is its type's number. */
 enum {
@@ -38,11 +38,13 @@ enum {
 typedef struct {
     db_connection base;
     PGconn *handle;
-    PGcancel *canceller;
-    bool read_only;
-    int socket;           /* a copy for `cancel`, which must not touch the handle */
-    int64_t read_seconds; /* how long the server may be silent; 0 for ever */
-    double silent_since;
+    db_watch watch;
+    size_t host_index;
+    char server[64]; /* what tells it from others; empty behind a pool */
+    buffer preamble; /* what each transaction starts with */
+    /* For `cancel`, which must not touch the handle. */
+    _Atomic(PGcancel *) canceller;
+    int socket; /* the watch's */
     /* The COPY being read: whole rows stand in received[consumed, length). */
     enum { COPY_ENDED, COPY_STARTED, COPY_STREAMING, COPY_RECEIVED } copy;
     buffer received;
@@ -60,16 +62,57 @@ bool pg_receive(pg_connection *self, error *err);
 /* The next result, or NULL after the last. */
 bool pg_next_result(pg_connection *self, PGresult **result, error *err);
 
+/* The last of the results that are due, which the caller clears. With the PQsend functions it
+ * stands in for PQexec and its like, whose waits nothing could end. */
+bool pg_last_result(pg_connection *self, PGresult **result, error *err);
+
+/* Waits until the server has taken all that libpq holds. The handle never blocks by itself. */
+bool pg_flush(pg_connection *self, error *err);
+
+/* The two halves of `execute`. */
+bool pg_send(pg_connection *self, const char *sql, error *err);
+bool pg_take_results(pg_connection *self, db_listener *listener, error *err);
+
+/* What the URL's parameters ask for. */
+typedef struct {
+    int64_t connect_seconds, read_seconds;
+    const char *wanted_server; /* for target_session_attrs, or NULL */
+    bool takes_any_server;     /* failing that */
+} pg_settings;
+
+typedef struct {
+    const char *names[20], *values[20];
+} pg_keywords;
+
 bool pg_check_login(const db_login *login, const context *job, error *err);
-bool pg_open(pg_connection *self, error *err);
+bool pg_read_settings(const db_login *login, pg_settings *settings, error *err);
+bool pg_read_keywords(const db_login *login, size_t host_index, const char *wanted_server,
+                      pg_keywords *chosen, error *err);
+
+/* Logs in to the host of `host_index`, after logging out. The watch must have begun. */
+bool pg_log_in(pg_connection *self, const char *wanted_server, error *err);
+void pg_log_out(pg_connection *self);
+
+bool pg_open_session(pg_connection *self, db_access access, error *err);
+void pg_cancel(db_connection *db);
+
+bool pg_begin_read(db_connection *const *all, size_t count, const db_read_request *request,
+                   db_snapshot *obtained, error *err);
+bool pg_share_snapshot(db_connection *db, buffer *name, error *err);
+bool pg_join_snapshot(db_connection *db, const char *name, error *err);
 
 bool pg_list_tables(db_connection *db, text_list *names, arena *memory, error *err);
 bool pg_find_table(db_connection *db, const char *name, db_table *table, error *err);
+bool pg_find_tables(db_connection *db, const text_list *names, db_table *tables, error *err);
 bool pg_estimate(db_connection *db, const text_list *queries, int64_t *rows, error *err);
 void pg_page_range(int64_t first, int64_t end, buffer *sql);
 
+field pg_describe_type(Oid type, int modifier);
 bool pg_describe(db_connection *db, const char *sql, schema *columns, error *err);
 const char *pg_select_as(db_connection *db, const field *wanted);
+
+/* Starts the binary COPY of a query, after making sure that its columns are still these. */
+bool pg_begin_copy(pg_connection *self, const char *sql, const schema *columns, error *err);
 
 bool pg_start(db_connection *db, const char *sql, const schema *columns, error *err);
 bool pg_next(db_connection *db, batch *rows, error *err);

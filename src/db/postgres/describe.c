@@ -22,7 +22,7 @@ static const field known_types[] = {
     {.origin = PG_NAME, .type = TYPE_STRING, .jdbc = JDBC_VARCHAR},
 };
 
-static field describe_type(Oid type, int modifier)
+field pg_describe_type(Oid type, int modifier)
 {
     field found = {.origin = type, .type = TYPE_STRING, .jdbc = JDBC_OTHER, .unordered = true};
     for (size_t i = 0; i < COUNT_OF(known_types); i++) {
@@ -42,29 +42,82 @@ static field describe_type(Oid type, int modifier)
     return found;
 }
 
-bool pg_describe(db_connection *db, const char *sql, schema *columns, error *err)
+static bool add_columns(const PGresult *result, schema *columns, error *err)
 {
-    pg_connection *self = (pg_connection *)db;
-    /* Behind a connection pool, only a transaction keeps both steps on one server. */
-    bool idle = PQtransactionStatus(self->handle) == PQTRANS_IDLE;
-    if (idle && !db_query(db, NULL, err, "BEGIN"))
-        return false;
-    PGresult *result = PQprepare(self->handle, "", sql, 0, NULL);
-    if (PQresultStatus(result) == PGRES_COMMAND_OK) {
-        PQclear(result);
-        result = PQdescribePrepared(self->handle, "");
-    }
-    bool done = PQresultStatus(result) == PGRES_COMMAND_OK || pg_fail(self, result, err);
-    if (done && PQnfields(result) == 0)
-        done = error_set(err, "the SQL returns no columns");
+    bool done = PQnfields(result) > 0 || error_set(err, "the SQL returns no columns");
     for (int i = 0; done && i < PQnfields(result); i++) {
-        field each = describe_type(PQftype(result, i), PQfmod(result, i));
+        field each = pg_describe_type(PQftype(result, i), PQfmod(result, i));
         each.name = PQfname(result, i);
         done = schema_add(columns, &each, err);
     }
-    PQclear(result);
+    return done;
+}
+
+/* In one round trip, which also keeps both steps on one server behind a pool. */
+static bool describe_in_pipeline(pg_connection *self, const char *sql, schema *columns, error *err)
+{
+    PGconn *handle = self->handle;
+    if (PQenterPipelineMode(handle) != 1 || PQsendPrepare(handle, "", sql, 0, NULL) != 1 ||
+        PQsendDescribePrepared(handle, "") != 1 || PQpipelineSync(handle) != 1)
+        return pg_fail(self, NULL, err);
+    PGresult *prepared = NULL, *described = NULL, *end = NULL;
+    bool in_step = pg_last_result(self, &prepared, err) && pg_last_result(self, &described, err) &&
+                   pg_next_result(self, &end, err) &&
+                   (PQexitPipelineMode(handle) == 1 || pg_fail(self, NULL, err));
+    const PGresult *last = PQresultStatus(prepared) == PGRES_COMMAND_OK ? described : prepared;
+    bool done =
+        (last == NULL || PQresultStatus(last) == PGRES_COMMAND_OK || pg_fail(self, last, err)) &&
+        in_step && add_columns(described, columns, err);
+    PQclear(prepared);
+    PQclear(described);
+    PQclear(end);
+    return done;
+}
+
+bool pg_describe(db_connection *db, const char *sql, schema *columns, error *err)
+{
+    pg_connection *self = (pg_connection *)db;
+    /* Behind a pool, only a transaction has the search path. */
+    bool needs_transaction = self->server[0] == '\0' &&
+                             db_parameter(db->login, "currentSchema") != NULL &&
+                             PQtransactionStatus(self->handle) == PQTRANS_IDLE;
+    if (needs_transaction && !db_query(db, NULL, err, "BEGIN"))
+        return false;
+    bool done = describe_in_pipeline(self, sql, columns, err);
     error later;
-    return (!idle || db_query(db, NULL, done ? err : &later, "ROLLBACK")) && done;
+    return (!needs_transaction || db_query(db, NULL, done ? err : &later, "ROLLBACK")) && done;
+}
+
+static bool check_columns(db_connection *db, const PGresult *now, const schema *columns, error *err)
+{
+    for (size_t i = 0; i < columns->count; i++) {
+        const field *before = &columns->fields[i];
+        if ((size_t)PQnfields(now) != columns->count ||
+            (pg_select_as(db, before) == NULL && PQftype(now, (int)i) != before->origin))
+            return error_set_kind(err, ERROR_PASSING, "column %s changed as the import began",
+                                  before->name);
+    }
+    return true;
+}
+
+/* COPY does not say what types it sends, and the snapshot is younger than the plan. */
+bool pg_begin_copy(pg_connection *self, const char *sql, const schema *columns, error *err)
+{
+    buffer both = {0};
+    buffer_format(&both, "SELECT * FROM (%s\n) t LIMIT 0; COPY (%s\n) TO STDOUT (FORMAT binary)",
+                  sql, sql);
+    PGresult *types = NULL, *copy = NULL;
+    bool done =
+        buffer_text(&both, err) != NULL &&
+        (PQsendQuery(self->handle, (const char *)both.data) == 1 || pg_fail(self, NULL, err)) &&
+        pg_next_result(self, &types, err) &&
+        (PQresultStatus(types) == PGRES_TUPLES_OK || pg_fail(self, types, err)) &&
+        check_columns(&self->base, types, columns, err) && pg_next_result(self, &copy, err) &&
+        (PQresultStatus(copy) == PGRES_COPY_OUT || pg_fail(self, copy, err));
+    PQclear(types);
+    PQclear(copy);
+    buffer_free(&both);
+    return done;
 }
 
 const char *pg_select_as(db_connection *db, const field *wanted)

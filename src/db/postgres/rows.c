@@ -12,20 +12,8 @@
 
 bool pg_start(db_connection *db, const char *sql, const schema *columns, error *err)
 {
-    (void)columns;
     pg_connection *self = (pg_connection *)db;
-    buffer copy = {0};
-    buffer_format(&copy, "COPY (%s\n) TO STDOUT (FORMAT binary)", sql);
-    const char *text = buffer_text(&copy, err);
-    PGresult *result = NULL;
-    /* Sent with parameters, though it has none, it cannot be more than one statement. */
-    bool done = text != NULL &&
-                (PQsendQueryParams(self->handle, text, 0, NULL, NULL, NULL, NULL, 0) == 1 ||
-                 pg_fail(self, NULL, err)) &&
-                pg_next_result(self, &result, err) &&
-                (PQresultStatus(result) == PGRES_COPY_OUT || pg_fail(self, result, err));
-    PQclear(result);
-    buffer_free(&copy);
+    bool done = pg_begin_copy(self, sql, columns, err);
     self->copy = done ? COPY_STARTED : COPY_ENDED;
     self->header_due = true;
     self->received.length = self->consumed = 0;

@@ -1,8 +1,13 @@
 #include "db/sqlite/connection.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "db/login.h"
+
+#define BUSY_PAUSE_MILLISECONDS 5
 
 static const db_dialect dialect = {
     .quote_open = '`', /* in double quotes, a name that is no column's would be taken for text */
@@ -13,7 +18,13 @@ static const db_dialect dialect = {
 
 bool lite_fail(lite_connection *self, error *err)
 {
-    return error_set(err, "%s", sqlite3_errmsg(self->handle));
+    int status = sqlite3_errcode(self->handle);
+    if (status == SQLITE_NOMEM)
+        return error_memory(err);
+    error_set(err, "%s", sqlite3_errmsg(self->handle));
+    return status == SQLITE_BUSY && context_continues(self->base.job, err) &&
+           error_hint(err, "another program holds the file; busy_timeout=MILLISECONDS in the URL "
+                           "waits longer");
 }
 
 static bool lite_parse_url(db_login *login, const char *url, size_t prefix_length, error *err)
@@ -36,24 +47,45 @@ static bool lite_check_login(const db_login *login, const context *job, error *e
            (login->schema == NULL || error_set(err, "SQLite has no schemas for --schema"));
 }
 
+/* SQLite's own handler sleeps through a cancellation. */
+static int wait_for_lock(void *state, int waits)
+{
+    const lite_connection *self = state;
+    error ignored;
+    return (int64_t)waits * BUSY_PAUSE_MILLISECONDS < self->patience &&
+           context_sleep(self->base.job, BUSY_PAUSE_MILLISECONDS / 1000.0, &ignored);
+}
+
+static bool explain_open(lite_connection *self, error *err)
+{
+    const char *path = self->base.login->database;
+    char folder[PATH_MAX];
+    int cause = sqlite3_system_errno(self->handle);
+    if (cause == 0)
+        return lite_fail(self, err);
+    error_errno(err, cause, "cannot open the file");
+    return cause == ENOENT && path[0] != '/' && getcwd(folder, sizeof folder) != NULL &&
+           error_hint(err, "the path counts from %s", folder);
+}
+
 static bool lite_connect(const db_login *login, db_access access, const context *job,
                          db_connection **opened, error *err)
 {
     lite_connection *self = calloc(1, sizeof *self);
     if (self == NULL)
         return error_memory(err);
-    self->base = (db_connection){login->driver, &dialect, login, job, 0};
+    self->base = (db_connection){login->driver, &dialect, login, .job = job};
     *opened = &self->base;
-    int64_t patience = 30000;
+    self->patience = 30000;
     bool foreign_keys = false;
     int flags = SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX |
                 (access == DB_READ_ONLY ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE);
     if (sqlite3_open_v2(login->database, &self->handle, flags, NULL) != SQLITE_OK)
-        return lite_fail(self, err);
-    return db_parameter_count(login, "busy_timeout", &patience, err) &&
+        return explain_open(self, err);
+    sqlite3_busy_handler(self->handle, wait_for_lock, self);
+    return db_parameter_count(login, "busy_timeout", &self->patience, err) &&
            db_parameter_bool(login, "foreign_keys", &foreign_keys, err) &&
-           db_query(*opened, NULL, err, "PRAGMA busy_timeout = %d; PRAGMA foreign_keys = %d",
-                    patience, (int64_t)foreign_keys);
+           db_query(*opened, NULL, err, "PRAGMA foreign_keys = %d", (int64_t)foreign_keys);
 }
 
 static void lite_close(db_connection *db)

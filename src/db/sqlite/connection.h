@@ -8,6 +8,7 @@
 typedef struct {
     db_connection base;
     sqlite3 *handle;
+    int64_t patience;        /* milliseconds to wait for a lock */
     sqlite3_stmt *statement; /* the result being read */
 } lite_connection;
 

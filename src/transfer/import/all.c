@@ -106,18 +106,21 @@ static bool find_tables(database_import *all, error *err)
             log_warning(this_run->job, "--exclude-tables names %s, which is no table",
                         excluded.items[i]);
     }
+    text_list wanted = {names.items, 0};
     for (size_t i = 0; i < names.count; i++) {
-        if (text_list_has(&excluded, names.items[i]))
-            continue;
+        if (!text_list_has(&excluded, names.items[i]))
+            wanted.items[wanted.count++] = names.items[i];
+    }
+    db_table *tables = arena_array(&all->memory, wanted.count, sizeof *tables, err);
+    bool done = tables != NULL && db_find_tables(db, &wanted, tables, err);
+    for (size_t i = 0; tables != NULL && i < wanted.count; i++) {
         entry *each = &all->entries[all->count++];
-        *each = (entry){.name = names.items[i], .table = {.rows = -1, .bytes = -1}};
-        if (!db->driver->find_table(db, each->name, &each->table, err))
-            return false;
+        *each = (entry){.name = wanted.items[i], .table = tables[i]};
         each->large = plan_table_is_large(&each->table);
         this_run->progress->total_rows += each->table.rows > 0 ? (uint64_t)each->table.rows : 0;
     }
     qsort(all->entries, all->count, sizeof(entry), larger_first);
-    return true;
+    return done;
 }
 
 static bool import_tables(database_import *all, error *err)
@@ -183,6 +186,8 @@ static bool import_over(connection_pool *pool, void *started, error *err)
             "%zu of %zu tables were imported, each whole; the others' targets are as they were",
             published, all.count);
     }
+    /* Tables from a second snapshot would not fit those from the first. */
+    pool->can_repeat = !done && published == 0;
     done = done && summarize(&all, &rows, &published, err) &&
            import_report_totals(pool, rows, clock_seconds() - *(double *)started, err);
     for (size_t i = 0; i < all.count; i++)

@@ -165,36 +165,18 @@ static size_t core_count(void)
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
 }
 
-/* The snapshot is taken after the plan, so the columns may have changed in between. */
-static bool columns_still_hold(table_import *self, db_connection *db, error *err)
-{
-    schema now = {0};
-    buffer sql = {0};
-    import_chunk_sql(self, 0, &sql);
-    bool done = buffer_text(&sql, err) != NULL &&
-                db->driver->describe(db, (const char *)sql.data, &now, err);
-    for (size_t i = 0; done && i < self->read.count; i++) {
-        const field *before = &self->read.fields[i];
-        if (now.count != self->read.count ||
-            (db->driver->select_as(db, before) == NULL && now.fields[i].origin != before->origin))
-            done = error_set(err, "column %s of %s changed as the import began", before->name,
-                             self->rows.label);
-    }
-    schema_free(&now);
-    buffer_free(&sql);
-    return done;
-}
-
 bool import_copy(table_import *self, db_connection *const *all, size_t count, error *err)
 {
     const import_plan *plan = &self->plan;
+    if (import_suits_one_query(self, all[0]))
+        return import_copy_in_one(self, all[0], err);
     count = count < plan->connections ? count : plan->connections;
     copying shared = {self, calloc(count, sizeof(worker)), count, PTHREAD_MUTEX_INITIALIZER};
     if (shared.workers == NULL)
         return error_memory(err);
     size_t first = self->share.index, total = self->share.count > 0 ? self->share.count : count;
     bool with_writers = !plan->small && count < core_count();
-    bool done = !all[0]->driver->rows_are_untyped || columns_still_hold(self, all[0], err);
+    bool done = true;
     for (size_t i = 0; done && i < count; i++) {
         worker *each = &shared.workers[i];
         each->db = all[i];

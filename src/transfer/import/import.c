@@ -24,15 +24,14 @@ bool import_check_options(const run *this_run, error *err)
     format_options chosen;
     unsigned mappers;
     uint64_t max_bytes;
-    int snapshot;
+    bool required;
     if (option_given(given, OPTION_MERGE_KEY) && option_given(given, OPTION_APPEND))
         log_warning(this_run->job, "with --append, as in Sqoop, --merge-key does nothing: changed "
                                    "rows are added beside their old versions");
     return pace_check(given, err) && plan_read_mappers(given, &mappers, err) &&
            options_exclude(given, OPTION_TARGET_DIR, OPTION_WAREHOUSE_DIR, err) &&
            options_exclude(given, OPTION_APPEND, OPTION_DELETE_TARGET_DIR, err) &&
-           option_choice(given, OPTION_SNAPSHOT, (const char *[]){"auto", "require", NULL},
-                         &snapshot, err) &&
+           pool_read_snapshot(given, &required, err) &&
            settings_format(&silent, &kind, &chosen, err) &&
            (kind->magic == NULL || !(chosen.text.header || chosen.text.encoding != NULL) ||
             error_set(err, "--header and --encoding are for text, not for %s", kind->name)) &&
@@ -97,8 +96,9 @@ static const field *stored_as(const table_import *self, size_t index)
  */
 static bool is_spelled_directly(const table_import *self, value_type type)
 {
-    bool mysql = self->rows.dialect->session_clock;
-    if (!self->target->is_text || !settings_spells_directly(self->run->options))
+    direct_tool tool = settings_direct_tool(self->run->options);
+    bool mysql = tool == DIRECT_MYSQLDUMP;
+    if (!self->target->is_text || tool == DIRECT_NONE)
         return false;
     if (type == TYPE_FLOAT || type == TYPE_BINARY)
         return !mysql;

@@ -55,6 +55,10 @@ bool import_count(table_import *self, db_connection *db, error *err);
 /* Copies all chunks, over connections that have begun to read. */
 bool import_copy(table_import *self, db_connection *const *all, size_t count, error *err);
 
+/* Its way for a small table: one query in place of one for each chunk. */
+bool import_suits_one_query(table_import *self, const db_connection *db);
+bool import_copy_in_one(table_import *self, db_connection *db, error *err);
+
 /* Checks the count of rows if asked to, and commits. */
 bool import_commit(table_import *self, db_connection *db, error *err);
 

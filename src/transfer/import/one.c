@@ -1,5 +1,6 @@
 #include "transfer/import/import.h"
 
+#include "transfer/hooks.h"
 #include "transfer/remote/import.h"
 #include "transfer/remote/job.h"
 
@@ -42,6 +43,16 @@ static bool transfer(table_import *self, connection_pool *pool, error *err)
            import_commit(self, pool->all[0], err);
 }
 
+/* A calling program cannot be made to forget the rows, or the schema, that it was given. */
+static bool has_left_no_trace(const table_import *self)
+{
+    const ladle_hooks *hooks = self->run->hooks;
+    if (hooks != NULL && hooks->open_destination != NULL)
+        return self->target == NULL;
+    return !self->committing &&
+           (hooks == NULL || hooks->open_transformer == NULL || self->rows_read == 0);
+}
+
 static bool import_over(connection_pool *pool, void *started, error *err)
 {
     const run *this_run = pool->run;
@@ -59,6 +70,7 @@ static bool import_over(connection_pool *pool, void *started, error *err)
                 run_is_done_anyway(this_run, err));
     if (!done)
         import_explain_failure(&self, err);
+    pool->can_repeat = has_left_no_trace(&self);
     import_free(&self);
     return done;
 }

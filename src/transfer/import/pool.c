@@ -1,5 +1,6 @@
 #include "transfer/import/pool.h"
 
+#include "db/retry.h"
 #include "engine/engine.h"
 #include "transfer/import/plan.h"
 #include "transfer/settings/settings.h"
@@ -9,7 +10,23 @@ typedef struct {
     db_connection *first;
     bool (*work)(connection_pool *pool, void *state, error *err);
     void *state;
+    error last; /* of the attempt before */
 } guarded_work;
+
+bool pool_read_snapshot(const options *given, bool *required, error *err)
+{
+    int choice = 0;
+    bool done = option_choice(given, OPTION_SNAPSHOT, (const char *[]){"auto", "require", NULL},
+                              &choice, err);
+    *required = choice == 1;
+    return done;
+}
+
+static void close_beyond(connection_pool *pool, size_t kept)
+{
+    while (pool->count > kept)
+        db_close(pool->all[--pool->count]);
+}
 
 static bool perform_work(void *shared, size_t index, const task_group *group, error *err)
 {
@@ -25,6 +42,21 @@ static void interrupt_work(void *shared)
         self->first->driver->cancel(self->first);
 }
 
+static bool attempt(guarded_work *self, db_access access, error *err)
+{
+    connection_pool *pool = &self->pool;
+    const context *job = pool->run->job;
+    pool->can_repeat = false;
+    if (!db_connect_patiently(&pool->login, access, job, pool->retries > 0, &self->first, err))
+        return error_state(err, "%s", self->last.state);
+    pool->all[pool->count++] = self->first;
+    bool done = engine_run(job, &(task_plan){1, perform_work, interrupt_work, self}, err);
+    close_beyond(pool, 0);
+    if (!done)
+        self->last = *err;
+    return done;
+}
+
 bool pool_run(const run *this_run, db_access access,
               bool (*work)(connection_pool *pool, void *state, error *err), void *state, error *err)
 {
@@ -33,14 +65,15 @@ bool pool_run(const run *this_run, db_access access,
     unsigned most = 1;
     bool done =
         plan_read_mappers(this_run->options, &most, err) &&
+        pool_read_snapshot(this_run->options, &pool->snapshot_required, err) &&
         (pool->all = arena_array(&pool->login.memory, most, sizeof *pool->all, err)) != NULL &&
-        settings_connect(this_run, access, &pool->login, &self.first, err);
-    if (done) {
-        pool->all[pool->count++] = self.first;
-        done = engine_run(this_run->job, &(task_plan){1, perform_work, interrupt_work, &self}, err);
+        settings_login(this_run, &pool->login, err);
+    while (done && !attempt(&self, access, err)) {
+        done = pool->can_repeat && db_retry(this_run->job, &pool->retries, err);
+        if (done)
+            this_run->progress->rows = this_run->progress->bytes = this_run->progress->total_rows =
+                0;
     }
-    while (pool->all != NULL && pool->count > 0)
-        db_close(pool->all[--pool->count]);
     db_login_free(&pool->login);
     return done;
 }
@@ -55,6 +88,7 @@ static bool connect_one(void *shared, size_t index, const task_group *group, err
 
 static bool connect_more(connection_pool *pool, size_t wanted, error *err)
 {
+    memset(pool->all + 1, 0, (wanted - 1) * sizeof *pool->all);
     bool done = wanted == 1 ||
                 engine_run(pool->run->job, &(task_plan){wanted - 1, connect_one, NULL, pool}, err);
     for (size_t i = 1; i < wanted; i++) {
@@ -71,10 +105,8 @@ bool pool_begin_read(connection_pool *pool, size_t wanted, const db_table *table
                      size_t table_count, bool needs_one, error *err)
 {
     const options *given = pool->run->options;
-    int required = 0;
-    if (!option_choice(given, OPTION_SNAPSHOT, (const char *[]){"auto", "require", NULL}, &required,
-                       err) ||
-        !connect_more(pool, wanted, err))
+    bool required = pool->snapshot_required;
+    if (!connect_more(pool, wanted, err))
         return false;
     db_read_request request = {tables, table_count, option_given(given, OPTION_RELAXED_ISOLATION),
                                needs_one || required};
@@ -89,8 +121,7 @@ bool pool_begin_read(connection_pool *pool, size_t wanted, const db_table *table
         pool->count > 1) {
         log_info(pool->run->job, "Reading on one connection: several could not share a snapshot%s.",
                  required ? "" : ", and an update could move a row from one's range to another's");
-        while (pool->count > 1)
-            db_close(pool->all[--pool->count]);
+        close_beyond(pool, 1);
         pool->snapshot = pool->snapshot == SNAPSHOT_NONE ? SNAPSHOT_NONE : SNAPSHOT_SHARED;
     }
     return true;

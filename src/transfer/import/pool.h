@@ -11,10 +11,15 @@ typedef struct {
     size_t count;
     size_t remote_count; /* those that read in their place, on other machines */
     db_snapshot snapshot;
+    bool snapshot_required;
+    bool can_repeat;  /* set by work that has failed and left no trace */
+    unsigned retries; /* how often it was begun again */
 } connection_pool;
 
+bool pool_read_snapshot(const options *given, bool *required, error *err);
+
 /* Opens the first connection and calls `work`, whose queries a cancellation of the job ends.
- * Closes all connections afterwards. */
+ * Closes all connections afterwards. After a passing fault it begins again, if the work can. */
 bool pool_run(const run *this_run, db_access access,
               bool (*work)(connection_pool *pool, void *state, error *err), void *state,
               error *err);

@@ -148,6 +148,7 @@ query_traits query_examine(const char *query, const db_dialect *dialect)
         following = next_token(&query, dialect);
         at.placeholders += is_placeholder(token);
         traits.closes_too_many |= at.depth < 0;
+        traits.has_several |= is_among(at.previous, ";") && !is_among(token, ";");
         traits.ordered |= at.depth == 0 && is_among(token, "order");
         traits.limited |= at.depth == 0 && is_among(token, "limit offset fetch");
         const char *reason = is_placeholder(token)

@@ -8,6 +8,7 @@
 typedef struct {
     bool has_placeholder;
     bool closes_too_many;  /* parentheses, so that it would break out of those put around it */
+    bool has_several;      /* statements */
     bool ordered, limited; /* at its outermost level */
     /* NULL if ranges in place of $CONDITIONS give each of its rows once; else why not. The words
      * do not tell an aggregate from another function: only the server can. */

@@ -137,6 +137,46 @@ static bool describe_named(db_connection *db, selection *rows, const text_list *
     return done;
 }
 
+/* A second statement could end the read-only transaction. */
+static bool check_texts(const options *given, const db_dialect *dialect, error *err)
+{
+    static const option_id texts[] = {OPTION_WHERE, OPTION_QUERY, OPTION_SPLIT_BY,
+                                      OPTION_BOUNDARY_QUERY, OPTION_COUNT_QUERY};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        const char *text = option_text(given, texts[i]), *name = option_describe(texts[i])->name;
+        query_traits traits = query_examine(text != NULL ? text : "", dialect);
+        if (traits.has_several)
+            return error_set(err, "--%s holds more than one statement", name);
+        if (traits.closes_too_many)
+            return error_set(err, "--%s closes a parenthesis that it did not open", name);
+    }
+    return true;
+}
+
+/* The catalog gave the columns, so only the condition is left for the server to look at. */
+static bool take_table_columns(db_connection *db, selection *rows, error *err)
+{
+    rows->available = rows->table.columns;
+    rows->table.columns = (schema){0};
+    return rows->condition == NULL ||
+           db_query(db, NULL, err, "SELECT 1 FROM %s WHERE %s LIMIT 0", rows->table.sql_name,
+                    rows->condition) ||
+           error_context(err, "checking --where on %s", rows->label);
+}
+
+static bool find_available(db_connection *db, selection *rows, const text_list *names, error *err)
+{
+    error first;
+    if (rows->table.columns.count > 0)
+        return take_table_columns(db, rows, err);
+    if (describe(db, rows, NULL, &first) ||
+        (names->count > 0 && describe_named(db, rows, names, err)))
+        return true;
+    *err = first;
+    return error_context(err, "reading the columns of %s%s", rows->label,
+                         rows->condition != NULL ? " with --where" : "");
+}
+
 static bool open_columns(const run *this_run, db_connection *db, selection *rows, error *err)
 {
     const char *list = option_text(this_run->options, OPTION_COLUMNS);
@@ -146,23 +186,34 @@ static bool open_columns(const run *this_run, db_connection *db, selection *rows
         log_warning(this_run->job, "as in Sqoop, --where does nothing beside --query");
         where = NULL;
     }
-    if (where != NULL && query_examine(where, rows->dialect).closes_too_many)
-        return error_set(err, "--where closes a parenthesis that it did not open");
-    if ((list != NULL && !text_list_split(&names, &rows->memory, list, ',', err)) ||
-        (where != NULL && !selection_restrict(rows, where, err)))
+    if (!check_texts(this_run->options, rows->dialect, err) ||
+        (list != NULL && !text_list_split(&names, &rows->memory, list, ',', err)) ||
+        (where != NULL && !selection_restrict(rows, where, err)) ||
+        !find_available(db, rows, &names, err))
         return false;
-    error first;
-    if (!describe(db, rows, NULL, &first) &&
-        (names.count == 0 || !describe_named(db, rows, &names, err))) {
-        *err = first;
-        return error_context(err, "reading the columns of %s", rows->label);
-    }
     bool all_found = true;
     for (size_t i = 0; i < names.count; i++)
         all_found &= selection_find(rows, names.items[i]) != NO_COLUMN;
+    error ignored; /* the next step names the missing one */
     if (!all_found && rows->query == NULL)
-        describe_named(db, rows, &names, &first); /* else the next step names the missing one */
+        describe_named(db, rows, &names, &ignored);
     return choose_columns(this_run, rows, &names, err);
+}
+
+static void suggest_table(db_connection *db, const char *name, error *err)
+{
+    arena memory = {0};
+    text_list names = {0};
+    error ignored;
+    const char *nearest = db->driver->list_tables(db, &names, &memory, &ignored)
+                              ? nearest_word(name, names.items, names.count)
+                              : NULL;
+    if (nearest != NULL) {
+        err->hint[0] = '\0';
+        error_hint(err, "did you mean %s?", nearest);
+    }
+    error_hint(err, "list-tables shows the tables that there are");
+    arena_free(&memory);
 }
 
 bool selection_open_known(const run *this_run, db_connection *db, const char *table_name,
@@ -187,8 +238,8 @@ bool selection_open(const run *this_run, db_connection *db, const char *table_na
     db_table table = {.rows = -1, .bytes = -1};
     bool done = db->driver->find_table(db, table_name, &table, err) &&
                 selection_open_known(this_run, db, table_name, &table, opened, err);
-    if (!done && table.sql_name == NULL && err->kind == ERROR_NOT_FOUND)
-        error_hint(err, "list-tables shows the tables that there are");
+    if (!done && opened->table_name == NULL && err->kind == ERROR_NOT_FOUND)
+        suggest_table(db, table_name, err);
     db_table_free(&table);
     return done;
 }

@@ -48,13 +48,16 @@ bool import_report_totals(const connection_pool *pool, uint64_t rows, double sec
     const run *this_run = pool->run;
     uint64_t bytes = this_run->progress->bytes;
     size_t count = pool->remote_count > 0 ? pool->remote_count : pool->count;
+    if (pool->retries > 0)
+        log_info(this_run->job, "Began again %u time%s after a fault of the database.",
+                 pool->retries, pool->retries == 1 ? "" : "s");
     log_info(this_run->job, "Transferred %s in %.3f seconds (%s/sec) on %zu connection%s, with %s.",
              units_of_bytes((double)bytes).text, seconds,
              units_of_bytes((double)bytes / seconds).text, count, count == 1 ? "" : "s",
              pool_snapshot_name(pool));
     log_info(this_run->job, "Retrieved %" PRIu64 " records.", rows);
-    json_t *facts =
-        json_pack("{s:I, s:I, s:i, s:s}", "rows", (json_int_t)rows, "bytes", (json_int_t)bytes,
-                  "connections", (int)count, "snapshot", pool_snapshot_name(pool));
+    json_t *facts = json_pack("{s:I, s:I, s:i, s:s, s:i}", "rows", (json_int_t)rows, "bytes",
+                              (json_int_t)bytes, "connections", (int)count, "snapshot",
+                              pool_snapshot_name(pool), "retries", (int)pool->retries);
     return json_object_update_new(this_run->report, facts) == 0 || error_memory(err);
 }

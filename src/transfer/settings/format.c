@@ -57,8 +57,8 @@ static bool read_character(const run *this_run, option_id id, slice *character, 
         return error_hint(err, "write it as it is, or as \\t, \\001 or \\0x7c in single quotes");
     }
     if (character->length > first)
-        log_warning(this_run->job, "--%s '%s' has several characters; only the first is used", name,
-                    text);
+        log_warning(this_run->job, "--%s '%s' has several characters; only the first is used%s",
+                    name, text, strcasecmp(text, "tab") == 0 ? " (a tab is '\\t')" : "");
     character->length = first;
     return true;
 }
@@ -91,13 +91,25 @@ static bool read_delimiters(const run *this_run, option_id first, text_layout *l
     return true;
 }
 
+direct_tool settings_direct_tool(const options *given)
+{
+    const char *url = option_text(given, OPTION_CONNECT);
+    if (!option_given(given, OPTION_DIRECT) || option_given(given, OPTION_EXPORT_DIR) ||
+        option_given(given, OPTION_QUERY) || option_given(given, OPTION_HIVE_IMPORT) ||
+        option_given(given, OPTION_HCATALOG_TABLE) || url == NULL)
+        return DIRECT_NONE;
+    return text_starts_with(url, "jdbc:postgresql:") ? DIRECT_COPY
+           : text_starts_with(url, "jdbc:mysql:")    ? DIRECT_MYSQLDUMP
+                                                     : DIRECT_NONE;
+}
+
 /* Sqoop's --direct leaves the layout to mysqldump, or to COPY in CSV mode. */
 static void apply_direct(const options *given, text_layout *layout)
 {
-    const char *url = option_text(given, OPTION_CONNECT);
-    if (!settings_spells_directly(given))
+    direct_tool tool = settings_direct_tool(given);
+    if (tool == DIRECT_NONE)
         return;
-    layout->postgres_csv = text_starts_with(url, "jdbc:postgresql:");
+    layout->postgres_csv = tool == DIRECT_COPY;
     if (!layout->null_string_given)
         layout->null_string = slice_of(layout->postgres_csv ? "" : "NULL");
     if (!layout->null_other_given)
@@ -109,15 +121,6 @@ static void apply_direct(const options *given, text_layout *layout)
     if (layout->escape.length == 0)
         layout->escape = layout->enclose;
     layout->postgres_csv = !layout->enclose_always;
-}
-
-bool settings_spells_directly(const options *given)
-{
-    const char *url = option_text(given, OPTION_CONNECT);
-    return option_given(given, OPTION_DIRECT) && !option_given(given, OPTION_EXPORT_DIR) &&
-           !option_given(given, OPTION_QUERY) && !option_given(given, OPTION_HIVE_IMPORT) &&
-           !option_given(given, OPTION_HCATALOG_TABLE) && url != NULL &&
-           (text_starts_with(url, "jdbc:postgresql:") || text_starts_with(url, "jdbc:mysql:"));
 }
 
 static bool read_layout(const run *this_run, text_layout *layout, error *err)

@@ -1,6 +1,7 @@
 #include "transfer/settings/settings.h"
 
 #include "base/lines.h"
+#include "db/retry.h"
 #include "fs/credentials.h"
 #include "fs/fs.h"
 #include "transfer/settings/java_text.h"
@@ -124,5 +125,5 @@ bool settings_connect(const run *this_run, db_access access, db_login *login, db
 {
     *db = NULL;
     return settings_login(this_run, login, err) &&
-           db_connect(login, access, this_run->job, db, err);
+           db_connect_patiently(login, access, this_run->job, false, db, err);
 }

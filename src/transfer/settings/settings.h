@@ -19,8 +19,10 @@ bool settings_connect(const run *this_run, db_access access, db_login *login, db
  * `table_name` is left to the caller. Strings live in the options. */
 bool settings_format(const run *this_run, const format **kind, format_options *chosen, error *err);
 
-/* Whether an import's text is to look like that of mysqldump or COPY, as with Sqoop's --direct. */
-bool settings_spells_directly(const options *given);
+typedef enum { DIRECT_NONE, DIRECT_MYSQLDUMP, DIRECT_COPY } direct_tool;
+
+/* Whose text an import's is to look like, as with Sqoop's --direct. */
+direct_tool settings_direct_tool(const options *given);
 
 /* Lays the --input-* options over the layout of written text. */
 bool settings_input_layout(const run *this_run, text_layout *layout, error *err);

@@ -53,6 +53,8 @@ static bool send_bytes(copier *self, error *err)
         if (PQputCopyData(self->connection->handle, (const char *)self->bytes.data + done,
                           (int)(left < MESSAGE_BYTES ? left : MESSAGE_BYTES)) != 1)
             return pg_fail(self->connection, NULL, err);
+        if (!pg_flush(self->connection, err))
+            return false;
     }
     self->bytes.length = 0;
     return true;
