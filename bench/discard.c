@@ -1,5 +1,6 @@
 /* The floor of an import: fetches each query's rows on a connection of its own, in the protocol
- * that Ladle uses and with the same large reads, and throws them away.
+ * that Ladle uses and with the same large reads, and throws them away. Prints the number of
+ * rows of each.
  *
  *     discard URL USER PASSWORD QUERY... */
 #include <stdio.h>
@@ -7,6 +8,7 @@
 #include "db/mysql/packets.h"
 #include "db/postgres/connection.h"
 #include "db/socket.h"
+#include "db/sqlite/connection.h"
 #include "engine/engine.h"
 
 typedef struct {
@@ -15,23 +17,24 @@ typedef struct {
     char **queries;
 } workload;
 
-static bool discard_mysql(my_connection *db, error *err)
+static bool discard_mysql(my_connection *db, long *rows, error *err)
 {
-    slice packet;
-    while (my_next_packet(db, &packet, err)) {
+    for (slice packet; my_next_packet(db, &packet, err); ++*rows) {
         if (packet.length == 0 || packet.data[0] != 0)
             return my_end_packets(db, packet, &(bool){false}, err);
     }
     return false;
 }
 
-static bool discard_postgres(pg_connection *db, error *err)
+static bool discard_postgres(pg_connection *db, long *rows, error *err)
 {
     char row[1 << 16];
+    *rows = -1; /* the last message is the trailer */
     for (bool drained = false;;) {
         int length = PQgetlineAsync(db->handle, row, sizeof row);
         if (length < 0)
             return true;
+        *rows += length > 0 && length < (int)sizeof row;
         if (length == 0 && drained)
             db_gather(db->socket);
         if (length == 0 &&
@@ -41,18 +44,34 @@ static bool discard_postgres(pg_connection *db, error *err)
     }
 }
 
+static bool discard_sqlite(lite_connection *db, long *rows, error *err)
+{
+    int status;
+    while ((status = sqlite3_step(db->statement)) == SQLITE_ROW)
+        ++*rows;
+    return status == SQLITE_DONE || lite_fail(db, err);
+}
+
+static bool discard_rows(db_connection *db, long *rows, error *err)
+{
+    if (strcmp(db->driver->name, "mysql") == 0)
+        return discard_mysql((my_connection *)db, rows, err);
+    if (strcmp(db->driver->name, "sqlite") == 0)
+        return discard_sqlite((lite_connection *)db, rows, err);
+    return discard_postgres((pg_connection *)db, rows, err);
+}
+
 static bool discard(void *shared, size_t index, const task_group *group, error *err)
 {
     (void)group;
     workload *work = shared;
     db_connection *db;
     schema columns = {0};
-    bool done =
-        db_connect(&work->login, DB_READ_ONLY, &work->job, &db, err) &&
-        db->driver->describe(db, work->queries[index], &columns, err) &&
-        db->driver->start(db, work->queries[index], &columns, err) &&
-        (strcmp(db->driver->name, "mysql") == 0 ? discard_mysql((my_connection *)db, err)
-                                                : discard_postgres((pg_connection *)db, err));
+    long rows = 0;
+    bool done = db_connect(&work->login, DB_READ_ONLY, &work->job, &db, err) &&
+                db->driver->describe(db, work->queries[index], &columns, err) &&
+                db->driver->start(db, work->queries[index], &columns, err) &&
+                discard_rows(db, &rows, err) && printf("%ld\n", rows) > 0;
     db_close(db);
     schema_free(&columns);
     return done;

@@ -1,119 +1,182 @@
-"""What every benchmark suite uses: servers, timing, and the table of results.
+"""What a suite is given: servers, tables, a stopwatch, and the record of results.
 
-A suite is a module suite_NAME.py with a function `run(bench: Bench) -> None`.
+A suite is a module suite_NAME.py with a function `run(bench: Bench) -> None`. It may name in
+SERVERS those of databases.KINDS that it shares with other suites; any others are stopped first.
 """
 
-import os
-import shutil
-import statistics
-import subprocess
-import sys
+import re
 import tempfile
-import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
+import databases
+import results
 import shapes
-from support.program import BUILD, clean_environment
-from support.servers import MariaDB, PostgreSQL, Server
+from results import Ratio, Row, Target
+from shapes import Database
+from support.program import BUILD
+from timing import Contender, Failure, Stopwatch
 
 LADLE = str(BUILD / "ladle")
 PROGRAMS = BUILD / "bench"
 
+Arguments = ParamSpec("Arguments")
+Service = TypeVar("Service")
 
-@dataclass
-class Contender:
-    """One command to time. `prepare` runs before each turn and `check` after it, both untimed."""
 
+@dataclass(frozen=True)
+class Table:
+    """Of a shape in shapes.py. Its key is `id`."""
+
+    db: Database
     name: str
-    command: Sequence[str | Path]
-    prepare: Callable[[], object] = lambda: None
-    check: Callable[[], object] = lambda: None
-    env: dict[str, str] = field(default_factory=dict)
+    shape: str
+    rows: int
 
 
 @dataclass
-class Result:
-    """Medians over the turns; CPU and memory are the client's alone."""
+class Twin:
+    """Ladle on another input. The row may take `limit` times its `wall` or `mib`."""
 
-    wall: float
-    cpu: float
-    memory_mib: float
+    ladle: Contender
+    measure: str
+    limit: float
 
 
-class Bench:
-    def __init__(self, stack: ExitStack, scale: float, turns: int, with_peers: bool) -> None:
-        self.stack, self.scale, self.turns, self.with_peers = stack, scale, turns, with_peers
-        self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ladle-bench-")))
-        self.out = self.folder / "out"  # removed before each turn
-        self.env = clean_environment(self.folder / "home")
-        self._tables: set[tuple[str, str]] = set()
+@dataclass
+class Trial:
+    """What is timed for one row. Peers that are likely to be fast come first."""
 
-    @cached_property
-    def mariadb(self) -> Server:
-        settings = ["--innodb-buffer-pool-size=6G", "--innodb-log-file-size=1G"]
-        return self.stack.enter_context(MariaDB(*settings, "--max-allowed-packet=1G"))
+    rows: int
+    ladle: Contender
+    floor: Contender
+    target: Target
+    peers: Sequence[Contender] = ()
+    twins: list[Twin] = field(default_factory=list)
 
-    @cached_property
-    def postgres(self) -> Server:
-        return self.stack.enter_context(PostgreSQL("--shared_buffers=4GB", "--max_wal_size=8GB"))
+
+@dataclass
+class Settings:
+    scale: float
+    turns: int
+    with_peers: bool
+    only: str  # a regular expression for the rows to run
+    results: Path
+
+
+class Bench(Stopwatch):
+    def __init__(self, folder: Path, settings: Settings) -> None:
+        super().__init__(folder)
+        self.settings, self.scale, self.turns = settings, settings.scale, settings.turns
+        self.with_peers = settings.with_peers
+        self.measured: results.Suites = {}
+        self._suite = ""
+        self._services: dict[str, tuple[Any, ExitStack]] = {}
+        self._tables: set[Table] = set()
+
+    def begin(self, suite: str, shared: Sequence[str]) -> None:
+        self.stop_services(but=shared)
+        self._suite = suite
+        if not self.settings.only:
+            results.save(results.load(self.settings.results) | {suite: {}}, self.settings.results)
+
+    def service(self, name: str, start: Callable[[], AbstractContextManager[Service]]) -> Service:
+        """Started on first use, and stopped after the suite."""
+        if name not in self._services:
+            stack = ExitStack()
+            self._services[name] = stack.enter_context(start()), stack
+        running: Service = self._services[name][0]
+        return running
+
+    def stop_services(self, but: Sequence[str] = ()) -> None:
+        for name in reversed([name for name in self._services if name not in but]):
+            self._services.pop(name)[1].close()
+
+    def new_folder(self) -> Path:
+        """Lasts as long as the suite."""
+        made = tempfile.TemporaryDirectory(dir=self.folder)
+        return Path(self.service(made.name, lambda: made))
 
     def rows(self, full: int) -> int:
         """A number of rows at this run's scale."""
-        return max(1000, round(full * self.scale))
+        return max(min(full, 1000), round(full * self.scale))
 
-    def table(self, server: Server, shape: str, rows: int) -> str:
-        """The name of a table of that shape (see shapes.py), made once. Its key is `id`."""
-        name = f"{shape}_{rows}"
-        if (server.url, name) not in self._tables:
-            shapes.create(server, shape, name, rows)
-            self._tables.add((server.url, name))
-        return name
+    def table(self, kind: str, shape: str, rows: int | None = None) -> Table:
+        """Made once, in a database of databases.KINDS. By default it has the shape's usual size."""
+        count = self.rows(rows) if rows else max(4, round(shapes.ROWS[shape] * self.scale))
+        table = Table(self.service(kind, databases.KINDS[kind]), f"{shape}_{count}", shape, count)
+        if table not in self._tables:
+            table.db.sql(f"drop table if exists {table.name}")
+            shapes.create(table.db, shape, table.name, count)
+            self._tables.add(table)
+        return table
 
-    def time(self, contender: Contender) -> Result:
-        shutil.rmtree(self.out, ignore_errors=True)
-        contender.prepare()
-        os.sync()
-        usage = self.folder / "usage"
-        # A process forked from this one would start with this one's peak memory.
-        command = ["/usr/bin/time", "-o", usage, "-f", "%M", *contender.command]
-        with tempfile.TemporaryFile() as log:
-            start = time.perf_counter()
-            process = subprocess.Popen(
-                command, cwd=self.folder, env=self.env | contender.env, stdout=log, stderr=log
-            )
-            _, status, used = os.wait4(process.pid, 0)
-            wall = time.perf_counter() - start
-            process.returncode = status
-            if status != 0:
-                log.seek(0)
-                sys.exit(f"{contender.name} failed:\n{log.read().decode(errors='replace')[-3000:]}")
-        contender.check()
-        return Result(wall, used.ru_utime + used.ru_stime, int(usage.read_text()) / 1024)
+    def drop_tables(self, *of_shapes: str) -> None:
+        """Frees the memory of those in servers that still run."""
+        running = [service for service, _ in self._services.values()]
+        for table in [each for each in self._tables if each.shape in of_shapes]:
+            self._tables.remove(table)
+            if table.db in running:
+                table.db.sql(f"drop table {table.name}")
 
-    def compare(
-        self, title: str, contenders: Sequence[Contender], turns: int | None = None
-    ) -> dict[str, Result]:
-        """Times the contenders in alternation, and prints each against the first."""
-        rounds = [[self.time(each) for each in contenders] for _ in range(turns or self.turns)]
-        results = {
-            each.name: Result(
-                statistics.median(turn.wall for turn in timings),
-                statistics.median(turn.cpu for turn in timings),
-                statistics.median(turn.memory_mib for turn in timings),
-            )
-            for each, timings in zip(contenders, zip(*rounds, strict=True), strict=True)
-        }
-        first = results[contenders[0].name]
-        print(f"\n{title:<48} {'wall s':>8} {'ratio':>7} {'CPU s':>8} {'MiB':>6}")
-        for name, result in results.items():
-            figures = f"{result.wall:8.3f} {result.wall / first.wall:6.2f}x {result.cpu:8.3f}"
-            print(f"  {name:<46} {figures} {result.memory_mib:6.0f}", flush=True)
-        return results
+    def wants(self, what: str) -> bool:
+        return re.search(self.settings.only, what) is not None
+
+    @contextmanager
+    def attempt(self, what: str) -> Iterator[None]:
+        """A failure in the block is recorded as that row's result."""
+        try:
+            yield
+        except Exception as failure:
+            print(failure if isinstance(failure, Failure) else traceback.format_exc())
+            self.record(Row(what, failure=repr(failure)))
+
+    def record(self, row: Row) -> None:
+        stored = results.load(self.settings.results)
+        for suites in self.measured, stored:
+            suites.setdefault(self._suite, {})[row.what] = row
+        results.save(stored, self.settings.results)
+        print(describe(row), flush=True)
+
+    def row(
+        self,
+        what: str,
+        set_up: Callable[Concatenate["Bench", Arguments], Trial],
+        *arguments: Arguments.args,
+        **options: Arguments.kwargs,
+    ) -> None:
+        """Sets a trial up, if the row is wanted, and times and records it."""
+        if self.wants(what):
+            with self.attempt(what):
+                self.record(self._measure(what, set_up(self, *arguments, **options)))
+
+    def _measure(self, what: str, trial: Trial) -> Row:
+        contenders = [trial.ladle, trial.floor, *(twin.ladle for twin in trial.twins)]
+        # The floor goes first, and so warms the server for the others.
+        for each in trial.floor, trial.ladle, *contenders[2:]:
+            self.time(each)
+        peer = self.fastest(trial.peers if self.with_peers else [])
+        self.alternate([*contenders, *filter(None, [peer])], self.turns)
+        ours = trial.ladle.median()
+        row = Row(what, ours, trial.floor.median(), target=trial.target, rows=trial.rows)
+        if peer:
+            row.peer, row.rival = peer.name, peer.median()
+        for twin in trial.twins:
+            ratio = getattr(ours, twin.measure) / getattr(twin.ladle.median(), twin.measure)
+            row.others.append(Ratio(twin.ladle.name, ratio, twin.limit))
+        return row
 
 
-def folder_bytes(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+def describe(row: Row) -> str:
+    named = {"floor": row.floor, "Ladle": row.ladle, row.peer: row.rival}
+    times = [f"{name} {each.wall:.3f} / {each.cpu:.3f}" for name, each in named.items() if each]
+    ratios = [
+        f"{each.name} {each.value:.2f}" + f" (MISSES {each.limit or 0:.2f})" * (each.excess > 1)
+        for each in row.ratios().values()
+    ]
+    lines = [row.what + ": FAILED" * bool(row.failure), "; ".join(times), "; ".join(ratios)]
+    return "\n    ".join(filter(None, lines))

@@ -70,13 +70,12 @@ def day(salt: int, days: int) -> str:
 
 
 def moment(salt: int, microseconds_a_step: int) -> str:
-    steps = draw(salt, 10**15 // microseconds_a_step)
+    steps = draw(salt, 7 * 10**14 // microseconds_a_step)
     return f"timestamp '1995-01-01' + to_microseconds({steps} * {microseconds_a_step})"
 
 
-def article(text: str) -> list[Column]:
-    """About 2 KB a row."""
-    pieces = ", ".join(cut(text, 2 * i, 20, 100) for i in range(16 if text == PROSE else 12))
+def article(text: str, count: int) -> list[Column]:
+    pieces = ", ".join(cut(text, 2 * i, 20, 100) for i in range(count))
     return [
         KEY,
         Column("title", "varchar(60)", cut(text, 40, 10, 40)),
@@ -146,13 +145,27 @@ SHAPES = {
         Column("created", "timestamp", moment(6, 10**6)),
         Column("changed", "timestamp", moment(7, 1)),
     ],
-    "prose": article(PROSE),
-    "escapes": article(LETTERS),
+    # About 2 KB a row.
+    "prose": article(PROSE, 16),
+    "escapes": article(LETTERS, 12),
     "blobs": [KEY, Column("content", "bytea", "random_hex(n)")],
     "uuids": [Column("id", "uuid", "md5(n::text)::uuid"), *SALE],
     "even": [KEY, *SALE],
     # Nineteen rows in twenty lie in the first billionth of the key's range.
     "skewed": [Column("id", "bigint", "if(n % 20 = 0, n * 1000000007, n)"), *SALE],
+}
+# As many as take a floor about half a second or more, or fill 400 MB.
+ROWS = {
+    "lineitem": 2_000_000,
+    "integers": 3_000_000,
+    "wide": 200_000,
+    "measures": 1_500_000,
+    "prose": 200_000,
+    "escapes": 200_000,
+    "blobs": 400,
+    "uuids": 2_000_000,
+    "even": 3_000_000,
+    "skewed": 3_000_000,
 }
 
 

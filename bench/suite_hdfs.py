@@ -1,84 +1,90 @@
-"""HDFS: a large file each way, and a small import, beside Hadoop's own client."""
+"""Text to and from HDFS with one DataNode, by its own protocol and by WebHDFS."""
 
-import filecmp
-import os
-from pathlib import Path
+from dataclasses import replace
 
-from harness import LADLE, PROGRAMS, Bench, Contender, Result
-from support.hadoop import Cluster
-from support.sqlite import SQLite
+import clients
+import imports
+import stores
+from databases import BASE
+from formats import TEXT
+from harness import LADLE, Bench, Trial
+from support.hadoop import SUPERUSER, Cluster
 
-MIB = 1 << 20
-
-
-def print_without_start_up(results: dict[str, Result]) -> None:
-    ours, theirs, start_up = results.values()
-    wall, cpu = theirs.wall - start_up.wall, theirs.cpu - start_up.cpu
-    print(f"  {'hdfs dfs, less its start-up':<46} {wall:8.3f} {wall / ours.wall:6.2f}x {cpu:8.3f}")
+SERVERS = (BASE,)
+FOLDER = "/tmp/rows"
 
 
-def copy_large_file(bench: Bench, cluster: Cluster) -> None:
-    size = max(1, round(1024 * bench.scale))
-    source, empty, copy = bench.folder / "large", bench.folder / "empty", bench.folder / "copy"
-    with open(source, "wb") as file:
-        file.writelines(os.urandom(MIB) for _ in range(size))
-    empty.touch()
-    ours: list[str | Path] = [PROGRAMS / "copy_file"]
-    theirs: list[str | Path] = [cluster.hdfs, "dfs"]
-    cluster.write("/tmp/empty", b"")
-
-    def writer(name: str, command: list[str | Path]) -> Contender:
-        def clear() -> None:
-            cluster.dfs("-rm", "-f", "/tmp/large")
-
-        return Contender(name, [*command, "/tmp/large"], clear, env=cluster.environment)
-
-    def reader(name: str, command: list[str | Path]) -> Contender:
-        discarding = ["sh", "-c", 'exec "$@" >/dev/null', "sh"]
-        return Contender(name, [*discarding, *command], env=cluster.environment)
-
-    ours_writing = writer("ladle", [*ours, f"file://{source}"])
-    writers = [
-        ours_writing,
-        writer("hdfs dfs -put", [*theirs, "-put", source]),
-        writer("hdfs dfs -put, an empty file", [*theirs, "-put", empty]),
-    ]
-    print_without_start_up(bench.compare(f"HDFS: write {size} MiB", writers))
-    bench.time(ours_writing)
-    bench.time(Contender("check", [*ours, "/tmp/large", f"file://{copy}"], env=cluster.environment))
-    assert filecmp.cmp(copy, source, shallow=False)
-    copy.unlink()
-    readers = [
-        reader("ladle", [*ours, "/tmp/large", "-"]),
-        reader("hdfs dfs -cat", [*theirs, "-cat", "/tmp/large"]),
-        reader("hdfs dfs -cat, an empty file", [*theirs, "-cat", "/tmp/empty"]),
-    ]
-    print_without_start_up(bench.compare(f"HDFS: read {size} MiB", readers))
-    source.unlink()
+def cluster(bench: Bench) -> Cluster:
+    """Its JVM has the optimizing compiler, as a real one's does."""
+    return bench.service("HDFS", lambda: Cluster(bench.new_folder(), java_options=("-Xmx1g",)))
 
 
-def import_small_table(bench: Bench, cluster: Cluster) -> None:
-    db = SQLite(bench.folder / "small.db")
-    rows = ",".join(f"({number}, 'name {number}')" for number in range(1000))
-    db.sql(
-        f"create table small (id integer primary key, name text); insert into small values {rows}"
+class Access:
+    """One protocol: Ladle's store, and the shell commands of the usual other client."""
+
+    def __init__(self, bench: Bench, web: bool) -> None:
+        self.hdfs, self.web = cluster(bench), web
+        self.name = "curl" if web else "hdfs dfs"
+        self.address = f"localhost:{self.hdfs.namenodes[0]['http']}"
+        self.store = stores.Store(
+            (f"webhdfs://{self.address}" if web else self.hdfs.url) + FOLDER,
+            self.hdfs.environment | {"HADOOP_USER_NAME": SUPERUSER},
+            lambda: self.hdfs.dfs("-rm", "-r", "-f", FOLDER),
+            lambda: self.hdfs.dfs("-getmerge", FOLDER, bench.out / "all"),
+        )
+
+    def curl(self, name: str, operation: str) -> str:
+        url = (
+            f"http://{self.address}/webhdfs/v1{FOLDER}/{name}?user.name={SUPERUSER}&op={operation}"
+        )
+        return f"curl -sSfL --noproxy '*' '{url}'"
+
+    def put(self, name: str) -> str:
+        if self.web:
+            return self.curl(name, "CREATE") + " -T -"
+        return f"{self.hdfs.hdfs} dfs -put - {FOLDER}/{name}"
+
+    def cat(self, name: str) -> str:
+        return self.curl(name, "OPEN") if self.web else f"{self.hdfs.hdfs} dfs -cat {FOLDER}/{name}"
+
+    def piped(self, job: imports.Import) -> list[str]:
+        dumps = (clients.dump(job.table.db, query) for query in job.queries)
+        return clients.together(f"{dump} | {self.put(f'part{i}')}" for i, dump in enumerate(dumps))
+
+
+def large(bench: Bench, web: bool) -> Trial:
+    access, job = Access(bench, web), imports.Import(bench, bench.table(BASE, "lineitem"))
+    job.into(access.store.url, access.store.env)  # warms the JVM
+    return stores.import_trial(job, access.store, {f"psql, {access.name}": access.piped(job)})
+
+
+def small(bench: Bench) -> Trial:
+    access, table = Access(bench, web=False), bench.table(BASE, "even", 1000)
+    job, store, plain = (
+        imports.Import(bench, table, TEXT, 1),
+        access.store,
+        imports.small(bench, table),
+    )
+    return replace(
+        plain,
+        ladle=stores.writer(
+            job, store, "Ladle", [LADLE, *job.arguments, "--target-dir", store.url]
+        ),
+        peers=[stores.writer(job, store, "psql, hdfs dfs", access.piped(job))],
+        target=replace(plain.target, floor=None),
     )
 
-    def clear() -> None:
-        cluster.dfs("-rm", "-r", "-f", "/tmp/small")
 
-    def check() -> None:
-        assert cluster.read("/tmp/small").count(b"\n") == 1000
-
-    command = [LADLE, "import", *db.login, "--table", "small", "--target-dir", "/tmp/small"]
-    contenders = [
-        Contender("ladle import", command, clear, check, cluster.environment),
-        Contender("hdfs dfs -ls", [cluster.hdfs, "dfs", "-ls", "/tmp"], env=cluster.environment),
-    ]
-    bench.compare("HDFS: import 1,000 rows", contenders)
+def export(bench: Bench, web: bool) -> Trial:
+    access = Access(bench, web)
+    reader = access.cat("part-m-00000")
+    return stores.export_trial(
+        bench, access.store, TEXT, lambda job: job.piped(access.name, reader)
+    )
 
 
 def run(bench: Bench) -> None:
-    with Cluster(bench.folder / "hadoop", java_options=("-Xmx1g",)) as cluster:
-        copy_large_file(bench, cluster)
-        import_small_table(bench, cluster)
+    for name, web in ("HDFS", False), ("WebHDFS", True):
+        bench.row(f"{BASE}, lineitem to text on {name}", large, web)
+        bench.row(f"text on {name} to {BASE}", export, web)
+    bench.row(f"{BASE}, a small table to text on HDFS", small)

@@ -1,57 +1,63 @@
-"""Loads into a Hive partition on HDFS, beside the three-script flow and the plain import."""
+"""Loads of lineitem into a Hive partition. The floor is Ladle's plain import to the same HDFS."""
 
-from harness import LADLE, Bench, Contender
-from support.hadoop import Cluster
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import imports
+import suite_hdfs
+from databases import BASE
+from formats import FORMATS
+from harness import LADLE, Bench, Trial
+from results import Target
 from support.hive import Hive, three_script_flow
+from timing import Contender, expect
 
-LARGE_ROWS = 2_000_000
-FORMATS = {"Parquet": ["--as-parquetfile"], "text": ["--as-textfile"]}
-
-
-def into_partition(hive: Hive, name: str, command: list[str], table: str, rows: int) -> Contender:
-    def check() -> None:
-        assert hive.details(f"{table} partition (day='1')")["numRows"] == str(rows)
-
-    target = ["--hive-import", "--hive-overwrite", "--hive-table", f"{hive.database}.{table}"]
-    partition = ["--hive-partition-key", "day", "--hive-partition-value", "1"]
-    return Contender(name, [*command, *target, *partition], check=check, env=hive.environment)
+SERVERS = (BASE,)
+LARGE_ROWS = 1_000_000
+WARMING_TURNS = 5  # a real metastore has long been running
 
 
-def small_load(bench: Bench, hive: Hive) -> None:
-    server = bench.mariadb
-    source = [LADLE, "import", *server.login, "--table", bench.table(server, "lineitem", 1000)]
-    one = into_partition(hive, "one command", [*source, "--as-parquetfile"], "small", 1000)
-    for _ in range(10):  # a real metastore has long been running
-        bench.time(one)
-    described = hive.columns("small").items()
-    columns = ", ".join(f"`{name}` {kind}" for name, kind in described if name != "day")
-    script = three_script_flow(hive, source, "classic", columns, "1")
-    three = Contender(
-        "three scripts (Ladle, beeline, beeline)", ["sh", "-c", script], env=hive.environment
+@contextmanager
+def started(bench: Bench) -> Iterator[Hive]:
+    hive = Hive(bench.new_folder() / "hive", suite_hdfs.cluster(bench))
+    try:
+        hive.use("bench")
+        yield hive
+    finally:
+        hive.stop()
+
+
+def load(bench: Bench, rows: int, layout: str) -> Trial:
+    hive, table = bench.service("Hive", lambda: started(bench)), bench.table(BASE, "lineitem", rows)
+    job, name, env = (
+        imports.Import(bench, table, FORMATS[layout]),
+        f"{layout}_{rows}",
+        hive.environment,
     )
-    bench.time(three)
-    bench.compare("1,000 rows into a partition", [one, three], turns=3)
 
+    def check(hive_table: str) -> None:
+        expect(hive.details(f"{hive_table} partition (day='1')")["numRows"], str(table.rows))
 
-def large_loads(bench: Bench, hive: Hive) -> None:
-    server, rows = bench.mariadb, bench.rows(LARGE_ROWS)
-    table = bench.table(server, "lineitem", rows)
-    for kind, options in FORMATS.items():
-        source = [LADLE, "import", *server.login, "--table", table, "-m", "2", *options]
-        folder = ["--target-dir", "/tmp/plain", "--delete-target-dir"]
-        if kind == "text":
-            folder += ["--fields-terminated-by", r"\001"]
-        plain = Contender("plain import", [*source, *folder], env=hive.environment)
-        partition = into_partition(hive, "into a partition", source, f"large_{kind}", rows)
-        bench.compare(f"{rows:,} rows as {kind}", [plain, partition], turns=3)
+    command = [LADLE, *job.arguments, "--hive-import", "--hive-overwrite"]
+    command += ["--hive-table", f"{hive.database}.{name}"]
+    command += ["--hive-partition-key", "day", "--hive-partition-value", "1"]
+    for _ in range(WARMING_TURNS if rows < LARGE_ROWS else 1):
+        bench.run(command, env)
+    plain = [LADLE, *job.arguments, "--target-dir", "/tmp/plain", "--delete-target-dir"]
+    columns = ", ".join(f"`{c}` {kind}" for c, kind in hive.columns(name).items() if c != "day")
+    source = [LADLE, *imports.Import(bench, table).arguments]
+    script = ["sh", "-c", three_script_flow(hive, source, f"classic_{rows}", columns, "1")]
+    three = Contender("Ladle, beeline twice", script, lambda _: check(f"classic_{rows}"), env=env)
+    return Trial(
+        table.rows,
+        Contender("Ladle", command, lambda _: check(name), env=env),
+        Contender("floor", plain, job.check_report, env=env),
+        Target(1.1 if rows == LARGE_ROWS else None, workers=2),
+        [three] * (layout == "Parquet"),
+    )
 
 
 def run(bench: Bench) -> None:
-    with Cluster(bench.folder / "hive-hdfs") as cluster:
-        hive = Hive(bench.folder / "hive", cluster)
-        try:
-            hive.use("bench")
-            small_load(bench, hive)
-            large_loads(bench, hive)
-        finally:
-            hive.stop()
+    bench.row(f"{BASE}, a small table to Parquet in Hive", load, 1000, "Parquet")
+    for layout in "text", "Parquet":
+        bench.row(f"{BASE}, lineitem to {layout} in Hive", load, LARGE_ROWS, layout)

@@ -1,40 +1,47 @@
-"""A transform that passes rows through, and a table read into pyarrow."""
+"""The library: lineitem through a transform that changes nothing, and into pyarrow."""
 
 import sys
 
-from floor import floor, shares
-from harness import PROGRAMS, Bench, Contender
-from suite_import import ROWS, ladle, plain_url
+import imports
+from databases import BASE, MAIN
+from floor import floor
+from formats import PARQUET
+from harness import PROGRAMS, Bench, Trial
+from results import Target
 from support.program import BUILD, ROOT
+from timing import Contender, expect
 
+SERVERS = MAIN
 WITH_LADLE = """import sys, ladle_arrow
-table = ladle_arrow.Ladle(sys.argv[2]).read(*sys.argv[3:]).read_all()
-assert table.num_rows == int(sys.argv[1])"""
-WITH_CONNECTORX = """import sys, connectorx
-table = connectorx.read_sql(sys.argv[2], sys.argv[3:], return_type="arrow")
-assert table.num_rows == int(sys.argv[1])"""
+print(ladle_arrow.Ladle(sys.argv[1]).read(*sys.argv[2:]).read_all().num_rows)"""
+
+
+def transform(bench: Bench) -> Trial:
+    job = imports.Import(bench, bench.table(BASE, "lineitem"))
+    plain = job.ladle(name="floor")
+    passing = Contender("Ladle", [PROGRAMS / "passthrough", *plain.command[1:]], job.check_files)
+    return Trial(job.table.rows, passing, plain, Target(1.05, workers=2))
+
+
+def into_pyarrow(bench: Bench, kind: str) -> Trial:
+    table = bench.table(kind, "lineitem")
+    job = imports.Import(bench, table)
+
+    def check(output: str) -> None:
+        expect(output.split()[-1], str(table.rows))
+
+    arguments = ["import", *table.db.login, "--table", table.name, "-m", "2"]
+    command = [sys.executable, "-c", WITH_LADLE, str(BUILD / "libladle.so"), *arguments]
+    ours = Contender("Ladle", command, check, env={"PYTHONPATH": str(ROOT / "examples")})
+    tools = ["ADBC"] * (kind == "PostgreSQL") + ["ConnectorX", "DuckDB"]
+    peers = [
+        Contender(tool, [*imports.PEERS, "read", tool, job.url, table.name, *job.queries], check)
+        for tool in tools
+    ]
+    return Trial(table.rows, ours, floor(table, job.queries), Target(PARQUET.floor), peers)
 
 
 def run(bench: Bench) -> None:
-    rows = bench.rows(ROWS["lineitem"])
-    for name, server in ("MariaDB", bench.mariadb), ("PostgreSQL", bench.postgres):
-        table = bench.table(server, "lineitem", rows)
-        plain = ladle(bench, server, table, "text")
-        passing = Contender("with a transform", [PROGRAMS / "passthrough", *plain.command[1:]])
-        bench.compare(f"{name}, lineitem, {rows:,} rows, -m 2", [plain, passing], 5)
-        ours = [str(BUILD / "libladle.so"), "import", *server.login, "--table", table, "-m", "2"]
-        theirs = [plain_url(server), *shares(server, table, 2)]
-        bench.compare(
-            f"{name}, the same into pyarrow",
-            [
-                floor(bench, server, table, 2),
-                Contender(
-                    "libladle",
-                    [sys.executable, "-c", WITH_LADLE, str(rows), *ours],
-                    env={"PYTHONPATH": str(ROOT / "examples")},
-                ),
-                Contender(
-                    "ConnectorX", [sys.executable, "-c", WITH_CONNECTORX, str(rows), *theirs]
-                ),
-            ],
-        )
+    bench.row(f"{BASE} to text through a transform", transform)
+    for kind in MAIN:
+        bench.row(f"{kind} into pyarrow", into_pyarrow, kind)

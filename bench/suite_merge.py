@@ -1,56 +1,48 @@
-"""Merging 1% changed rows into TPC-H lineitem files, against DuckDB's anti-join."""
-
-import shutil
-import sys
-from pathlib import Path
+"""Merging 1% changed rows into Parquet files of lineitem. The floor only copies the files."""
 
 import duckdb
 
 import shapes
-from harness import LADLE, Bench, Contender
+from formats import PARQUET
+from harness import LADLE, Bench, Trial
+from imports import PEERS
+from results import Target
+from support.program import data_files
+from timing import Contender, expect
 
-PEER = """
-import os, duckdb
-os.mkdir('out')
-duckdb.sql('''
-    copy (from 'old/*.parquet' anti join 'new/*.parquet' using (id) union all from 'new/*.parquet')
-    to 'out' (format parquet, per_thread_output true)''')
-"""
-
-
-def make(path: Path, counter: str) -> None:
-    """Rows of lineitem for a query's `id`, with values that follow from its `n`."""
-    path.parent.mkdir(exist_ok=True)
-    values = ", ".join(f"cast({v} as {k}) as {name}" for name, k, v in shapes.SHAPES["lineitem"][1:])
-    duckdb.sql(f"copy (select id, {values} from ({counter})) to '{path}'")
+ROWS = 5_000_000
 
 
-def compare(bench: Bench, files: int) -> None:
-    rows = bench.rows(10_000_000) // files * files
-    old, new = bench.folder / "old", bench.folder / "new"
-    shutil.rmtree(old, ignore_errors=True)
+def merge(bench: Bench, files: int) -> Trial:
+    each, old, new = bench.rows(ROWS) // files, bench.new_folder(), bench.new_folder()
+    rows = each * files
     for number in range(files):
-        ids = f"range({number * rows // files}, {(number + 1) * rows // files}) t(id)"
-        make(old / f"part-m-{number:05}.parquet", f"select id, id as n from {ids}")
-    make(new / "part-m-00000.parquet", f"select id, id + 1 as n from range(0, {rows}, 100) t(id)")
-    digests: set[object] = set()
+        part = shapes.query("lineitem", f"range({number * each}, {(number + 1) * each}) t(n)")
+        duckdb.sql(f"copy ({part}) to '{old}/part-m-{number:05}.parquet'")
+    neighbours = shapes.query("lineitem", f"range(1, {rows}, 100) t(n)")
+    changed = f"select * replace (id - 1 as id) from ({neighbours})"
+    duckdb.sql(f"copy ({changed}) to '{new}/part-m-00000.parquet'")
+    digests = set()
 
-    def check() -> None:
-        query = f"select count(*), sum(hash(t)) from '{bench.out}/*.parquet' t"
-        ((count, digest),) = duckdb.sql(query).fetchall()
-        digests.add(digest)
-        assert count == rows and len(digests) == 1, "the results differ"
+    def check_count(_output: str) -> None:
+        expect(PARQUET.count(data_files(bench.out)), rows)
 
-    merge = [LADLE, "merge", "--onto", "old", "--new-data", "new", "--target-dir", "out"]
-    bench.compare(
-        f"merge 1% into {rows:,} rows, {files} x Parquet",
-        [
-            Contender("ladle merge", [*merge, "--merge-key", "id"], check=check),
-            Contender("DuckDB anti-join", [sys.executable, "-c", PEER], check=check),
-        ],
+    def check(output: str) -> None:
+        check_count(output)
+        digests.add(duckdb.sql(f"select sum(hash(t)) from '{bench.out}/*.parquet' t").fetchone())
+        expect(len(digests), 1)
+
+    folders = ["--onto", str(old), "--new-data", str(new), "--target-dir", str(bench.out)]
+    peer = [*PEERS, "merge", str(old), f"from '{new}/*.parquet'", str(bench.out)]
+    return Trial(
+        rows,
+        Contender("Ladle", [LADLE, "merge", *folders, "--merge-key", "id"], check),
+        Contender("floor", ["cp", "-r", old, bench.out], check_count),
+        Target(workers=2),
+        [Contender("DuckDB", peer, check)],
     )
 
 
 def run(bench: Bench) -> None:
-    for files in (1, 4):
-        compare(bench, files)
+    bench.row("1% into one Parquet file", merge, 1)
+    bench.row("1% into four Parquet files", merge, 4)

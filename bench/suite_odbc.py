@@ -1,59 +1,70 @@
-"""Import to Parquet through ODBC, beside a bare array-fetch loop and odbc2parquet."""
+"""ODBC on one connection: lineitem to Parquet, and an export."""
 
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
-import pyarrow.parquet
-
-from harness import LADLE, PROGRAMS, Bench, Contender
+import exports
+import imports
+from databases import BASE, MAIN
+from formats import PARQUET
+from harness import PROGRAMS, Bench, Table, Trial
+from results import Target
 from support import odbc, tools
-from support.servers import Server
+from timing import Contender, expect
 
+SERVERS = MAIN
+ROWS = 500_000
+EXPORT_ROWS = 100_000
 PEER_VERSION = "11.0.1"
 # What Ladle asks of the drivers for streaming, given to the others too.
 STREAMING = {"postgresql": "UseDeclareFetch=1;Fetch=8192;CommLog=0", "mysql": "FORWARDONLY=1"}
 
 
-def odbc2parquet() -> Path | None:
-    """Built on first use, where there is a Rust compiler."""
+def odbc2parquet(bench: Bench) -> Path:
+    """Built on first use, where there is a Rust compiler. Without one, it is left out."""
     root = tools.CACHE / f"odbc2parquet-{PEER_VERSION}"
     program = root / "bin" / "odbc2parquet"
-    if not program.exists():
-        if shutil.which("cargo") is None:
-            print("odbc2parquet is left out: building it needs cargo")
-            return None
-        install = ["cargo", "install", "-j1", "--locked", "--root", str(root)]
-        subprocess.run(["nice", "-n", "19", *install, f"odbc2parquet@{PEER_VERSION}"], check=True)
+    if bench.with_peers and not program.exists() and shutil.which("cargo"):
+        install = ["cargo", "install", "--locked", "--root", str(root)]
+        subprocess.run([*install, f"odbc2parquet@{PEER_VERSION}"], check=False)
     return program
 
 
-def compare(bench: Bench, server: Server, driver: str, peer: Path | None) -> None:
-    rows = bench.rows(1_000_000)
-    table = bench.table(server, "lineitem", rows)
-    query = f"select * from {table}"
-    settings = f"UID={server.user};PWD={server.password};{STREAMING[server.scheme]}"
-    bare = f"{odbc.connection_string(server, driver)};{settings}"
+def connection_string(table: Table) -> str:
+    user, password = table.db.login[3::2]
+    settings = f"UID={user};PWD={password};{STREAMING[table.db.scheme]}"
+    return f"{odbc.connection_string(table.db)};{settings}"
 
-    def check() -> None:
-        written = sum(
-            pyarrow.parquet.read_metadata(f).num_rows for f in bench.out.glob("*.parquet")
-        )
-        assert written == rows, f"{written} of {rows} rows"
 
-    ladle = [LADLE, "import", *odbc.login(server, driver), "--table", table, "-m", "1"]
-    contenders = [
-        Contender("bare array fetch", [PROGRAMS / "odbc_fetch", bare, query]),
-        Contender("ladle", [*ladle, "--as-parquetfile", "--target-dir", bench.out], check=check),
-    ]
-    if peer is not None:
-        options = ["--connection-string", bare, "--column-compression-default", "snappy"]
-        command = [str(peer), "query", *options, str(bench.out / "all.parquet"), query]
-        contenders.append(Contender("odbc2parquet", command, bench.out.mkdir, check))
-    bench.compare(f"{driver}: {rows:,} rows to Parquet", contenders)
+def through_odbc(ladle: Contender, table: Table) -> Contender:
+    url = odbc.login(table.db)[1]
+    return replace(ladle, command=[url if word == table.db.url else word for word in ladle.command])
+
+
+def to_parquet(bench: Bench, kind: str) -> Trial:
+    table = bench.table(kind, "lineitem", ROWS)
+    job, login = imports.Import(bench, table, PARQUET, 1), connection_string(table)
+    fetch = [str(PROGRAMS / "odbc_fetch"), login, *job.queries]
+    lowest = Contender("floor", fetch, lambda output: expect(int(output), table.rows))
+    command = [str(odbc2parquet(bench)), "query", "--connection-string", login]
+    command += ["--column-compression-default", "snappy", f"{bench.out}/all.parquet", *job.queries]
+    peer = Contender("odbc2parquet", command, job.check_files, bench.out.mkdir)
+    ours = through_odbc(job.ladle(), table)
+    return Trial(table.rows, ours, lowest, Target(1.25, workers=1), [peer])
+
+
+def from_parquet(bench: Bench) -> Trial:
+    table = bench.table(BASE, "even", EXPORT_ROWS)
+    job = exports.Export(bench, table, PARQUET)
+    command = [str(odbc2parquet(bench)), "insert", "--connection-string", connection_string(table)]
+    peer = job.contender("odbc2parquet", [*command, *job.folder.glob("part*"), "loaded"])
+    trial = job.trial(through_odbc(job.ladle(job.folder), table), [peer])
+    return replace(trial, target=Target(workers=1))  # ODBC has no way to the bulk loader
 
 
 def run(bench: Bench) -> None:
-    peer = odbc2parquet()
-    for server in (bench.postgres, bench.mariadb):
-        compare(bench, server, odbc.DRIVERS[server.scheme], peer)
+    for kind in MAIN:
+        bench.row(f"{kind} through ODBC to Parquet", to_parquet, kind)
+    bench.row(f"Parquet through ODBC to {BASE}", from_parquet)

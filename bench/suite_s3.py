@@ -1,41 +1,43 @@
-"""Writing lineitem to a MinIO on this machine, against writing it locally and uploading it."""
+"""Parquet and text to MinIO on this machine, and Parquet from it."""
 
-import subprocess
-import sys
+import imports
+import stores
+from databases import BASE
+from formats import FORMATS, PARQUET
+from harness import Bench, Trial
+from support.s3 import Minio
 
-from harness import LADLE, Bench, Contender, folder_bytes
-from support.s3 import Minio, texts
-
-UPLOAD = """
-import os, sys
-from pyarrow import fs
-store = fs.S3FileSystem(endpoint_override=os.environ["AWS_ENDPOINT_URL"], region="us-east-1")
-fs.copy_files(sys.argv[1], sys.argv[2], destination_filesystem=store)
-"""
+SERVERS = (BASE,)
 
 
-def run(bench: Bench) -> None:
-    minio = bench.stack.enter_context(Minio(bench.folder / "minio"))
-    bucket, database, kept = minio.bucket(), bench.postgres, bench.folder / "kept"
-    rows = bench.rows(2_000_000)
-    table = bench.table(database, "lineitem", rows)
-    command = [LADLE, "import", *database.login, "--table", table, "-m", "2"]
-    command += ["--escaped-by", "\\", "--target-dir"]
-    subprocess.run([*command, str(kept)], env=bench.env, check=True, capture_output=True)
+def new_store(bench: Bench) -> stores.Store:
+    minio = bench.service("MinIO", lambda: Minio(bench.new_folder()))
+    bucket = minio.bucket()
 
-    def check() -> None:
-        sizes = texts(bucket.call("GET", query={"list-type": "2"}).body, "Contents/Size")
-        assert sum(map(int, sizes)) == folder_bytes(kept), "the sizes differ"
+    def clear() -> None:
         for key in bucket.names():
             bucket.call("DELETE", key)
 
-    env = minio.environment
-    upload = [sys.executable, "-c", UPLOAD, str(kept), f"{bucket.name}/out"]
-    bench.compare(
-        f"{rows:,} rows, {folder_bytes(kept) / 1e6:.0f} MB of text, to S3",
-        [
-            Contender("ladle import to S3", [*command, f"{bucket.url}/out"], check=check, env=env),
-            Contender("ladle import to a local folder", [*command, bench.out]),
-            Contender("pyarrow, uploading the finished files", upload, check=check, env=env),
-        ],
-    )
+    def download() -> None:
+        for key in bucket.names("rows/part"):
+            (bench.out / key.removeprefix("rows/")).write_bytes(bucket.read(key))
+
+    return stores.Store(f"{bucket.url}/rows", minio.environment, clear, download)
+
+
+def to_store(bench: Bench, layout: str) -> Trial:
+    store = new_store(bench)
+    job = imports.Import(bench, bench.table(BASE, "lineitem"), FORMATS[layout])
+    peers = {tool: job.script(tool, store.url) for tool in ("ADBC", "ConnectorX")}
+    return stores.import_trial(job, store, peers)
+
+
+def from_store(bench: Bench) -> Trial:
+    store = new_store(bench)
+    return stores.export_trial(bench, store, PARQUET, lambda job: job.script("ADBC", store.url))
+
+
+def run(bench: Bench) -> None:
+    for layout in "text", "Parquet":
+        bench.row(f"{BASE}, lineitem to {layout} on S3", to_store, layout)
+    bench.row(f"Parquet on S3 to {BASE}", from_store)

@@ -1,35 +1,41 @@
-"""An import on YARN, beside its bound, an empty Streaming job plus 1.25 times threads."""
+"""An import on YARN. The floor is an empty Streaming job, and then the import by threads."""
 
-from harness import LADLE, Bench, Contender
-from support.hadoop import Cluster
+import shlex
+
+import imports
+import suite_hdfs
+from databases import BASE
+from formats import PARQUET
+from harness import LADLE, Bench, Trial
+from results import Target
 from support.yarn import Yarn
+from timing import Contender
 
-ROWS = 2_000_000
-WORKERS = 2
-THREADS_FACTOR = 1.25
+SERVERS = (BASE,)
 
 
-def empty_job(yarn: Yarn) -> Contender:
-    yarn.hdfs.write("/tmp/tasks", b"task\n" * WORKERS)
+def empty_job(yarn: Yarn, tasks: int) -> list[str]:
+    yarn.hdfs.write("/tmp/tasks", b"task\n" * tasks)
     library = "org.apache.hadoop.mapred.lib"
     command = [str(yarn.mapred), "streaming", "-D", "mapreduce.job.reduces=0", "-mapper", "cat"]
     command += ["-input", "/tmp/tasks", "-inputformat", f"{library}.NLineInputFormat"]
-    command += ["-output", "/tmp/unused", "-outputformat", f"{library}.NullOutputFormat"]
-    return Contender("empty Streaming job", command, env=yarn.environment)
+    return command + ["-output", "/tmp/unused", "-outputformat", f"{library}.NullOutputFormat"]
+
+
+def on_yarn(bench: Bench) -> Trial:
+    job = imports.Import(bench, bench.table(BASE, "lineitem"), PARQUET)
+    yarn = bench.service("YARN", lambda: Yarn(bench.new_folder(), suite_hdfs.cluster(bench)))
+    threads = [LADLE, *job.arguments, "--target-dir", "/tmp/rows", "--delete-target-dir"]
+    remote = [*threads, "--engine", "yarn"]
+    both = f"{shlex.join(empty_job(yarn, job.connections))} && {shlex.join(threads)}"
+    bench.run(remote, yarn.environment)  # warms the daemons, and ships the bundle
+    return Trial(
+        job.table.rows,
+        Contender("Ladle", remote, job.check_report, env=yarn.environment),
+        Contender("floor", ["sh", "-c", both], job.check_report, env=yarn.environment),
+        Target(1),
+    )
 
 
 def run(bench: Bench) -> None:
-    server, rows = bench.postgres, max(bench.rows(ROWS), 100_000)
-    command = [LADLE, "import", *server.login, "--table", bench.table(server, "lineitem", rows)]
-    command += ["-m", str(WORKERS), "--as-parquetfile", "--target-dir", "/tmp/rows"]
-    command += ["--delete-target-dir", "--validate"]
-    (bench.folder / "yarn").mkdir()
-    with Cluster(bench.folder / "yarn-hdfs") as hdfs, Yarn(bench.folder / "yarn", hdfs) as yarn:
-        threads = Contender("--engine threads", command, env=yarn.environment)
-        remote = Contender("--engine yarn", [*command, "--engine", "yarn"], env=yarn.environment)
-        empty = empty_job(yarn)
-        bench.time(remote)  # warms the daemons, and ships the bundle
-        results = bench.compare(f"{rows:,} rows to Parquet", [threads, empty, remote], turns=2)
-    bound = results[empty.name].wall + THREADS_FACTOR * results[threads.name].wall
-    print(f"  bound {bound:.2f} s; YARN takes {results[remote.name].wall / bound:.2f} of it")
-    print(f"  {rows / results[threads.name].cpu:,.0f} rows a second for each of Ladle's cores")
+    bench.row(f"{BASE}, lineitem to Parquet on YARN", on_yarn)
