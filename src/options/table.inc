@@ -36,6 +36,7 @@ OPTION(QUERY, "query", "e", "SQL", FOR_IMPORT | FOR_EVAL | FOR_CODEGEN, SQOOP, "
 OPTION(EXCLUDE_TABLES, "exclude-tables", NULL, "A,B", FOR_IMPORT_ALL, SQOOP, "tables to leave out")
 OPTION(MAP_COLUMN_JAVA, "map-column-java", NULL, "A=TYPE,...", TEXT, SQOOP, "treat columns as String, Integer, Long, Double, ...")
 OPTION(ROWS, "rows", NULL, "N", FOR_SHOW, OWN, "how many rows to print (default 10)")
+OPTION(NO_COUNT, "no-count", NULL, NULL, FOR_SHOW, OWN, "read only the rows that are printed")
 OPTION(ROW_NUMBER, "row-number", NULL, NULL, FOR_IMPORT, OWN, "add a first column that counts from 0")
 OPTION(COUNT_QUERY, "count-query", NULL, "SQL", FOR_IMPORT, OWN, "stop unless this query gives the number of rows")
 OPTION(VALIDATE, "validate", NULL, NULL, TRANSFERS, SQOOP, "compare the rows moved with the database's count")

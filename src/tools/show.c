@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "base/units.h"
 #include "tools/support/grid.h"
 #include "tools/tool.h"
 #include "transfer/dataset/columns.h"
@@ -10,13 +11,15 @@
 #define USUAL_ROWS 10
 #define MOST_ROWS 10000
 #define WIDEST_VALUE 60
+#define LONG_READ_BYTES ((uint64_t)1 << 30)
 
 typedef struct {
     dataset files;
     schema all, readable;
-    losses any;   /* a look at the files must not stop at an odd value */
-    buffer cells; /* for grid_append: the heading, then the rows */
-    uint64_t rows;
+    losses any;     /* a look at the files must not stop at an odd value */
+    buffer cells;   /* for grid_append: the heading, then the rows */
+    uint64_t rows;  /* those that were read */
+    uint64_t total; /* or ROWS_UNKNOWN */
 } preview;
 
 static bool choose_readable(preview *self, error *err)
@@ -52,29 +55,43 @@ static bool count_by_footers(const dataset *files, const dataset_request *reques
     return true;
 }
 
-static bool read_rows(preview *self, uint64_t wanted, error *err)
+static void keep_rows(preview *self, const batch *rows, uint64_t wanted)
+{
+    for (size_t row = 0; row < rows->length && self->rows + row < wanted; row++) {
+        for (size_t i = 0; i < self->readable.count; i++) {
+            show_value(&self->cells, rows, i, row, WIDEST_VALUE);
+            buffer_append_byte(&self->cells, '\0');
+        }
+    }
+    self->rows += rows->length;
+}
+
+static bool read_rows(preview *self, const run *this_run, uint64_t wanted, error *err)
 {
     dataset_request request = {.wanted = &self->readable,
                                .losses = &self->any,
                                .keep_misfits = true,
-                               .absent_is_null = true};
+                               .absent_is_null = true,
+                               .bytes_read = &this_run->progress->bytes};
+    bool counts = !option_given(this_run->options, OPTION_NO_COUNT);
+    self->total = ROWS_UNKNOWN;
+    if (counts && !count_by_footers(&self->files, &request, &self->total, err))
+        return false;
+    bool reads_all = counts && self->total == ROWS_UNKNOWN;
+    if (reads_all && self->files.bytes >= LONG_READ_BYTES)
+        log_info(this_run->job, "Reading %s to count the rows; --no-count spares that.",
+                 units_of_bytes((double)self->files.bytes).text);
+    this_run->progress->total_bytes = self->files.bytes;
     dataset_reader *from = NULL;
     const batch *rows;
-    uint64_t promised;
-    bool done = count_by_footers(&self->files, &request, &promised, err) &&
-                dataset_reader_open(&self->files, &request, &from, err);
-    while (done && (promised == ROWS_UNKNOWN || self->rows < wanted) &&
-           (done = dataset_next(from, &rows, err)) && rows != NULL) {
-        for (size_t row = 0; row < rows->length && self->rows + row < wanted; row++) {
-            for (size_t i = 0; i < self->readable.count; i++) {
-                show_value(&self->cells, rows, i, row, WIDEST_VALUE);
-                buffer_append_byte(&self->cells, '\0');
-            }
-        }
-        self->rows += rows->length;
+    bool done = dataset_reader_open(&self->files, &request, &from, err);
+    while (done && (reads_all || self->rows < wanted) && (done = dataset_next(from, &rows, err)) &&
+           rows != NULL) {
+        keep_rows(self, rows, wanted);
+        this_run->progress->rows = self->rows;
     }
-    if (done && promised != ROWS_UNKNOWN)
-        self->rows = promised;
+    if (reads_all)
+        self->total = self->rows;
     dataset_reader_free(from);
     return done && buffer_check(&self->cells, err);
 }
@@ -109,9 +126,11 @@ static bool print_preview(const preview *self, bool with_rows, const run *this_r
     dataset_shape shape = {0};
     buffer page = {0};
     bool done = dataset_describe(&self->files, &shape, err);
-    buffer_format(&page, "Format: %s\nFiles: %zu (%" PRIu64 " bytes)\nRows: %" PRIu64 "\n",
+    buffer_format(&page, "Format: %s\nFiles: %zu (%" PRIu64 " bytes)\n",
                   shape.format != NULL ? shape.format->name : "none", self->files.count,
-                  self->files.bytes, self->rows);
+                  self->files.bytes);
+    if (self->total != ROWS_UNKNOWN)
+        buffer_format(&page, "Rows: %" PRIu64 "\n", self->total);
     for (size_t i = 0; i < self->all.count; i++) {
         const field *each = &self->all.fields[i];
         buffer_append_text(&page, i == 0 ? "Columns:\n  " : "  ");
@@ -154,7 +173,7 @@ static bool show(const run *this_run, error *err)
     if (done && self.files.count > 0)
         done = files_choose_columns(this_run, &self.files, &self.all, err) &&
                choose_readable(&self, err) && check_columns_known(&self, err) &&
-               read_rows(&self, (uint64_t)wanted, err);
+               read_rows(&self, this_run, (uint64_t)wanted, err);
     done = done && print_preview(&self, wanted > 0, this_run, err);
     buffer_free(&self.cells);
     schema_free(&self.readable);

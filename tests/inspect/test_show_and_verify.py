@@ -67,6 +67,23 @@ def test_show_aligns_wide_characters_and_suggests_a_delimiter(ladle, tmp_path):
     assert done.stdout.endswith("c1     c2\n上海   1\nMalmö  2\n") and done.stderr == ""
 
 
+def test_show_without_a_count_does_not_reach_later_files(ladle, shop, tmp_path):
+    ladle("import", *shop)
+    (tmp_path / "orders/part-m-00009.gz").write_bytes(b"\x1f\x8b\x08 cut short")
+    assert "part-m-00009.gz" in ladle.fails("show", "orders")
+    shown = ladle("show", "orders", "--no-count", "--rows", "1").stdout
+    assert "Rows:" not in shown and shown.endswith("1   note 1  0.25\n")
+
+
+@pytest.mark.parametrize("place", ["hdfs", "webhdfs"], indirect=True)
+@pytest.mark.xdist_group("hdfs")
+def test_show_and_verify_on_hdfs(ladle, shop, place):
+    target = ["--target-dir", f"{place.url}/orders"]
+    ladle("import", *shop, *target, "--as-orcfile")
+    assert "Rows: 9000\n" in ladle("show", target[1]).stdout
+    assert "9000 rows" in ladle("verify", *shop, *target).stdout
+
+
 def test_show_of_nothing(ladle, tmp_path):
     (tmp_path / "empty").mkdir()
     assert "Rows: 0\n" in ladle("show", "empty").stdout
