@@ -58,9 +58,9 @@ ladle_job *ladle_job_new(int count, const char *const *arguments)
                        .context = {.config = config_new(&err), .log = pass_log, .listener = job},
                        .hooks = {.state = job},
                        .references = 1};
-    job->run = (run){&job->context,       &job->options, &job->progress,
-                     json_object(),       &job->results, .ask_password = pass_prompt,
-                     .hooks = &job->hooks};
+    job->run = (run){&job->context,        &job->options,     &job->progress,
+                     json_object(),        &job->results,     .ask_password = pass_prompt,
+                     .hooks = &job->hooks, .last = &job->last};
     bool made = job->context.config != NULL && job->run.report != NULL;
     for (int i = 0; made && (i == 0 || i < count); i++)
         made = text_list_add(&job->arguments, &job->memory, slice_of(count > 0 ? arguments[i] : ""),
@@ -227,6 +227,12 @@ bool job_run(ladle_job *job, bool (*adjust)(ladle_job *job, tool *chosen, error 
         keep_error(job, &err);
     if (!write_summary(job, &err))
         run_is_done_anyway(&job->run, &err);
+    if (job->last.perform != NULL && !job->last.perform(job->last.owner, &err)) {
+        keep_error(job, &err);
+        free(job->summary);
+        job->summary = NULL;
+        (void)write_summary(job, &err);
+    }
     return job->error_text == NULL;
 }
 

@@ -22,6 +22,7 @@ struct ladle_job {
     options options;
     progress progress;
     run run;
+    last_step last;
     const tool *tool;
 
     ladle_hooks hooks;

@@ -246,8 +246,10 @@ static bool load_from(config *properties, const folder_rule *rules, const char *
             *slash = '/';
             return config_load(properties, path, err) || err->kind == ERROR_NOT_FOUND;
         }
-        if (rule == rules)
-            return error_errno(err, errno, "%s names %s", rule->variable, path);
+        if (rule == rules) {
+            (void)error_errno(err, errno, "%s names %s", rule->variable, path);
+            return error_hint(err, "set it to the folder that holds %s, or unset it", file);
+        }
     }
     return true;
 }

@@ -5,6 +5,8 @@
 
 #include "base/buffer.h"
 
+#define TIDYING_PATIENCE 5.0
+
 void context_log(const context *job, log_level level, const char *format, ...)
 {
     if (job->log == NULL || (level == LOG_DETAIL && !job->verbose))
@@ -19,6 +21,16 @@ void context_log(const context *job, log_level level, const char *format, ...)
     if (text != NULL)
         job->log(job->listener, level, text);
     buffer_free(&line);
+}
+
+context context_for_tidying(const context *job)
+{
+    return (context){job->config, job->verbose, job->log, job->listener, false, TIDYING_PATIENCE};
+}
+
+double context_timeout(const context *job, double seconds)
+{
+    return job->patience > 0 && (seconds <= 0 || seconds > job->patience) ? job->patience : seconds;
 }
 
 double clock_seconds(void)

@@ -15,6 +15,7 @@ typedef struct context {
     void (*log)(void *listener, log_level level, const char *line); /* any thread; may be NULL */
     void *listener;
     atomic_bool cancelled; /* set from any thread or a signal handler */
+    double patience;       /* if not 0, no wait for a server is longer, and none is asked again */
 } context;
 
 void context_log(const context *job, log_level level, const char *format, ...) PRINTF_LIKE(3);
@@ -28,6 +29,12 @@ static inline bool context_continues(const context *job, error *err)
 {
     return !job->cancelled || error_set_kind(err, ERROR_CANCELLED, "interrupted");
 }
+
+/* For clearing up after `job` was cancelled: is never cancelled itself, but has little patience. */
+context context_for_tidying(const context *job);
+
+/* The shorter of a time-out, where 0 is none, and the job's patience. */
+double context_timeout(const context *job, double seconds);
 
 /* Sleeps, unless or until the job is cancelled. */
 bool context_sleep(const context *job, double seconds, error *err);

@@ -278,7 +278,8 @@ static int compare_entries(const void *a, const void *b)
 
 bool fs_list(file_system *fs, const char *path, fs_listing *listing, error *err)
 {
-    if (!fs->driver->list(fs, path, listing, err) && err->kind != ERROR_NOT_FOUND)
+    listing->exists = fs->driver->list(fs, path, listing, err);
+    if (!listing->exists && err->kind != ERROR_NOT_FOUND)
         return false;
     if (listing->count > 1)
         qsort(listing->entries, listing->count, sizeof *listing->entries, compare_entries);

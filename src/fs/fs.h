@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     fs_entry *entries;
     size_t count;
+    bool exists; /* the folder; set by fs_list */
     arena memory;
 } fs_listing;
 
@@ -64,7 +65,7 @@ struct fs_driver {
     bool (*create)(file_system *fs, const char *path, output **opened, error *err);
     /* With its parents; it may exist. */
     bool (*make_folder)(file_system *fs, const char *path, error *err);
-    /* Atomic and durable, for a file or a folder; `to` is the new path and must not exist. */
+    /* Atomic, for a file or a folder; `to` is the new path and must not exist. */
     bool (*rename)(file_system *fs, const char *from, const char *to, error *err);
     /* With all that is in it; it may be missing. */
     bool (*remove)(file_system *fs, const char *path, error *err);
@@ -81,12 +82,16 @@ struct fs_driver {
     /* Swaps two paths atomically. Where that cannot be done, leaves *swapped false. */
     bool (*exchange)(file_system *fs, const char *one, const char *other, bool *swapped,
                      error *err);
-    /* Makes the names in a folder durable, where creating and removing do not. */
+    /* Makes the names in a folder durable, where creating, renaming and removing do not. */
     bool (*sync_folder)(file_system *fs, const char *path, error *err);
     /* Like `create`, but the file may not be durable until `sync_file`. Many small files reach the
      * disk sooner that way, since their writes overlap. */
     bool (*create_unsynced)(file_system *fs, const char *path, output **opened, error *err);
     bool (*sync_file)(file_system *fs, const char *path, error *err);
+    /* Makes all below a folder durable in one go, which pays for hundreds of small files. Only
+     * where `can_sync_tree` says so; `exchange` then works there too. */
+    bool (*can_sync_tree)(file_system *fs, const char *path);
+    bool (*sync_tree)(file_system *fs, const char *path, error *err);
     /* An object store has this in place of `rename`. Its folders are only prefixes of names, and
      * its `create` replaces what is there when the output is finished. */
     const fs_uploads *uploads;

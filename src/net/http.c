@@ -77,10 +77,10 @@ bool http_client_open(const context *job, const http_settings *settings, http_cl
     }
     client->job = job;
     client->settings = *settings;
-    if (settings->connect_seconds <= 0)
-        client->settings.connect_seconds = 20;
-    if (settings->silent_seconds <= 0)
-        client->settings.silent_seconds = 60;
+    client->settings.connect_seconds =
+        context_timeout(job, settings->connect_seconds > 0 ? settings->connect_seconds : 20);
+    client->settings.silent_seconds =
+        context_timeout(job, settings->silent_seconds > 0 ? settings->silent_seconds : 60);
     pthread_mutex_init(&client->lock, NULL);
     *opened = client;
     return true;

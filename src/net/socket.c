@@ -42,6 +42,7 @@ static bool wait_for(net_socket *self, short event, double timeout, error *err)
 {
     struct pollfd watched = {self->descriptor, event, 0};
     double start = clock_seconds();
+    timeout = context_timeout(self->job, timeout);
     for (;;) {
         int ready = poll(&watched, 1, POLL_MILLISECONDS);
         if (ready > 0)

@@ -14,6 +14,13 @@ typedef struct {
     _Atomic double due; /* under --max-rate, when the rows so far may have passed */
 } progress;
 
+/* What makes a run count, put off until all else is done, so that a kill leaves a run that has
+ * either not happened or ended. `perform` is called once, if it is set, and frees the owner. */
+typedef struct {
+    bool (*perform)(void *owner, error *err);
+    void *owner;
+} last_step;
+
 typedef struct run {
     context *job;
     options *options;
@@ -25,6 +32,8 @@ typedef struct run {
     bool (*ask_password)(void *listener, const char *prompt, buffer *password, error *err);
     const struct ladle_hooks *hooks; /* what a program that calls the library adds, or NULL */
     struct watermark *watermark;     /* where a saved job keeps its last value, or NULL */
+    last_step *last;                 /* where to leave one, or NULL */
+    struct publication_group *group; /* what the target may be published with, or NULL */
 } run;
 
 /* Adds to the report, taking over the value; a NULL value is a failed allocation. */

@@ -38,6 +38,11 @@ static const struct {
      "the file was closed or removed by someone else", NULL},
     {"", "could only be ", HADOOP_REFUSED, ERROR_GENERAL, "no DataNode can take the data",
      "`hdfs dfsadmin -report` shows whether they run and have room"},
+    /* From a DataNode that writes on behalf of a WebHDFS client. */
+    {"", "All datanodes ", HADOOP_REFUSED, ERROR_PASSING, NULL, NULL},
+    {"", "Failed to replace a bad datanode", HADOOP_REFUSED, ERROR_PASSING, NULL, NULL},
+    {"InvalidPathException", "", HADOOP_REFUSED, ERROR_GENERAL, NULL,
+     "HDFS takes no colon in a name; Hive writes %3A for it"},
     /* The answer to a client that offers no encryption. */
     {"UnknownCryptoProtocolVersionException", "", HADOOP_REFUSED, ERROR_GENERAL, HADOOP_IN_ZONE,
      NULL},

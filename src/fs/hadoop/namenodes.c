@@ -174,14 +174,17 @@ static bool give_up(const hadoop_namenodes *self, hadoop_outcome outcome, error 
 bool hadoop_call(hadoop_namenodes *self, bool patient, hadoop_attempt *attempt, void *call,
                  error *err)
 {
+    patient = patient && self->job->patience == 0;
     double pause = self->first_pause, short_pause = 0.01, waited = 0;
     for (int64_t failures = 0;;) {
         size_t index = self->current;
         hadoop_outcome outcome = attempt(call, &self->addresses[index], err);
         if (outcome != HADOOP_UNREACHABLE)
             self->answered = true;
-        if (outcome == HADOOP_DONE || outcome == HADOOP_REFUSED)
+        if (outcome == HADOOP_DONE || outcome == HADOOP_REFUSED) {
+            self->is_down = false;
             return outcome == HADOOP_DONE;
+        }
         log_detail(self->job, "NameNode %s: %s", self->addresses[index].authority, err->message);
         if (outcome == HADOOP_NOT_YET) {
             if (!patient || waited > (double)self->attempts * self->longest_pause)
@@ -196,9 +199,11 @@ bool hadoop_call(hadoop_namenodes *self, bool patient, hadoop_attempt *attempt, 
         if (++failures % (int64_t)self->count != 0)
             continue;
         /* An address that never worked is more likely a mistake than an outage. */
-        if (!patient || !self->answered || failures >= self->attempts ||
-            (outcome == HADOOP_STANDBY && self->count == 1))
+        if (!patient || !self->answered || self->is_down || failures >= self->attempts ||
+            (outcome == HADOOP_STANDBY && self->count == 1)) {
+            self->is_down |= patient;
             return give_up(self, outcome, err);
+        }
         if (failures == (int64_t)self->count)
             log_warning(self->job, "waiting for an active NameNode: %s", err->message);
         if (!context_sleep(self->job, pause, err))

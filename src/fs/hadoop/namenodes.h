@@ -22,6 +22,7 @@ typedef struct {
     double first_pause, longest_pause;
     atomic_size_t current;
     atomic_bool answered; /* whether any of them ever has */
+    atomic_bool is_down;  /* a patient call gave up, so later ones do not wait */
 } hadoop_namenodes;
 
 /* `authority` is a nameservice, or host[:port]. */

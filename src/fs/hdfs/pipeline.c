@@ -285,8 +285,10 @@ static bool drop_node(pipeline *self, size_t index, error *err)
     const Pb__Node *node = self->placement->nodes[index];
     if (!context_continues(job, err) || !avoid(self, node, err))
         return false;
-    if (self->placement->n_nodes == 1)
+    if (self->placement->n_nodes == 1) {
+        err->kind = ERROR_PASSING;
         return error_context(err, "all DataNodes that held a block have failed");
+    }
     log_warning(job, "writing %s without DataNode %s:%u: %s", self->path, node->id->address,
                 node->id->port, err->message);
     remove_node(self->placement, index);

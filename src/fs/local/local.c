@@ -3,12 +3,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/config.h"
+#include "base/user.h"
 #include "fs/hadoop/site.h"
 #include "fs/local/local_streams.h"
 
@@ -61,10 +65,11 @@ static void local_close(file_system *fs)
 /* Follows links. One that leads nowhere counts as a file, so that reading it fails by name. */
 static bool describe(int folder, const char *name, fs_entry *entry)
 {
-    struct stat status;
-    if (fstatat(folder, name, &status, 0) != 0 &&
-        fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+    struct stat status, linked;
+    if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
         return false;
+    if (S_ISLNK(status.st_mode) && fstatat(folder, name, &linked, 0) == 0)
+        status = linked;
     *entry = (fs_entry){
         .is_folder = S_ISDIR(status.st_mode),
         .size = S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0,
@@ -77,7 +82,11 @@ static bool describe(int folder, const char *name, fs_entry *entry)
 static bool local_stat(file_system *fs, const char *path, fs_entry *entry, error *err)
 {
     (void)fs;
-    return describe(AT_FDCWD, path, entry) || error_errno(err, errno, "cannot find %s", path);
+    if (describe(AT_FDCWD, path, entry))
+        return true;
+    int problem = errno;
+    (void)error_errno(err, problem, "cannot find %s", path);
+    return problem == ENOTDIR && error_hint(err, "a file stands where the path needs a folder");
 }
 
 static bool read_folder(DIR *folder, const char *path, fs_listing *listing, error *err)
@@ -128,7 +137,13 @@ static bool local_make_folder(file_system *fs, const char *path, error *err)
     fs_entry entry;
     if (problem == EEXIST)
         problem = !describe(AT_FDCWD, path, &entry) ? errno : entry.is_folder ? 0 : EEXIST;
-    return problem == 0 || error_errno(err, problem, "cannot make the folder %s", path);
+    if (problem == 0)
+        return true;
+    user_account user;
+    (void)error_errno(err, problem, "cannot make the folder %s", path);
+    return problem == EACCES && error_hint(err, "%s needs the right to write in %.*s",
+                                           user_current(&user) ? user.name : "this user",
+                                           (int)MAX(path_name(path) - path - 1, 1), path);
 }
 
 /* Returns the errno. Linux reports a failed write-back to a descriptor opened later, too. */
@@ -157,13 +172,42 @@ static bool local_sync_folder(file_system *fs, const char *path, error *err)
            error_errno(err, problem, "cannot write the folder %s to the disk", path);
 }
 
-static bool sync_parent(file_system *fs, const char *path, error *err)
+static bool local_can_sync_tree(file_system *fs, const char *path)
 {
-    arena memory = {0};
-    const char *parent = path_parent(&memory, path, err);
-    bool done = parent != NULL && local_sync_folder(fs, parent, err);
-    arena_free(&memory);
-    return done;
+    (void)fs;
+    struct statfs facts;
+    return statfs(path, &facts) == 0 &&
+           (facts.f_type == EXT4_SUPER_MAGIC || facts.f_type == XFS_SUPER_MAGIC ||
+            facts.f_type == BTRFS_SUPER_MAGIC || facts.f_type == TMPFS_MAGIC);
+}
+
+/* Returns the errno of a write-back that has failed. */
+static int check_visited(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)kind, (void)place;
+    if (!S_ISREG(status->st_mode) || status->st_size == 0)
+        return 0;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return errno == EACCES ? 0 : errno; /* the old file of someone else */
+    int problem = sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WAIT_AFTER) == 0 ? 0 : errno;
+    close(descriptor);
+    return problem;
+}
+
+/* Before Linux 5.8 syncfs keeps quiet about failures, and later about those that another caller has
+ * heard of. So each file is asked too. */
+static bool local_sync_tree(file_system *fs, const char *path, error *err)
+{
+    (void)fs;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    int problem = descriptor < 0 || syncfs(descriptor) != 0 ? errno : 0;
+    if (descriptor >= 0)
+        close(descriptor);
+    if (problem == 0)
+        problem = nftw(path, check_visited, 16, FTW_PHYS | FTW_MOUNT);
+    return problem == 0 ||
+           error_errno(err, problem < 0 ? errno : problem, "cannot write %s to the disk", path);
 }
 
 /* How NFS, FUSE and old kernels refuse the flags of renameat2. */
@@ -174,22 +218,21 @@ static bool is_unsupported(int problem)
 
 static bool local_rename(file_system *fs, const char *from, const char *to, error *err)
 {
+    (void)fs;
     int problem = renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0 ? 0 : errno;
     fs_entry entry;
     if (is_unsupported(problem))
         problem = describe(AT_FDCWD, to, &entry) ? EEXIST : rename(from, to) == 0 ? 0 : errno;
-    if (problem != 0)
-        return error_errno(err, problem, "cannot rename %s to %s", from, to);
-    return sync_parent(fs, to, err);
+    return problem == 0 || error_errno(err, problem, "cannot rename %s to %s", from, to);
 }
 
 static bool local_exchange(file_system *fs, const char *one, const char *other, bool *swapped,
                            error *err)
 {
+    (void)fs;
     *swapped = renameat2(AT_FDCWD, one, AT_FDCWD, other, RENAME_EXCHANGE) == 0;
-    if (*swapped)
-        return sync_parent(fs, other, err);
-    return is_unsupported(errno) || error_errno(err, errno, "cannot swap %s and %s", one, other);
+    return *swapped || is_unsupported(errno) ||
+           error_errno(err, errno, "cannot swap %s and %s", one, other);
 }
 
 static bool local_must_stay(file_system *fs, const char *path, bool *yes, error *err)
@@ -240,6 +283,8 @@ const fs_driver local_driver = {
     .must_stay = local_must_stay,
     .create_unsynced = local_create_unsynced,
     .sync_file = local_sync_file,
+    .can_sync_tree = local_can_sync_tree,
+    .sync_tree = local_sync_tree,
     .exchange = local_exchange,
     .sync_folder = local_sync_folder,
 };

@@ -1,6 +1,5 @@
 /* Looking at what is in a bucket. */
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/percent.h"
 #include "fs/s3/s3.h"
@@ -146,40 +145,39 @@ static bool refuse_missing(const s3_bucket *bucket, const char *path, error *err
                           bucket->settings.bucket, path);
 }
 
-bool s3_head(s3_bucket *bucket, const char *path, http_response *response, error *err)
+static bool ask_head(s3_bucket *bucket, const char *path, http_response *response, error *err)
 {
     s3_request request = {
         .action = "look at", .method = "HEAD", .path = path, .touches_content = true};
-    if (s3_send(bucket, &request, response, err)) {
-        const char *type = http_header(response, "Content-Type");
-        return type == NULL || strstr(type, "-directory") == NULL ||
-               refuse_missing(bucket, path, err);
-    }
+    if (!s3_send(bucket, &request, response, err))
+        return false;
+    const char *type = http_header(response, "Content-Type");
+    return type == NULL || strstr(type, "-directory") == NULL || refuse_missing(bucket, path, err);
+}
+
+/* A refusal has no words, and under a policy that limits listing it is also the reply for a missing
+ * key. A listing tells which it is, and renews keys that have expired. */
+bool s3_head(s3_bucket *bucket, const char *path, http_response *response, error *err)
+{
+    if (ask_head(bucket, path, response, err))
+        return true;
     if (response->status != 403 && response->status != 400)
         return false;
-    /* Such a reply has no words, and under a policy that limits listing it is also the reply for a
-     * missing key. A listing tells which it is. */
-    error refusal = *err;
     page got = {0};
-    if (first_keys(bucket, path, path + 1, &got, err)) {
-        *err = refusal;
-        if (got.found.count == 0 || strcmp(got.found.entries[0].name, path + 1) != 0)
-            (void)refuse_missing(bucket, path, err);
-    }
+    bool is_listed = first_keys(bucket, path, path + 1, &got, err) &&
+                     ((got.found.count > 0 && strcmp(got.found.entries[0].name, path + 1) == 0) ||
+                      refuse_missing(bucket, path, err));
     fs_listing_free(&got.found);
-    return false;
+    return is_listed && ask_head(bucket, path, response, err);
 }
 
 static bool stat_object(s3_bucket *bucket, const char *path, fs_entry *entry, error *err)
 {
     http_response response = {0};
     bool done = s3_head(bucket, path, &response, err);
-    const char *size = http_header(&response, "Content-Length"),
-               *date = http_header(&response, "Last-Modified");
-    struct tm parts = {0};
-    *entry = (fs_entry){.size = size != NULL ? strtoull(size, NULL, 10) : 0};
-    if (date != NULL && strptime(date, "%a, %d %b %Y %H:%M:%S", &parts) != NULL)
-        entry->modified = (int64_t)timegm(&parts) * 1000;
+    const char *size = http_header(&response, "Content-Length");
+    *entry = (fs_entry){.size = size != NULL ? strtoull(size, NULL, 10) : 0,
+                        .modified = s3_header_time(&response, "Last-Modified")};
     http_response_free(&response);
     return done;
 }

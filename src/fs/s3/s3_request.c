@@ -2,12 +2,15 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "base/percent.h"
 #include "fs/s3/s3_xml.h"
 
 #define LONGEST_PAUSE 20.0
+#define LONGEST_KEY 1024
+#define TOLERATED_SKEW (4 * 60) /* S3 itself takes 15 minutes, and some stores 5 */
 #define RENEWAL_MARGIN (5 * 60 * 1000)
 
 typedef enum { SUCCEEDED, FAILED, MAY_PASS, CORRECTED } outcome;
@@ -15,7 +18,7 @@ typedef enum { SUCCEEDED, FAILED, MAY_PASS, CORRECTED } outcome;
 /* Renews ahead of time, and carries on with the old keys while they last if that fails. */
 static bool renew_keys(s3_bucket *bucket, error *err)
 {
-    int64_t now = clock_milliseconds();
+    int64_t now = clock_milliseconds() + bucket->clock_error * 1000;
     key_lease *lease = &bucket->lease;
     if (lease->keys.access != NULL && (bucket->renew_at == 0 || now < bucket->renew_at))
         return true;
@@ -97,6 +100,7 @@ static bool prepare(s3_bucket *bucket, const s3_request *request, aws_request *p
         .service = "s3",
         .body = request->body,
         .signs_body = request->body.length < 65536 || strcmp(settings->scheme, "https") != 0,
+        .clock_error = bucket->clock_error,
     };
     aws_keys keys;
     text_list headers = {0};
@@ -127,25 +131,49 @@ static bool note_root(void *owner, const char *parent, const char *name, const c
     return true;
 }
 
+int64_t s3_header_time(const http_response *response, const char *name)
+{
+    const char *text = http_header(response, name);
+    struct tm parts = {0};
+    bool is_time = text != NULL && strptime(text, "%a, %d %b %Y %H:%M:%S", &parts) != NULL;
+    return is_time ? (int64_t)timegm(&parts) * 1000 : 0;
+}
+
+/* By the Date of a refusal, since the reply to HEAD has no words. */
+static bool correct_clock(s3_bucket *bucket, const http_response *response, const aws_request *sent)
+{
+    int64_t there = s3_header_time(response, "Date");
+    long ahead = (long)((there - clock_milliseconds()) / 1000);
+    if (there == 0 || (response->status != 403 && response->status != 400) ||
+        labs(ahead - sent->clock_error) < TOLERATED_SKEW)
+        return false;
+    if (labs(atomic_exchange(&bucket->clock_error, ahead) - ahead) >= TOLERATED_SKEW)
+        log_warning(bucket->base.job, "this machine's clock is %ld minutes %s the store's",
+                    (labs(ahead) + 30) / 60, ahead > 0 ? "behind" : "ahead of");
+    return true;
+}
+
 /* Whether the reply tells how to put the request right. */
-static bool correct(s3_bucket *bucket, const http_response *response, const char *used_region,
+static bool correct(s3_bucket *bucket, const http_response *response, const aws_request *sent,
                     const char *code, const char *message, arena *memory)
 {
     const char *region = http_header(response, "x-amz-bucket-region");
     if (region == NULL)
         region = xml_find(buffer_slice(&response->body), "Region", memory);
-    bool has_moved = s3_is_region(region) && strcmp(region, used_region) != 0;
+    bool has_moved = s3_is_region(region) && strcmp(region, sent->region) != 0;
     pthread_mutex_lock(&bucket->lock);
     if (has_moved)
         snprintf(bucket->region, sizeof bucket->region, "%s", region);
-    bool can_renew = text_starts_with(code, "ExpiredToken") && bucket->lease.expires != 0;
+    bool can_renew =
+        (text_starts_with(code, "ExpiredToken") || strcmp(code, "TokenRefreshRequired") == 0) &&
+        bucket->lease.expires != 0;
     if (can_renew)
         bucket->renew_at = 1;
     pthread_mutex_unlock(&bucket->lock);
     bool wants_md5 = response->status == 400 && strcasestr(message, "Content-MD5") != NULL;
     if (wants_md5)
         bucket->wants_md5 = true;
-    return has_moved || can_renew || wants_md5;
+    return correct_clock(bucket, response, sent) || has_moved || can_renew || wants_md5;
 }
 
 static void add_hint(const char *code, error *err)
@@ -157,6 +185,10 @@ static void add_hint(const char *code, error *err)
         {"InvalidAccessKeyId",
          "check the access key, and fs.s3a.endpoint if the store is not Amazon's"},
         {"RequestTimeTooSkewed", "set this machine's clock"},
+        {"PermanentRedirect", "set fs.s3a.endpoint to that of the bucket's region, or clear it"},
+        {"TemporaryRedirect", "set fs.s3a.endpoint to that of the bucket's region, or clear it"},
+        {"ExpiredToken", "get new keys; those of a role are renewed only if Ladle fetched them"},
+        {"InvalidObjectState", "the object is archived; restore it first"},
         {"NoSuchBucket",
          "create the bucket first; some stores need -D fs.s3a.path.style.access=true"},
         {"PreconditionFailed",
@@ -168,8 +200,8 @@ static void add_hint(const char *code, error *err)
     }
 }
 
-static outcome judge_refusal(s3_bucket *bucket, const http_response *response, const char *region,
-                             arena *memory, error *err)
+static outcome judge_refusal(s3_bucket *bucket, const http_response *response,
+                             const aws_request *sent, arena *memory, error *err)
 {
     static const char *const passing[] = {
         "InternalError",    "SlowDown",  "ServiceUnavailable",        "RequestTimeout",
@@ -182,7 +214,7 @@ static outcome judge_refusal(s3_bucket *bucket, const http_response *response, c
     error_fill(err, is_missing ? ERROR_NOT_FOUND : ERROR_GENERAL, 0, "%.300s (%.60s%sstatus %ld)",
                s3_either(message, "the store refuses"), code, code[0] != '\0' ? ", " : "", status);
     add_hint(code, err);
-    if (correct(bucket, response, region, code, message, memory))
+    if (correct(bucket, response, sent, code, message, memory))
         return CORRECTED;
     bool may_pass =
         (status >= 500 && status != 501 && status != 507) || status == 429 || status == 408;
@@ -212,7 +244,7 @@ static outcome try_once(s3_bucket *bucket, const s3_request *request, http_respo
     if (!is_error && request->replies_in_xml &&
         !xml_walk(buffer_slice(&response->body), note_root, &is_error, err))
         return MAY_PASS;
-    return is_error ? judge_refusal(bucket, response, plain.region, memory, err) : SUCCEEDED;
+    return is_error ? judge_refusal(bucket, response, &plain, memory, err) : SUCCEEDED;
 }
 
 static bool pause_after(const s3_bucket *bucket, const s3_request *request, int64_t failures,
@@ -232,6 +264,10 @@ static bool pause_after(const s3_bucket *bucket, const s3_request *request, int6
 bool s3_send(s3_bucket *bucket, const s3_request *request, http_response *response, error *err)
 {
     const char *about = request->about != NULL ? request->about : request->path;
+    const context *job = bucket->base.job;
+    if (strlen(about) - 1 > LONGEST_KEY)
+        return error_set(err, "a key on S3 has at most %d bytes, and that of %.80s... has %zu",
+                         LONGEST_KEY, about, strlen(about) - 1);
     outcome result;
     int64_t failures = 0;
     for (int corrections = 0;;) {
@@ -242,10 +278,9 @@ bool s3_send(s3_bucket *bucket, const s3_request *request, http_response *respon
             continue;
         bool tries_less = bucket->is_down || (!bucket->has_answered && response->is_unreachable);
         if (result != MAY_PASS || failures >= bucket->settings.retries ||
-            (tries_less && failures >= 1))
+            (tries_less && failures >= 1) || (job->patience > 0 && response->status == 0))
             break;
-        log_detail(bucket->base.job, "trying again to %s %s: %s", request->action, about,
-                   err->message);
+        log_detail(job, "trying again to %s %s: %s", request->action, about, err->message);
         if (!pause_after(bucket, request, failures++, err))
             return false;
     }

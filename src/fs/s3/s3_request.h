@@ -17,6 +17,7 @@ typedef struct {
     atomic_bool has_answered; /* else the address is probably wrong, and retrying is no use */
     atomic_bool is_down;      /* a request used up its retries, so later ones try less hard */
     atomic_bool wants_md5;    /* as buckets with Object Lock do */
+    atomic_long clock_error;  /* seconds by which the store's clock is ahead, if that matters */
 } s3_bucket;
 
 typedef struct {
@@ -42,6 +43,9 @@ bool s3_send(s3_bucket *bucket, const s3_request *request, http_response *respon
 
 /* The same, where the reply is of no interest. */
 bool s3_call(s3_bucket *bucket, const s3_request *request, error *err);
+
+/* Milliseconds since 1970 of a header such as Date; 0 if it is missing or malformed. */
+int64_t s3_header_time(const http_response *response, const char *name);
 
 bool s3_is_denial(const error *err);
 

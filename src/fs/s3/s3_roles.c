@@ -190,8 +190,8 @@ static bool ask_sts(const s3_settings *settings, const buffer *form, aws_keys si
     if (amazon == NULL ||
         !s3_split_endpoint(s3_either(endpoint, amazon), &scheme, &host, &path, memory, err))
         return false;
-    aws_request plain = {"POST", host,  s3_either(path, "/"), "",
-                         region, "sts", buffer_slice(form),   true};
+    aws_request plain = {"POST", host, s3_either(path, "/"), "", region, "sts", buffer_slice(form),
+                         true,   0};
     text_list headers = {0};
     if (!aws_add_header(&headers, memory, "content-type", "application/x-www-form-urlencoded",
                         err) ||

@@ -1,9 +1,9 @@
 #include "fs/s3/s3_settings.h"
 
-#include <openssl/evp.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/base64.h"
 #include "base/config.h"
 #include "base/stream.h"
 #include "base/user.h"
@@ -197,7 +197,11 @@ static bool read_address(s3_settings *settings, error *err)
         host[0] == '[' || (host[0] != '\0' && host[strspn(host, "0123456789.:")] == '\0');
     settings->path_style |=
         is_address || settings->bucket[strspn(settings->bucket, LOWER_AND_DIGITS "-")] != '\0';
-    if (strcmp(host, "s3.amazonaws.com") == 0)
+    /* On Amazon's plain hosts, a bucket that lives in another region can be followed there. */
+    const char *regional = s3_amazon_host("s3", in_host, memory, err);
+    if (regional == NULL)
+        return false;
+    if (strcmp(host, "s3.amazonaws.com") == 0 || strcmp(host, regional) == 0)
         settings->endpoint = "";
     region = s3_either(s3_either(region, in_host),
                        s3_either(s3_variable("AWS_REGION"), s3_variable("AWS_DEFAULT_REGION")));
@@ -263,10 +267,12 @@ static bool read_limits(s3_settings *settings, error *err)
 
 static bool add_customer_key(s3_settings *settings, const char *key, error *err)
 {
-    uint8_t bytes[33];
     arena *memory = &settings->memory;
-    if (strlen(key) != 44 || key[43] != '=' ||
-        EVP_DecodeBlock(bytes, (const uint8_t *)key, 44) != 33)
+    buffer bytes = {0};
+    bool is_key = base64_decode(&bytes, slice_of(key)) && bytes.length == 32;
+    const char *digest = is_key ? aws_md5(buffer_slice(&bytes), memory, err) : NULL;
+    buffer_free(&bytes);
+    if (!is_key)
         return error_set(err, "SSE-C needs 32 bytes in base 64 in fs.s3a.encryption.key");
     if (strcmp(settings->scheme, "https") != 0)
         return error_set(err,
@@ -274,8 +280,7 @@ static bool add_customer_key(s3_settings *settings, const char *key, error *err)
     text_list *headers = &settings->key_headers;
     return aws_add_header(headers, memory, SSE "-customer-algorithm", "AES256", err) &&
            aws_add_header(headers, memory, SSE "-customer-key", key, err) &&
-           aws_add_header(headers, memory, SSE "-customer-key-md5",
-                          aws_md5((slice){bytes, 32}, memory, err), err);
+           aws_add_header(headers, memory, SSE "-customer-key-md5", digest, err);
 }
 
 /* A bucket's own setting may still have the old name, which config.c cannot know. */

@@ -119,7 +119,8 @@ bool aws_sign(const aws_request *request, const aws_keys *keys, text_list *heade
         return true;
     char now[32];
     struct tm parts;
-    strftime(now, sizeof now, "%Y%m%dT%H%M%SZ", gmtime_r(&(time_t){time(NULL)}, &parts));
+    strftime(now, sizeof now, "%Y%m%dT%H%M%SZ",
+             gmtime_r(&(time_t){time(NULL) + request->clock_error}, &parts));
     hex_digest body = {"UNSIGNED-PAYLOAD"}, whole;
     buffer names = {0};
     bool done = (!request->signs_body || hash(request->body, &body, err)) &&

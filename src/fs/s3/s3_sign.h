@@ -14,7 +14,8 @@ typedef struct {
     const char *query; /* escaped, in order of name, each with its "=" */
     const char *region, *service;
     slice body;
-    bool signs_body; /* else TLS alone protects it */
+    bool signs_body;  /* else TLS alone protects it */
+    long clock_error; /* seconds to add to this machine's time */
 } aws_request;
 
 /* `headers` holds "name: value" with names in lower case. Adds those of the signature. */

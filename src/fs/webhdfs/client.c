@@ -198,6 +198,7 @@ static hadoop_outcome follow(webhdfs_call *call, const char **host, error *err)
 
 bool webhdfs_transfer(webhdfs_call *call, const bool *may_repeat, error *err)
 {
+    const context *job = call->client->site->job;
     const char *query = call->query, *host = NULL;
     bool sends = strcmp(call->request.method, "GET") != 0;
     for (int attempt = 1; call->query != NULL; attempt++) {
@@ -212,11 +213,13 @@ bool webhdfs_transfer(webhdfs_call *call, const bool *may_repeat, error *err)
         hadoop_outcome outcome = follow(call, &host, err);
         if (outcome == HADOOP_DONE || outcome == HADOOP_REFUSED)
             return outcome == HADOOP_DONE;
-        if (attempt >= TRANSFER_ATTEMPTS || !*may_repeat ||
-            (sends && !call->response.is_unreachable) ||
-            !context_continues(call->client->site->job, err))
+        if (attempt >= TRANSFER_ATTEMPTS || !context_continues(job, err) || job->patience > 0)
             return false;
-        log_detail(call->client->site->job, "%s; asking for another DataNode", err->message);
+        if (!*may_repeat || (sends && !call->response.is_unreachable)) {
+            err->kind = ERROR_PASSING; /* the bytes are gone, and a part of the file may be there */
+            return error_context(err, "the DataNode failed");
+        }
+        log_detail(job, "%s; asking for another DataNode", err->message);
         call->query = attempt > 1
                           ? query
                           : arena_format(&call->memory, err, "%s&excludedatanodes=%s", query, host);

@@ -128,7 +128,7 @@ static bool check_size(const web_writer *self, error *err)
 static bool writer_finish(output *out, error *err)
 {
     web_writer *self = (web_writer *)out;
-    return (send_rest(self, err) && check_size(self, err)) ||
+    return (send_rest(self, err) && (out->written == 0 || check_size(self, err))) ||
            hadoop_cannot(self->call.client->site, "write", self->call.path, err);
 }
 

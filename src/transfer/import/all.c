@@ -7,10 +7,13 @@
 
 #include "engine/channel.h"
 #include "engine/engine.h"
+#include "transfer/publish/group.h"
 
-/* Publishing a small table is mostly waiting for the disk, so others use its connection meanwhile.
- */
+/* Publishing a small table alone is mostly waiting, so others use its connection meanwhile. */
 #define TABLES_PER_CONNECTION 4
+
+/* For fewer, syncing each costs less than syncing what others have written to the disk. */
+#define SMALLEST_GROUP 16
 
 typedef struct {
     const char *name;
@@ -24,7 +27,8 @@ typedef struct {
     entry *entries;
     size_t count;
     atomic_size_t next;
-    channel *idle; /* connections, while the small tables are under way */
+    publication_group *group; /* of the small tables, or NULL */
+    channel *idle;            /* connections, while the small tables are under way */
     arena memory;
 } database_import;
 
@@ -36,6 +40,7 @@ static bool import_table(database_import *all, entry *table, error *err)
     run this_run = *all->pool->run;
     this_run.options = &own;
     this_run.report = json_object();
+    this_run.group = all->group;
     table_import self = {.run = &this_run};
     db_connection *borrowed = table->large ? NULL : channel_take(all->idle);
     db_connection *const *connections = table->large ? all->pool->all : &borrowed;
@@ -123,6 +128,30 @@ static bool find_tables(database_import *all, error *err)
     return done;
 }
 
+static bool open_group(database_import *all, error *err)
+{
+    const run *this_run = all->pool->run;
+    const char *parent = option_text(this_run->options, OPTION_WAREHOUSE_DIR);
+    return all->count - all->next < SMALLEST_GROUP || import_goes_to_hive(this_run->options) ||
+           group_open(this_run->job, parent != NULL ? parent : ".", &all->group, err);
+}
+
+/* Tables that were whole before another failed are published too. */
+static bool close_group(database_import *all, bool done, error *err)
+{
+    error later;
+    if (done || !all->pool->run->job->cancelled)
+        done = group_commit(all->group, done ? err : &later) && done;
+    for (entry *each = all->entries; !done && each < all->entries + all->count; each++) {
+        if (group_withholds(all->group, each->name)) {
+            json_decref(each->report);
+            each->report = NULL;
+        }
+    }
+    group_free(all->group);
+    return done;
+}
+
 static bool import_tables(database_import *all, error *err)
 {
     connection_pool *pool = all->pool;
@@ -138,9 +167,11 @@ static bool import_tables(database_import *all, error *err)
         return false;
     for (size_t i = 0; i < pool->count; i++)
         channel_put(all->idle, pool->all[i]);
-    task_plan small = {pool->count == 1 ? 1 : pool->count * TABLES_PER_CONNECTION,
-                       import_small_tables, stop_lending, all};
-    done = engine_run(pool->run->job, &small, err);
+    done = open_group(all, err);
+    bool lends = pool->count > 1 && all->group == NULL;
+    task_plan small = {pool->count * (lends ? TABLES_PER_CONNECTION : 1), import_small_tables,
+                       stop_lending, all};
+    done = close_group(all, done && engine_run(pool->run->job, &small, err), err);
     channel_free(all->idle);
     return done;
 }

@@ -47,6 +47,13 @@ struct destination {
     bool takes_any_type; /* text whose `columns` the import may retype before it opens a part */
 };
 
+/* What stands in for a publication, and which of how many writers that share no memory this is. */
+typedef struct {
+    bool (*create)(void *owner, const char *name, output **opened, error *err);
+    void *owner;
+    unsigned index, count;
+} file_maker;
+
 /* Part files in a publication: names, --max-file-size, the format's writer and progress. */
 typedef struct file_set {
     const run *run;
@@ -58,12 +65,7 @@ typedef struct file_set {
     unsigned first_number; /* that of part 0 */
     uint64_t max_bytes;    /* of one file, or 0 */
     atomic_uint rolled;    /* files beyond each part's first; starts at 0 */
-    /* On another machine: what stands in for `files`, and which of how many workers this is. */
-    struct {
-        bool (*create)(void *owner, const char *name, output **opened, error *err);
-        void *owner;
-        unsigned index, count;
-    } away;
+    file_maker away;       /* if its `create` is set */
 } file_set;
 
 /* What the properties say of a folder's names: what its part files' start with, and whether it gets

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "fs/walk.h"
+#include "transfer/publish/group.h"
 #include "transfer/settings/settings.h"
 
 typedef struct {
@@ -14,6 +15,8 @@ typedef struct {
     file_set set;
     const char *base_name;
     bool mark_success;
+    group_member *member; /* in place of a publication */
+    bool awaits_last_step;
 } folder;
 
 const char *folder_destination_path(const run *this_run, const selection *rows, error *err)
@@ -77,6 +80,13 @@ static bool match_old_files(folder *self, error *err)
 static bool folder_begin(destination *base, error *err)
 {
     folder *self = (folder *)base;
+    publication_group *group = self->set.run->group;
+    if (group != NULL && !group_join(group, &self->place, self->mode, &self->member, err))
+        return false;
+    if (self->member != NULL) {
+        self->set.away = (file_maker){group_create, self->member, 0, 1};
+        return true;
+    }
     if (!publication_begin_for(self->set.run->options, &self->place, self->mode, &base->files, err))
         return err->kind == ERROR_EXISTS && self->mode == PUBLISH_NEW && refuse_existing(self, err);
     self->set.files = base->files;
@@ -109,25 +119,54 @@ static bool write_schema_file(folder *self, error *err)
     return done;
 }
 
-static bool folder_commit(destination *base, error *err)
-{
-    folder *self = (folder *)base;
-    if (!publication_commit(base->files, self->mark_success && self->mode != PUBLISH_APPEND, err))
-        return false;
-    bool wanted = self->options.sqoop_types || option_given(self->set.run->options, OPTION_OUTDIR);
-    if (wanted && self->set.format->schema_file != NULL && !write_schema_file(self, err))
-        log_warning(self->options.job, "the schema file was not written: %s", err->message);
-    return true;
-}
-
 static void folder_free(destination *base)
 {
     folder *self = (folder *)base;
+    if (self->awaits_last_step)
+        return;
     publication_free(base->files);
     schema_free(&base->columns);
     free(base->sources);
     location_close(&self->place);
     free(self);
+}
+
+static bool conclude_append(void *owner, error *err)
+{
+    folder *self = owner;
+    bool done = publication_conclude(self->base.files, err) ||
+                error_state(err, "nothing was added to %s", self->base.label);
+    self->awaits_last_step = false;
+    folder_free(&self->base);
+    return done;
+}
+
+/* An append that counts is added again by a retry. A saved increment has its own answer to that. */
+static bool publish(folder *self, error *err)
+{
+    const run *this_run = self->set.run;
+    if (self->member != NULL)
+        return group_finish(self->member, self->mark_success, err);
+    bool is_saved =
+        this_run->watermark != NULL && option_given(this_run->options, OPTION_INCREMENTAL);
+    if (self->mode != PUBLISH_APPEND || this_run->last == NULL || is_saved)
+        return publication_commit(self->base.files,
+                                  self->mark_success && self->mode != PUBLISH_APPEND, err);
+    self->awaits_last_step = publication_show(self->base.files, false, err);
+    if (self->awaits_last_step)
+        *this_run->last = (last_step){conclude_append, self};
+    return self->awaits_last_step;
+}
+
+static bool folder_commit(destination *base, error *err)
+{
+    folder *self = (folder *)base;
+    if (!publish(self, err))
+        return false;
+    bool wanted = self->options.sqoop_types || option_given(self->set.run->options, OPTION_OUTDIR);
+    if (wanted && self->set.format->schema_file != NULL && !write_schema_file(self, err))
+        log_warning(self->options.job, "the schema file was not written: %s", err->message);
+    return true;
 }
 
 static bool choose_names(folder *self, error *err)

@@ -3,9 +3,7 @@
  * file system but listings that are up to date. */
 #pragma once
 
-#include "fs/fs.h"
-
-#define CONTROL_NAME ".ladle"
+#include "transfer/publish/survey.h"
 
 typedef struct claim claim;
 
@@ -28,6 +26,9 @@ typedef struct {
 /* Settles all dead runs first. ERROR_BUSY if a live one has the target. The caller releases the
  * claim even if this fails. */
 bool claim_acquire(const claim_request *request, claim **opened, claim_grant *grant, error *err);
+
+/* The error for a target that a live run has. */
+bool claim_refuse_busy(const char *label, error *err);
 
 /* These take the target's file system, which may be a new connection. */
 

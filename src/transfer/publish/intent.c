@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "base/percent.h"
-#include "transfer/publish/claim.h"
+#include "transfer/publish/survey.h"
 
 #define INTENT_VERSION 1
 #define INTENT_LIMIT ((size_t)1 << 30)
@@ -20,6 +20,23 @@ bool intent_name_is_plain(const char *name)
         if (*end == '\0')
             return true;
     }
+}
+
+static int compare_to_name(const void *start, const void *name)
+{
+    return slice_compare(*(const slice *)start, slice_of(*(const char *const *)name));
+}
+
+bool intent_names_cover(const text_list *sorted, const char *name)
+{
+    for (const char *end = name; sorted->count > 0; end = strchrnul(end + 1, '/')) {
+        slice start = slice_between(name, end);
+        if (bsearch(&start, sorted->items, sorted->count, sizeof(char *), compare_to_name) != NULL)
+            return true;
+        if (*end == '\0')
+            break;
+    }
+    return false;
 }
 
 /* File names need not be UTF-8, but JSON must. NULL if memory runs out. */
@@ -75,7 +92,8 @@ bool intent_write(const commit_site *site, const intent *plan, error *err)
     char *text = describe(plan);
     bool done = text != NULL ? fs_put(fs, draft, slice_of(text), err) : error_memory(err);
     free(text);
-    return done && (draft == path || fs->driver->rename(fs, draft, path, err));
+    return done && (draft == path || fs->driver->rename(fs, draft, path, err)) &&
+           fs_sync_folder(fs, site->work, err);
 }
 
 /* `name` may be "", and may end in a slash. */

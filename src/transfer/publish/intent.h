@@ -1,5 +1,5 @@
 /* The intent record: all that a commit will change, written before the first change. While it is
- * there the commit does not count. docs/guarantees.md has the format. */
+ * there the commit does not count. docs/publishing.md has the format. */
 #pragma once
 
 #include "transfer/publish/publish.h"
@@ -42,6 +42,9 @@ bool intent_remove(const commit_site *site, error *err);
 /* Whether a relative path stays below its folder, and clear of the control folder. */
 bool intent_name_is_plain(const char *name);
 
+/* Whether the name is among these sorted ones, or lies below one of them. */
+bool intent_names_cover(const text_list *sorted, const char *name);
+
 /* How files get into a target: by renaming, or by completing uploads. Each step but `stage` and
  * `plan` can be repeated after a failure at any point. */
 typedef struct {
@@ -54,6 +57,8 @@ typedef struct {
     bool (*apply)(const commit_site *site, const intent *plan, error *err);
     bool (*has_arrived)(const commit_site *site, const added_file *file, bool *yes, error *err);
     bool (*undo)(const commit_site *site, const intent *plan, error *err);
+    /* Once all is applied, removes all from the work folder but the record. May be NULL. */
+    bool (*shed)(const commit_site *site, size_t file_count, error *err);
     /* Removes the work folder. `is_spent` says that nothing in it is pending. */
     bool (*discard)(const commit_site *site, bool is_spent, error *err);
 } commit_method;

@@ -1,126 +1,28 @@
 #include "transfer/publish/publish.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <xxhash.h>
 
-#include "transfer/publish/claim.h"
 #include "transfer/publish/guard.h"
-#include "transfer/publish/intent.h"
+#include "transfer/publish/publication.h"
 
 #define PART_DIGITS 5
 
-typedef struct staged_file {
-    struct staged_file *next;
-    const char *name;
-    buffer ticket;
-} staged_file;
-
-struct publication {
-    location *target;
-    const char *label;
-    publish_mode mode;
-    char request[17];
-    const commit_method *method;
-    claim *claim;
-    claim_grant grant;
-    pthread_mutex_t lock; /* guards the next four while files are created */
-    staged_file *files;
-    size_t file_count;
-    text_list drops;
-    arena memory;
-    bool is_lent; /* so that there may be uploads that it does not know of */
-    enum { STAGING, COMMITTED, FAILED, LEFT_TO_NEXT_RUN } state;
-    context calm; /* is never cancelled, so that an interrupted run can clear up */
-    location calm_target;
-};
-
-static commit_site site_at(publication *self, const char *work)
+commit_site publication_site(publication *self, const char *work)
 {
     file_system *fs = self->calm_target.fs != NULL ? self->calm_target.fs : self->target->fs;
     return (commit_site){fs, self->target->path, work, &self->memory, NULL};
 }
 
-/* Returns whether it has just changed over to a connection that ignores the interruption. */
-static bool calm_down(publication *self)
+bool publication_calm_down(publication *self)
 {
     const context *job = self->target->fs->job;
     if (!job->cancelled || self->calm_target.fs != NULL)
         return false;
-    self->calm = (context){job->config, job->verbose, job->log, job->listener, false};
+    self->calm = context_for_tidying(job);
     error ignored;
     return location_reopen(&self->calm, self->target, &self->calm_target, &ignored);
-}
-
-static bool have_all_arrived(const publication *self, const commit_site *site, const intent *plan,
-                             bool *all, error *err)
-{
-    *all = plan->added_count > 0;
-    for (size_t i = plan->added_count; *all && i-- > 0;) {
-        if (!self->method->has_arrived(site, &plan->added[i], all, err))
-            return false;
-    }
-    return true;
-}
-
-/* A whole result stays, since a script may have seen it, unless this very command is tried again
- * or a step outside the file system may be missing. */
-static bool settle_intent(const publication *self, const commit_site *site, const intent *plan,
-                          error *err)
-{
-    bool is_retry = self->request[0] != '\0' && strcmp(self->request, plan->request) == 0;
-    bool stays = plan->is_final;
-    if (!stays && !is_retry && !plan->has_step && !have_all_arrived(self, site, plan, &stays, err))
-        return false;
-    log_warning(site->fs->job, "an earlier run was interrupted while publishing to %s; %s",
-                self->label, stays ? "its files stay" : "its files are taken out");
-    if (!stays)
-        return self->method->undo(site, plan, err);
-    return site->fs->driver->uploads == NULL || self->method->apply(site, plan, err);
-}
-
-static bool settle_dead_run(void *owner, const char *work, error *err)
-{
-    publication *self = owner;
-    commit_site site = site_at(self, work);
-    intent plan;
-    bool found;
-    if (intent_read(&site, &plan, &found, err) &&
-        (!found || (settle_intent(self, &site, &plan, err) && intent_remove(&site, err))) &&
-        self->method->discard(&site, false, err))
-        return true;
-    if (err->kind != ERROR_CANCELLED)
-        err->kind = ERROR_GENERAL;
-    const char *label = location_label(self->target, work, &self->memory, err);
-    return label != NULL &&
-           error_hint(err,
-                      "run the command again once the cause is gone; to keep the target as it "
-                      "is now, remove %s, which may hold its old files",
-                      label);
-}
-
-static uint64_t add_to_digest(uint64_t digest, const char *text)
-{
-    return XXH3_64bits_withSeed(text, text != NULL ? strlen(text) : 0, digest);
-}
-
-/* Covers what chooses the rows, so that a retry with, say, another -m is still a retry. The URL
- * may hold a password, so it gives only 16 bits: too few to tell guesses apart. */
-static uint64_t digest_request(const options *request)
-{
-    static const option_id choosers[] = {
-        OPTION_TABLE,       OPTION_COLUMNS,      OPTION_WHERE,      OPTION_QUERY,
-        OPTION_INCREMENTAL, OPTION_CHECK_COLUMN, OPTION_LAST_VALUE, OPTION_BOUNDARY_QUERY,
-        OPTION_NEW_DATA,    OPTION_ONTO,         OPTION_EXPORT_DIR, OPTION_HIVE_PARTITION_VALUE,
-    };
-    uint64_t digest = add_to_digest(0, option_text(request, OPTION_CONNECT)) & 0xffff;
-    for (size_t i = 0; i < COUNT_OF(choosers); i++)
-        digest = add_to_digest(digest, option_text(request, choosers[i]));
-    for (size_t i = 0; i < request->extra.count; i++)
-        digest = add_to_digest(digest, request->extra.items[i]);
-    return digest;
 }
 
 static bool check_target(const publication *self, error *err)
@@ -157,6 +59,7 @@ static bool take_target(publication *self, error *err)
     };
     if (!claim_acquire(&request, &self->claim, &self->grant, err) || !check_target(self, err))
         return false;
+    self->has_work = true;
     const char *staging = path_join(&self->memory, self->grant.work, "new", err);
     return staging != NULL && target->fs->driver->make_folder(target->fs, staging, err) &&
            (self->mode != PUBLISH_REPLACE ||
@@ -173,7 +76,8 @@ bool publication_begin_for(const options *request, location *target, publish_mod
     self->mode = mode;
     pthread_mutex_init(&self->lock, NULL);
     if (request != NULL)
-        snprintf(self->request, sizeof self->request, "%016" PRIx64, digest_request(request));
+        snprintf(self->request, sizeof self->request, "%016" PRIx64,
+                 settle_request_digest(request));
     if (!take_target(self, err)) {
         publication_free(self);
         return false;
@@ -193,6 +97,15 @@ bool publication_settle(location *target, error *err)
     bool done = publication_begin(target, PUBLISH_APPEND, &self, err);
     publication_free(self);
     return done;
+}
+
+bool publication_settle_if_claimed(location *target, bool *found, error *err)
+{
+    survey seen;
+    if (!survey_glance(&seen, target, err))
+        return false;
+    *found = survey_has_others(&seen);
+    return !*found || publication_settle(target, err);
 }
 
 location *publication_target(const publication *self)
@@ -286,7 +199,7 @@ bool publication_adopt(publication *self, const char *name, uint64_t number, con
     if (file == NULL)
         return false;
     buffer_append_text(&file->ticket, ticket);
-    commit_site site = site_at(self, self->grant.work);
+    commit_site site = publication_site(self, self->grant.work);
     return site.fs->driver->uploads != NULL || away_take_in(&site, name, number, err);
 }
 
@@ -298,134 +211,6 @@ bool publication_drop(publication *self, const char *name, error *err)
     bool done = text_list_add(&self->drops, &self->memory, slice_of(name), err);
     pthread_mutex_unlock(&self->lock);
     return done;
-}
-
-static int compare_files(const void *a, const void *b)
-{
-    return strcmp(((const added_file *)a)->name, ((const added_file *)b)->name);
-}
-
-static bool make_plan(publication *self, bool mark_success, intent *plan, error *err)
-{
-    *plan = (intent){
-        .request = self->request,
-        .added = arena_array(&self->memory, self->file_count + 1, sizeof(added_file), err),
-        .dropped = self->drops,
-        .is_whole =
-            !self->grant.is_inside && (self->mode == PUBLISH_REPLACE || !self->grant.target_exists),
-        .marks_success = mark_success,
-    };
-    if (plan->added == NULL)
-        return false;
-    for (staged_file *file = self->files; file != NULL; file = file->next) {
-        const char *ticket = buffer_text(&file->ticket, err);
-        if (ticket == NULL)
-            return false;
-        plan->added[plan->added_count++] = (added_file){.name = file->name, .ticket = ticket};
-    }
-    qsort(plan->added, plan->added_count, sizeof *plan->added, compare_files);
-    text_list_sort(&plan->dropped);
-    for (size_t i = 1; i < plan->added_count; i++) {
-        if (compare_files(&plan->added[i - 1], &plan->added[i]) == 0)
-            return error_set(err, "two files are called %s", plan->added[i].name);
-    }
-    commit_site site = site_at(self, self->grant.work);
-    return self->method->plan(&site, self->grant.target_exists, plan, err);
-}
-
-static bool perform(const publish_step *step, error *err)
-{
-    return step == NULL || step->perform(step->owner, err);
-}
-
-/* Takes a failed commit back, or where that cannot be done, tries once more to finish it. */
-static bool mend(publication *self, const intent *plan, error *err)
-{
-    commit_site site = site_at(self, self->grant.work);
-    if (plan != NULL &&
-        !(claim_check(self->claim, site.fs, err) &&
-          (plan->is_final ? self->method->apply : self->method->undo)(&site, plan, err)))
-        return false;
-    return intent_remove(&site, err);
-}
-
-static bool leave_to_next_run(publication *self, bool finishes, error *err)
-{
-    self->state = LEFT_TO_NEXT_RUN;
-    err->state[0] = '\0';
-    return error_state(err, "%s may hold part of the new files until the next run on it, which %s",
-                       self->label, finishes ? "finishes this one" : "sorts that out");
-}
-
-/* `plan` is NULL if nothing of it was applied. Returns whether the commit holds after all. */
-static bool recover(publication *self, const intent *plan, error *err)
-{
-    error problem;
-    bool finishes = plan != NULL && plan->is_final;
-    (void)calm_down(self);
-    if (mend(self, plan, &problem) || (calm_down(self) && mend(self, plan, &problem)))
-        return finishes;
-    log_warning(self->target->fs->job, "cannot %s the commit: %s", finishes ? "finish" : "undo",
-                problem.message);
-    return leave_to_next_run(self, finishes, err);
-}
-
-/* The second look at the claim keeps a run that was taken for dead from touching the target. */
-static bool commit_with_record(publication *self, const commit_site *site, const intent *plan,
-                               error *err)
-{
-    if (plan->is_final && !perform(site->step, err))
-        return false;
-    if (!claim_sync(self->claim, true, err) || !intent_write(site, plan, err) ||
-        !claim_check(self->claim, site->fs, err))
-        return recover(self, NULL, err);
-    const publish_step *step = site->step;
-    if (self->method->apply(site, plan, err) && (plan->is_final || perform(step, err)) &&
-        intent_remove(site, err))
-        return true;
-    if (step == NULL || step->may_undo == NULL || step->may_undo(step->owner))
-        return recover(self, plan, err);
-    return leave_to_next_run(self, plan->is_final, err);
-}
-
-/* One rename or exchange needs no record, unless a retry would add to its result. */
-static bool commit_plan(publication *self, const commit_site *site, const intent *plan, error *err)
-{
-    bool is_one_step = plan->is_whole && (plan->dropped.count == 0 || plan->swapped_id != 0);
-    if (!is_one_step || self->mode == PUBLISH_APPEND || site->step != NULL)
-        return commit_with_record(self, site, plan, err);
-    intent one_step = *plan;
-    one_step.dropped.count = 0;
-    if (!claim_sync(self->claim, false, err))
-        return false;
-    if (self->method->apply(site, &one_step, err))
-        return true;
-    bool cannot_exchange = err->kind == ERROR_EXISTS && plan->swapped_id != 0;
-    return cannot_exchange ? commit_with_record(self, site, plan, err) : recover(self, plan, err);
-}
-
-bool publication_commit_with(publication *self, bool mark_success, const publish_step *step,
-                             error *err)
-{
-    if (self->state != STAGING)
-        return error_set(err, "the files for %s were committed twice", self->label);
-    self->state = FAILED;
-    commit_site site = site_at(self, self->grant.work);
-    site.step = step;
-    intent plan;
-    if (!claim_check(self->claim, site.fs, err) || !make_plan(self, mark_success, &plan, err) ||
-        !context_continues(site.fs->job, err))
-        return false;
-    plan.has_step = step != NULL;
-    if (!commit_plan(self, &site, &plan, err))
-        return false;
-    self->state = COMMITTED;
-    return true;
-}
-
-bool publication_commit(publication *self, bool mark_success, error *err)
-{
-    return publication_commit_with(self, mark_success, NULL, err);
 }
 
 /* By their tickets: that needs no listing, and is safe even if another run has taken over. */
@@ -444,7 +229,7 @@ static void abandon_uploads(publication *self, file_system *fs)
 
 static bool clear_work(publication *self, error *err)
 {
-    commit_site site = site_at(self, self->grant.work);
+    commit_site site = publication_site(self, self->grant.work);
     bool is_spent =
         (self->state == COMMITTED && !self->is_lent) || site.fs->driver->uploads == NULL;
     if (!is_spent && self->state != COMMITTED)
@@ -462,12 +247,12 @@ void publication_free(publication *self)
     if (self == NULL)
         return;
     error err;
-    (void)calm_down(self);
-    if (self->grant.work != NULL && self->state != LEFT_TO_NEXT_RUN && !clear_work(self, &err) &&
-        !(calm_down(self) && clear_work(self, &err)))
+    (void)publication_calm_down(self);
+    if (self->has_work && self->state != LEFT_TO_NEXT_RUN && self->state != APPLIED &&
+        !clear_work(self, &err) && !(publication_calm_down(self) && clear_work(self, &err)))
         log_warning(self->target->fs->job, "%s; the next run on %s clears it away", err.message,
                     self->label);
-    claim_release(self->claim, site_at(self, NULL).fs);
+    claim_release(self->claim, publication_site(self, NULL).fs);
     for (staged_file *file = self->files; file != NULL; file = file->next)
         buffer_free(&file->ticket);
     location_close(&self->calm_target);

@@ -1,4 +1,4 @@
-/* Puts new files into a target folder, all or nothing. docs/guarantees.md tells how. */
+/* Puts new files into a target folder, all or nothing. docs/publishing.md tells how. */
 #pragma once
 
 #include "fs/fs.h"
@@ -24,6 +24,10 @@ bool publication_begin_for(const options *request, location *target, publish_mod
 
 /* Only settles what a killed run left. */
 bool publication_settle(location *target, error *err);
+
+/* The same, but writes nothing unless some run has a claim there or has left something, which
+ * *found tells. */
+bool publication_settle_if_claimed(location *target, bool *found, error *err);
 
 location *publication_target(const publication *self);
 
@@ -54,7 +58,12 @@ bool publication_drop(publication *self, const char *name, error *err);
 /* Makes the files visible, with _SUCCESS last if `mark_success`. */
 bool publication_commit(publication *self, bool mark_success, error *err);
 
-/* The same, with a last step outside the file system, such as telling a metastore. If the step
+/* The same in two halves. After the first the files are visible, but until the second, a retry of
+ * the command takes them out again. */
+bool publication_show(publication *self, bool mark_success, error *err);
+bool publication_conclude(publication *self, error *err);
+
+/* A commit with a last step outside the file system, such as telling a metastore. If the step
  * fails the files are taken out again. After a kill the next run takes them out too, though
  * the step may have been performed.
  * Where an object store has to overwrite or delete, which cannot be undone, the step goes first. */

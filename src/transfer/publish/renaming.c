@@ -1,6 +1,6 @@
 /* Commits where renaming is atomic. New files wait in WORK/new; dropped ones go to WORK/old-N. */
-#include "transfer/publish/claim.h"
 #include "transfer/publish/intent.h"
+#include "transfer/publish/survey.h"
 
 static const char *staged_path(const commit_site *site, const char *name, error *err)
 {
@@ -17,7 +17,7 @@ static const char *dropped_path(const commit_site *site, size_t number, error *e
     return arena_format(site->memory, err, "%s/old-%zu", site->work, number);
 }
 
-/* These two take a NULL path for a failed allocation. */
+/* These take a NULL path for a failed allocation. */
 static bool look(const commit_site *site, const char *path, fs_entry *entry, bool *exists,
                  error *err)
 {
@@ -27,6 +27,16 @@ static bool look(const commit_site *site, const char *path, fs_entry *entry, boo
 static bool move(const commit_site *site, const char *from, const char *to, error *err)
 {
     return from != NULL && to != NULL && site->fs->driver->rename(site->fs, from, to, err);
+}
+
+static bool sync_parent(const commit_site *site, const char *path, error *err)
+{
+    return fs_sync_folder(site->fs, path_parent(site->memory, path, err), err);
+}
+
+static bool move_durably(const commit_site *site, const char *from, const char *to, error *err)
+{
+    return move(site, from, to, err) && sync_parent(site, to, err);
 }
 
 static bool stage(const commit_site *site, const char *name, size_t number, buffer *ticket,
@@ -41,13 +51,10 @@ static bool stage(const commit_site *site, const char *name, size_t number, buff
                                             : driver->create)(site->fs, path, opened, err);
 }
 
+/* Only while the drops are in order of name. */
 static bool is_dropped(const intent *plan, const char *name)
 {
-    for (size_t i = 0; i < plan->dropped.count; i++) {
-        if (path_is_within(name, plan->dropped.items[i]))
-            return true;
-    }
-    return false;
+    return intent_names_cover(&plan->dropped, name);
 }
 
 static bool list_all(const commit_site *site, intent *plan, error *err)
@@ -63,19 +70,16 @@ static bool list_all(const commit_site *site, intent *plan, error *err)
     return done;
 }
 
-/* Keeps the drops that exist, with the old _SUCCESS first. */
+/* Keeps the drops that exist. */
 static bool plan_drops(const commit_site *site, intent *plan, error *err)
 {
     text_list wanted = plan->dropped;
     plan->dropped = (text_list){0};
-    if (text_list_has(&wanted, "")) {
-        if (!list_all(site, plan, err))
-            return false;
-        wanted.count = 0;
-    } else if (plan->marks_success &&
-               !text_list_add(&wanted, site->memory, slice_of(SUCCESS_NAME), err)) {
+    if (text_list_has(&wanted, ""))
+        return list_all(site, plan, err);
+    if (plan->marks_success && !text_list_add(&wanted, site->memory, slice_of(SUCCESS_NAME), err))
         return false;
-    }
+    text_list_sort(&wanted);
     for (size_t i = 0; i < wanted.count; i++) {
         bool exists = false;
         if (!is_dropped(plan, wanted.items[i]) &&
@@ -84,6 +88,11 @@ static bool plan_drops(const commit_site *site, intent *plan, error *err)
         if (exists && !text_list_add(&plan->dropped, site->memory, slice_of(wanted.items[i]), err))
             return false;
     }
+    return true;
+}
+
+static void drop_success_first(intent *plan)
+{
     const char **names = plan->dropped.items;
     for (size_t i = 1; i < plan->dropped.count; i++) {
         if (strcmp(names[i], SUCCESS_NAME) == 0) {
@@ -91,7 +100,6 @@ static bool plan_drops(const commit_site *site, intent *plan, error *err)
             names[0] = SUCCESS_NAME;
         }
     }
-    return true;
 }
 
 /* A folder that the target lacks comes in whole, by one rename. */
@@ -168,6 +176,7 @@ static bool make_plan(const commit_site *site, bool target_exists, intent *plan,
         if (!plan_file(site, plan, &plan->added[i], err))
             return false;
     }
+    drop_success_first(plan);
     const char *staged = staged_path(site, "", err);
     fs_entry entry = {0};
     if (!fs_sync_folder(site->fs, staged, err))
@@ -183,7 +192,8 @@ static bool exchange(const commit_site *site, bool *swapped, error *err)
 {
     const char *staged = staged_path(site, "", err);
     return staged != NULL &&
-           site->fs->driver->exchange(site->fs, staged, site->target, swapped, err);
+           site->fs->driver->exchange(site->fs, staged, site->target, swapped, err) &&
+           (!*swapped || sync_parent(site, site->target, err));
 }
 
 static bool show(const commit_site *site, const char *folder, error *err)
@@ -200,9 +210,32 @@ static bool apply_whole(const commit_site *site, const intent *plan, error *err)
     if (plan->swapped_id != 0 && !exchange(site, &swapped, err))
         return false;
     if (!swapped && plan->dropped.count > 0 &&
-        !(show(site, staged, err) && move(site, site->target, old, err) && show(site, old, err)))
+        !(show(site, staged, err) && move_durably(site, site->target, old, err) &&
+          show(site, old, err)))
         return false;
-    return swapped || move(site, staged, site->target, err);
+    return swapped || move_durably(site, staged, site->target, err);
+}
+
+static bool share_folder(const char *one, const char *other)
+{
+    return slice_equal(slice_between(one, path_name(one)), slice_between(other, path_name(other)));
+}
+
+/* A folder is synced when the files move on to another, and before _SUCCESS. */
+static bool move_in(const commit_site *site, const intent *plan, error *err)
+{
+    const char *last = NULL;
+    for (size_t i = 0; i < plan->added_count; i++) {
+        const char *top = plan->added[i].top;
+        if (top == last)
+            continue;
+        bool syncs = last != NULL && (!share_folder(last, top) || strcmp(top, SUCCESS_NAME) == 0);
+        if ((syncs && !sync_parent(site, target_path(site, last, err), err)) ||
+            !move(site, staged_path(site, top, err), target_path(site, top, err), err))
+            return false;
+        last = top;
+    }
+    return last == NULL || sync_parent(site, target_path(site, last, err), err);
 }
 
 static bool apply(const commit_site *site, const intent *plan, error *err)
@@ -214,13 +247,8 @@ static bool apply(const commit_site *site, const intent *plan, error *err)
                   err))
             return false;
     }
-    for (size_t i = 0; i < plan->added_count; i++) {
-        const char *top = plan->added[i].top;
-        if ((i == 0 || top != plan->added[i - 1].top) &&
-            !move(site, staged_path(site, top, err), target_path(site, top, err), err))
-            return false;
-    }
-    return true;
+    return (plan->dropped.count == 0 || fs_sync_folder(site->fs, site->work, err)) &&
+           move_in(site, plan, err);
 }
 
 static bool has_arrived(const commit_site *site, const added_file *file, bool *yes, error *err)
@@ -295,7 +323,8 @@ static bool undo(const commit_site *site, const intent *plan, error *err)
         const char *path = dropped_path(site, i, err);
         bool exists;
         if (!look(site, path, NULL, &exists, err) ||
-            (exists && !move(site, path, target_path(site, plan->dropped.items[i], err), err)))
+            (exists &&
+             !move_durably(site, path, target_path(site, plan->dropped.items[i], err), err)))
             return false;
     }
     return true;
@@ -307,4 +336,5 @@ static bool discard(const commit_site *site, bool is_spent, error *err)
     return site->fs->driver->remove(site->fs, site->work, err);
 }
 
-const commit_method commit_by_renaming = {stage, make_plan, apply, has_arrived, undo, discard};
+const commit_method commit_by_renaming = {stage, make_plan, apply,  has_arrived,
+                                          undo,  NULL,      discard};

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "engine/engine.h"
-#include "transfer/publish/claim.h"
 #include "transfer/publish/intent.h"
 
 #define REQUESTS_AT_ONCE 8
@@ -55,10 +54,15 @@ static const char *target_path(const commit_site *site, const char *name, error 
     return path_join(site->memory, site->target, name, err);
 }
 
+static const char *note_path(const commit_site *site, size_t number, error *err)
+{
+    return arena_format(site->memory, err, "%s/upload-%zu", site->work, number);
+}
+
 static bool stage(const commit_site *site, const char *name, size_t number, buffer *ticket,
                   output **opened, error *err)
 {
-    const char *note = arena_format(site->memory, err, "%s/upload-%zu", site->work, number);
+    const char *note = note_path(site, number, err);
     const char *path = target_path(site, name, err);
     return note != NULL && path != NULL && fs_put(site->fs, note, slice_of(name), err) &&
            uploads(site)->begin(site->fs, path, ticket, opened, err);
@@ -108,10 +112,8 @@ static bool check_is_free(const commit_site *site, const void *items, size_t ind
 {
     const additions *all = items;
     const char *name = all->added[index].name, *path = target_path(site, name, err);
-    for (size_t i = 0; i < all->drops.count; i++) {
-        if (path_is_within(name, all->drops.items[i]))
-            return true;
-    }
+    if (intent_names_cover(&all->drops, name))
+        return true;
     bool exists;
     return path != NULL && fs_exists(site->fs, path, NULL, &exists, err) &&
            (!exists || error_set_kind(err, ERROR_EXISTS, "%s exists already", path));
@@ -215,6 +217,19 @@ static bool undo(const commit_site *site, const intent *plan, error *err)
            for_each(site, take_out, plan->added, plan->added_count, err);
 }
 
+static bool erase_numbered(const commit_site *site, const void *items, size_t index, error *err)
+{
+    (void)items;
+    const char *note = note_path(site, index, err);
+    return note != NULL && uploads(site)->erase(site->fs, note, err);
+}
+
+/* The record has the tickets. */
+static bool shed(const commit_site *site, size_t file_count, error *err)
+{
+    return for_each(site, erase_numbered, NULL, file_count, err);
+}
+
 static bool erase_note(const commit_site *site, const void *items, size_t index, error *err)
 {
     const char *note =
@@ -252,4 +267,5 @@ static bool discard(const commit_site *site, bool is_spent, error *err)
     return done;
 }
 
-const commit_method commit_by_uploading = {stage, make_plan, apply, has_arrived, undo, discard};
+const commit_method commit_by_uploading = {stage, make_plan, apply,  has_arrived,
+                                           undo,  shed,      discard};
