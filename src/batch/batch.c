@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/hot.h"
-
 /* Small enough that a batch stays in the second-level cache between its writer and its reader. */
 #define FIXED_WIDTH_BYTES ((size_t)192 << 10)
 
@@ -91,36 +89,6 @@ void batch_clear(batch *rows)
     for (size_t i = 0; i < rows->schema->count; i++)
         column_clear(&rows->columns[i], rows->capacity);
     rows->length = 0;
-}
-
-void batch_begin_sparse(batch *rows)
-{
-    for (size_t i = 0; i < rows->schema->count; i++) {
-        memset(rows->columns[i].validity, 0, rows->capacity / 8);
-        memset(rows->columns[i].values, 0,
-               (rows->capacity + 1) * type_width(rows->schema->fields[i].type));
-    }
-}
-
-HOT_LOOP void batch_end_sparse(batch *rows)
-{
-    size_t length = rows->length;
-    for (size_t i = 0; i < rows->schema->count; i++) {
-        column *values = &rows->columns[i];
-        values->null_count = 0;
-        for (size_t row = 0; row < rows->capacity; row += 64) {
-            uint64_t present, *word = (uint64_t *)values->validity + row / 64;
-            present = *word |
-                      (row + 64 <= length ? 0 : ~UINT64_C(0) << (row < length ? length - row : 0));
-            values->null_count += (size_t)__builtin_popcountll(~present);
-            *word = present;
-        }
-        if (!type_is_bytes(rows->schema->fields[i].type))
-            continue;
-        int32_t *offsets = values->offsets, end = 0;
-        for (size_t row = 1; row <= length; row++)
-            offsets[row] = end = offsets[row] > end ? offsets[row] : end;
-    }
 }
 
 bool batch_is_sparse(const batch *rows)

@@ -56,12 +56,7 @@ void batch_free(batch *rows); /* takes a zeroed batch */
 
 void batch_clear(batch *rows);
 
-/* For rows that are mostly NULL: in between these two, a cleared batch's values are NULL unless
- * marked with column_mark_present before they are set. */
-void batch_begin_sparse(batch *rows);
-void batch_end_sparse(batch *rows);
-
-/* Whether the rows are so often NULL that the next ones are best filled in that way. */
+/* Whether the rows are so often NULL that a loop had better visit only the others. */
 bool batch_is_sparse(const batch *rows);
 
 /* Takes back whatever was set at index `length` and beyond, such as a half-parsed row. */

@@ -6,7 +6,9 @@
 
 template <typename Number> static shortest_decimal shortest(Number value)
 {
-    auto decimal = jkj::dragonbox::to_decimal(value, jkj::dragonbox::policy::sign::ignore);
+    namespace policy = jkj::dragonbox::policy;
+    auto decimal =
+        jkj::dragonbox::to_decimal(value, policy::sign::ignore, policy::trailing_zero::ignore);
     return {decimal.significand, decimal.exponent};
 }
 

@@ -9,7 +9,7 @@
 extern "C" {
 #endif
 
-/* digits * 10^exponent, with no trailing zero in the digits. */
+/* digits * 10^exponent. There are at most 17 digits, which may end in zeroes. */
 typedef struct {
     uint64_t digits;
     int exponent;

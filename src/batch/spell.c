@@ -15,31 +15,19 @@ const char spell_quads[10000][4] = {
     HUNDREDS("0"), HUNDREDS("1"), HUNDREDS("2"), HUNDREDS("3"), HUNDREDS("4"),
     HUNDREDS("5"), HUNDREDS("6"), HUNDREDS("7"), HUNDREDS("8"), HUNDREDS("9"),
 };
+
+#define SIXTEEN(p) p "0 ", p "1 ", p "2 ", p "3 ", p "4 ", p "5 ", p "6 ", p "7 ", \
+                   p "8 ", p "9 ", p "a ", p "b ", p "c ", p "d ", p "e ", p "f "
+static const char hex_triples[256][4] = {
+    SIXTEEN("0"), SIXTEEN("1"), SIXTEEN("2"), SIXTEEN("3"), SIXTEEN("4"), SIXTEEN("5"),
+    SIXTEEN("6"), SIXTEEN("7"), SIXTEEN("8"), SIXTEEN("9"), SIXTEEN("a"), SIXTEEN("b"),
+    SIXTEEN("c"), SIXTEEN("d"), SIXTEEN("e"), SIXTEEN("f"),
+};
 /* clang-format on */
 
 static inline char *spell_word(char *at, const char *word)
 {
     return mempcpy(at, word, strlen(word));
-}
-
-/* Exactly `count` digits, at least one. */
-static inline char *spell_padded(char *at, uint64_t value, size_t count)
-{
-    if (count <= 4)
-        return spell_digits(at, (uint32_t)value, count);
-    char *end = at + count;
-    for (; count >= 4; count -= 4, value /= 10000)
-        memcpy(at + count - 4, spell_quads[value % 10000], 4);
-    for (; count > 0; count--, value /= 10)
-        at[count - 1] = (char)('0' + value % 10);
-    return end;
-}
-
-char *spell_large(char *at, uint64_t value)
-{
-    uint32_t low = (uint32_t)(value % 100000000);
-    at = spell_uint64(at, value / 100000000);
-    return spell_digits(spell_digits(at, low / 10000, 4), low % 10000, 4);
 }
 
 static inline int digit_count(uint64_t value)
@@ -48,54 +36,93 @@ static inline int digit_count(uint64_t value)
     return guess + (value >= powers_of_ten[guess]);
 }
 
-char *spell_decimal64(char *at, int64_t unscaled, int scale)
+/* A quotient and remainder with no division, which is slow in 128 bits. The number is at most
+ * 2^127, and the estimate falls short by at most three. */
+static HOT_PART uint64_t divide_by_ten_to_19(uint128 number, uint64_t *rest)
 {
-    if (scale == 0)
-        return spell_int64(at, unscaled);
-    uint64_t size = unscaled < 0 ? 0 - (uint64_t)unscaled : (uint64_t)unscaled;
-    uint64_t whole = scale == 2 ? size / 100 : scale < 20 ? size / powers_of_ten[scale] : 0;
-    *at = '-';
-    at = spell_uint64(at + (unscaled < 0), whole);
-    *at = '.';
-    return spell_padded(at + 1, scale < 20 ? size - whole * powers_of_ten[scale] : size,
-                        (size_t)scale);
+    const uint64_t divisor = UINT64_C(10000000000000000000);
+    const uint64_t inverse = (uint64_t)(((uint128)1 << 127) / divisor);
+    uint64_t quotient = (uint64_t)(((uint128)(uint64_t)((number - 1) >> 63) * inverse) >> 64);
+    number -= (uint128)quotient * divisor;
+    for (int step = 0; step < 3; step++) {
+        uint64_t short_of = number >= divisor;
+        quotient += short_of;
+        number -= divisor & (0 - short_of);
+    }
+    *rest = (uint64_t)number;
+    return quotient;
 }
 
-char *spell_decimal128(char *at, int128 unscaled, int scale)
+/* Spells the whole part, a point and the fraction each for itself: moving digits that were just
+ * written would stall the processor. */
+static HOT_PART char *spell_point(char *at, uint64_t size, size_t scale)
 {
-    if (unscaled == (int64_t)unscaled)
-        return spell_decimal64(at, (int64_t)unscaled, scale);
+    uint64_t whole = scale < 20 ? size / powers_of_ten[scale] : 0;
+    at = spell_uint64(at, whole);
+    *at++ = '.';
+    if (scale < 20)
+        return spell_at_least(at, size - whole * powers_of_ten[scale], scale);
+    memset(at, '0', 24);
+    return spell_at_least(at + scale - 20, size, 20);
+}
+
+HOT_LOOP char *spell_decimal128(char *at, int128 unscaled, int scale)
+{
     uint128 size = unscaled < 0 ? 0 - (uint128)unscaled : (uint128)unscaled;
-    uint128 high = size / powers_of_ten[19];
-    char digits[48];
-    digits[0] = (char)('0' + high / powers_of_ten[19]);
-    spell_padded(digits + 1, (uint64_t)(high % powers_of_ten[19]), 19);
-    spell_padded(digits + 20, (uint64_t)(size % powers_of_ten[19]), 19);
-    size_t point = 39 - (size_t)scale, first = 0;
-    while (first + 1 < point && digits[first] == '0')
-        first++;
     *at = '-';
-    at = mempcpy(at + (unscaled < 0), digits + first, point - first);
+    at += unscaled < 0;
+    if (size <= UINT64_MAX)
+        return scale > 0 ? spell_point(at, (uint64_t)size, (size_t)scale)
+                         : spell_uint64(at, (uint64_t)size);
+    uint64_t low, high = divide_by_ten_to_19(size, &low);
+    if (scale > 19)
+        return spell_at_least(spell_point(at, high, (size_t)scale - 19), low, 19);
+    at = spell_uint64(at, high);
+    uint64_t whole = low / powers_of_ten[scale];
+    if (scale < 19)
+        at = spell_at_least(at, whole, 19 - (size_t)scale);
     *at = '.';
-    return mempcpy(at + (scale > 0), digits + point, (size_t)scale);
+    return scale > 0 ? spell_at_least(at + 1, low - whole * powers_of_ten[scale], (size_t)scale)
+                     : at;
 }
 
-static char *spell_shortest(char *at, shortest_decimal number)
+/* How many of eight digits come before their trailing zeroes. */
+static HOT_PART size_t significant(uint64_t digits)
+{
+    digits &= 0x0f0f0f0f0f0f0f0f;
+    return (size_t)(70 - __builtin_clzll(digits << 1 | 1)) / 8;
+}
+
+/* Writes 17 digits with the point among them, and takes back the zeroes at their end. */
+static HOT_PART char *spell_shortest(char *at, shortest_decimal number)
 {
     int count = digit_count(number.digits), magnitude = count + number.exponent - 1;
-    bool plain = magnitude >= -3 && magnitude < 7;
-    if (plain && number.exponent < 0)
-        return spell_decimal64(at, (int64_t)number.digits, -number.exponent);
+    uint64_t all = number.digits * powers_of_ten[17 - count];
+    uint32_t first_nine = (uint32_t)(all / 100000000);
+    uint64_t high = spell_eight(first_nine % 100000000), low = spell_eight(all % 100000000);
+    size_t length = significant(high | (uint64_t)(all % 100000000 != 0) << 56) + significant(low);
+    bool plain = magnitude >= -3 && magnitude < 7, small = plain && magnitude < 0;
+    if (small)
+        at = (char *)memcpy(at, "0.00", 4) + 1 - magnitude;
+    *at++ = (char)('0' + first_nine / 100000000);
+    memcpy(at, &high, 8);
+    memcpy(at + 8, &low, 8);
+    if (small)
+        return at + length;
+    size_t whole = plain ? (size_t)magnitude : 0;
+    uint64_t fraction = high >> 8 * whole;
+    at[whole] = '.';
+    memcpy(at + 1 + whole, &fraction, 8);
+    memcpy(at + 9, &low, 8);
+    at += 1 + (length > whole ? length : whole + 1);
     if (plain)
-        return spell_word(spell_uint64(at, number.digits * powers_of_ten[number.exponent]), ".0");
-    char *end = spell_uint64(at + 1, number.digits);
-    at[0] = at[1];
-    at[1] = '.';
-    return spell_int64(spell_word(end, count == 1 ? "0E" : "E"), magnitude);
+        return at;
+    *at = 'E';
+    return spell_int64(at + 1, magnitude);
 }
 
 /* Spells the sign; and all of a value that has no digits, in which case it returns true. */
-static bool spell_sign_or_all(char **at, double value)
+static HOT_PART bool spell_sign_or_all(char **at, double value)
 {
     **at = '-';
     *at += signbit(value) && !isnan(value);
@@ -110,7 +137,7 @@ char *spell_float(char *at, float value)
     return spell_sign_or_all(&at, value) ? at : spell_shortest(at, shim_shortest_float(value));
 }
 
-char *spell_double(char *at, double value)
+HOT_LOOP char *spell_double(char *at, double value)
 {
     return spell_sign_or_all(&at, value) ? at : spell_shortest(at, shim_shortest_double(value));
 }
@@ -122,7 +149,7 @@ static inline char *spell_pair(char *at, char before, uint32_t value)
     return at + 3;
 }
 
-static inline char *spell_civil(char *at, civil_date date)
+static HOT_PART char *spell_civil(char *at, civil_date date)
 {
     uint32_t year = (uint32_t)(date.year > 0 ? date.year : 1 - date.year);
     at = year < 10000 ? spell_digits(at, year, 4) : spell_uint64(at, year);
@@ -137,18 +164,18 @@ char *spell_date(char *at, int32_t days)
 }
 
 /* The fraction has no trailing zeroes, and so may be missing. */
-static inline char *spell_clock(char *at, uint64_t micros)
+static HOT_PART char *spell_clock(char *at, uint64_t micros)
 {
-    uint64_t seconds = micros / MICROS_PER_SECOND, hours = seconds / 3600;
-    uint32_t fraction = (uint32_t)(micros % MICROS_PER_SECOND);
+    uint64_t hours = micros / (3600 * MICROS_PER_SECOND);
+    uint32_t rest = (uint32_t)(micros % (3600 * MICROS_PER_SECOND));
+    uint32_t seconds = rest / 1000000, fraction = rest % 1000000;
     at = hours < 100 ? spell_digits(at, (uint32_t)hours, 2) : spell_uint64(at, hours);
-    at = spell_pair(spell_pair(at, ':', (uint32_t)(seconds / 60 % 60)), ':', seconds % 60);
+    at = spell_pair(spell_pair(at, ':', seconds / 60), ':', seconds % 60);
     if (fraction == 0)
         return at;
-    at = spell_digits(spell_pair(at, '.', fraction / 10000), fraction % 10000, 4);
-    while (at[-1] == '0')
-        at--;
-    return at;
+    uint64_t digits = spell_eight(fraction) >> 16 << 8 | '.';
+    memcpy(at, &digits, sizeof digits);
+    return at + significant(digits);
 }
 
 char *spell_time(char *at, int64_t micros)
@@ -157,7 +184,7 @@ char *spell_time(char *at, int64_t micros)
     return spell_clock(at + (micros < 0), micros < 0 ? 0 - (uint64_t)micros : (uint64_t)micros);
 }
 
-static inline char *spell_moment(char *at, int64_t micros, const char *offset)
+static char *spell_moment(char *at, int64_t micros, const char *offset)
 {
     civil_date date = calendar_date((int32_t)floor_divide(micros, MICROS_PER_DAY));
     at = spell_civil(at, date);
@@ -173,15 +200,22 @@ char *spell_timestamp(char *at, int64_t micros)
     return spell_moment(at, micros, "");
 }
 
+HOT_LOOP char *spell_known_timestamp(known_dates *dates, char *at, int64_t micros)
+{
+    if (micros < 0)
+        return spell_timestamp(at, micros);
+    char *clock = spell_known_date(dates, at, (int32_t)((uint64_t)micros / MICROS_PER_DAY));
+    *clock++ = ' ';
+    at = spell_clock(clock, (uint64_t)micros % MICROS_PER_DAY);
+    return at == clock + strlen("00:00:00") ? spell_word(at, ".0") : at;
+}
+
 char *spell_hex(char *at, slice bytes)
 {
-    static const char digits[] = "0123456789abcdef";
-    for (size_t i = 0; i < bytes.length; i++, at += 3) {
-        at[0] = digits[bytes.data[i] >> 4];
-        at[1] = digits[bytes.data[i] & 15];
-        at[2] = ' ';
-    }
-    return at - (bytes.length > 0);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < bytes.length; i++)
+        memcpy(at + 3 * i, hex_triples[bytes.data[i]], 4);
+    return at + 3 * bytes.length - (bytes.length > 0);
 }
 
 char *spell_fixed(char *at, const field *type, const column *values, size_t row, local_zone *zone)

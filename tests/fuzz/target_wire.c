@@ -1,14 +1,13 @@
 /* What servers send: rows, the metastore's objects, and the packets of HDFS. */
 #include "targets.h"
 
+#include <stdlib.h>
+
+#include "db/mysql/decode.h"
 #include "db/postgres/connection.h"
+#include "db/postgres/decode.h"
 #include "fs/hdfs/packet.h"
 #include "hive/objects.h"
-
-/* MySQL's decoder has no entry that does without a server, so it is compiled here once more. */
-#define my_start copy_of_my_start
-#define my_next copy_of_my_next
-#include "db/mysql/rows.c" // NOLINT(bugprone-suspicious-include)
 
 /* A column as the server describes it, as Ladle types it, and a value on the wire. */
 typedef struct {
@@ -82,80 +81,97 @@ static buffer copy_of(slice bytes)
     return copy;
 }
 
-static void seed_mysql(const char *name, size_t index, buffer *bytes)
+/* Rows stand in an input each after a byte of its length. */
+static void end_row(buffer *bytes, size_t start)
 {
-    (void)name, (void)index;
-    for (size_t i = 0; i < 1 + (COUNT_OF(mysql_columns) + 9) / 8; i++)
-        buffer_append_byte(bytes, 0);
-    for (size_t i = 0; i < COUNT_OF(mysql_columns); i++)
-        buffer_append_slice(bytes, mysql_columns[i].value);
+    insist(!bytes->failed && bytes->length - start <= 256);
+    bytes->data[start] = (uint8_t)(bytes->length - start - 1);
 }
 
-/* The decoder skips a row's first byte, so here that picks the settings. */
+static bool take_tile(cursor *from, const batch *rows, wire_tile *wire)
+{
+    size_t most = wire_tile_begin(wire, rows);
+    while (wire->rows.length < most && cursor_left(from) > 0)
+        wire_tile_add(wire, cursor_take(from, cursor_byte(from)));
+    return wire->rows.length > 0;
+}
+
+static void seed_mysql(const char *name, size_t index, buffer *bytes)
+{
+    (void)name;
+    buffer_append_byte(bytes, (uint8_t)index);
+    for (size_t row = 0; row < 3; row++) {
+        size_t start = bytes->length;
+        uint32_t nulls = row == 1 ? 0x15555 : 0;
+        buffer_append_byte(bytes, 0);
+        buffer_append_le32(bytes, nulls << 10);
+        for (size_t i = 0; i < COUNT_OF(mysql_columns); i++) {
+            if ((nulls >> i & 1) == 0)
+                buffer_append_slice(bytes, mysql_columns[i].value);
+        }
+        end_row(bytes, start);
+    }
+}
+
+/* The first byte picks the settings. */
 static bool parse_mysql(const char *name, slice bytes, error *err)
 {
-    unsigned choice = bytes.length > 0 ? bytes.data[0] : 0;
-    decoder decoders[COUNT_OF(mysql_columns)];
-    for (size_t i = 0; i < COUNT_OF(decoders); i++) {
-        const field *wanted = &mysql_columns[i].type;
-        MYSQL_FIELD wire = {.type = wanted->origin, .length = 1, .decimals = 3};
-        decoders[i] = (decoder){.type = wanted->type,
-                                .width = integer_width(wire.type),
-                                .decimals = 3,
-                                .wanted = wanted};
-        insist((decoders[i].how = choose_reading(&wire, &decoders[i])) != READ_NOTHING);
-    }
-    my_connection link = {.decoders = decoders, .settings.zero_dates = choice % 3};
+    (void)name;
+    buffer copy = copy_of(bytes);
+    cursor from = cursor_over(buffer_slice(&copy));
+    my_connection link = {.settings.zero_dates = cursor_byte(&from) % 3};
+    MYSQL_FIELD fields[COUNT_OF(mysql_columns)];
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        fields[i] = (MYSQL_FIELD){.type = mysql_columns[i].type.origin, .length = 1, .decimals = 3};
     schema columns = {0};
     batch rows;
-    buffer packet = copy_of(bytes);
+    wire_tile wire;
     start_rows(mysql_columns, COUNT_OF(mysql_columns), &columns, &rows);
-    bool sparse = choice & 128;
-    if (sparse)
-        batch_begin_sparse(&rows);
-    bool done = read_row(&link, buffer_slice(&packet), sparse, &rows);
-    if (done && sparse)
-        batch_end_sparse(&rows);
+    insist(my_choose_decoders(&link, fields, &columns, err));
+    bool done = take_tile(&from, &rows, &wire) && my_decode(&link, &wire, &rows, err);
     if (done)
         fuzz_use_rows(&rows);
+    free(link.decoders);
     batch_free(&rows);
     schema_free(&columns);
-    buffer_free(&packet);
-    return done || error_set(err, "a malformed row of %s", name);
+    buffer_free(&copy);
+    return done || error_set(err, "no rows, or a malformed one");
 }
 
 static void seed_postgres(const char *name, size_t index, buffer *bytes)
 {
     (void)name;
-    buffer_append_slice(bytes, (slice)BYTES("PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0\0"));
-    buffer_append_slice(bytes, (slice){(uint8_t[]){0, COUNT_OF(postgres_columns)}, 2});
-    for (size_t i = 0; i < COUNT_OF(postgres_columns); i++) {
-        bool is_null = index == 1 && i % 2 == 0;
-        buffer_append_be32(bytes,
-                           is_null ? UINT32_MAX : (uint32_t)postgres_columns[i].value.length);
-        if (!is_null)
-            buffer_append_slice(bytes, postgres_columns[i].value);
+    for (size_t row = 0; row < 3; row++) {
+        size_t start = bytes->length;
+        buffer_append_byte(bytes, 0);
+        for (size_t i = 0; i < COUNT_OF(postgres_columns); i++) {
+            bool is_null = row == 1 && i % (index + 2) > 0;
+            buffer_append_be32(bytes,
+                               is_null ? UINT32_MAX : (uint32_t)postgres_columns[i].value.length);
+            if (!is_null)
+                buffer_append_slice(bytes, postgres_columns[i].value);
+        }
+        end_row(bytes, start);
     }
-    buffer_append_text(bytes, "\377\377");
 }
 
 static bool parse_postgres(const char *name, slice bytes, error *err)
 {
     (void)name;
-    pg_connection link = {.copy = COPY_RECEIVED,
-                          .received = copy_of(bytes),
-                          .header_due = true,
-                          .sparse = bytes.length > 0 && bytes.data[0] & 1};
+    buffer copy = copy_of(bytes);
+    cursor from = cursor_over(buffer_slice(&copy));
+    uint64_t present[COUNT_OF(postgres_columns) + 1];
     schema columns = {0};
     batch rows;
+    wire_tile wire;
     start_rows(postgres_columns, COUNT_OF(postgres_columns), &columns, &rows);
-    bool done;
-    while ((done = pg_next(&link.base, &rows, err)) && rows.length > 0)
+    bool done = take_tile(&from, &rows, &wire) && pg_decode(&wire, present, &rows, err);
+    if (done)
         fuzz_use_rows(&rows);
     batch_free(&rows);
     schema_free(&columns);
-    buffer_free(&link.received);
-    return done;
+    buffer_free(&copy);
+    return done || error_set(err, "no rows, or a malformed one");
 }
 
 static void seed_thrift(const char *name, size_t index, buffer *bytes)

@@ -187,10 +187,16 @@ def test_one_value_of_100_mb(ladle, db):
     assert got[0].split("0123456789" * 10_000_000) == ["1,", ",2"]
 
 
-@pytest.mark.parametrize("length", [0xFFFFFF - 7, 0xFFFFFF - 6, 0xFFFFFF - 5])
-def test_rows_at_the_edge_of_a_mysql_packet(ladle, mariadb, length):
+# With compression, MariaDB's own client too loses the connection at the exact edge.
+@pytest.mark.parametrize(
+    "length, url",
+    [(0xFFFFFF - less, "") for less in (7, 6, 5)]
+    + [(0xFFFFFF - less, "?useCompression=true") for less in (7, 5)],
+)
+def test_rows_at_the_edge_of_a_mysql_packet(ladle, mariadb, length, url):
     query = f"select repeat('a', {length}) as v union all select 'b'"
-    assert [len(line) for line in imported(ladle, mariadb, "--query", query)] == [length, 1]
+    found = imported(ladle, mariadb, "--query", query, url=url)
+    assert [len(line) for line in found] == [length, 1]
 
 
 def test_the_boundary_query_filters_a_large_table_too(ladle, db):

@@ -9,7 +9,7 @@ import duckdb
 import pyarrow.parquet
 import pytest
 
-from support.importing import MYSQLS, SERVERS, command, fill, imported, refused, report
+from support.importing import MYSQLS, PROTOCOLS, SERVERS, command, fill, imported, refused, report
 from support.program import SAMPLES, data_files, lines
 
 TABS = ("--fields-terminated-by", "\\t")
@@ -101,6 +101,37 @@ def test_encodings(ladle, sqlite, name, text):
         )
     )
     assert (ladle.folder / "out/part-m-00000").read_bytes().decode(name) == f"id,v\r\n1,{text}\r\n"
+
+
+@PROTOCOLS
+@pytest.mark.parametrize("seed", range(3))
+def test_random_runs_of_nulls_and_lengths(ladle, db, seed):
+    """Long rows make short tiles, so that later ones start anywhere in a batch."""
+    chance = random.Random(seed)
+    kinds = {
+        "int": lambda: chance.randrange(-(10**9), 10**9) // 10 ** chance.randrange(9),
+        "bigint": lambda: chance.randrange(10 ** chance.randrange(1, 19)),
+        "decimal(18,3)": lambda: Decimal(chance.randrange(-(10**12), 10**12)).scaleb(-3),
+        "date": lambda: dt.date(2000, 1, 1) + dt.timedelta(chance.randrange(-40000, 40000)),
+        "text": lambda: "s" * chance.choice([0, 1, 4, 63, 64, 65, 251] * 9 + [60000]),
+    }
+    columns = [(chance.choice(list(kinds)), chance.choice([0, 0.02, 0.5, 1])) for _ in range(190)]
+    columns[60:130] = [(kind, 0.01) for kind, _ in columns[60:130]]
+    rows = [
+        [n, *(kinds[kind]() if chance.random() < filled else None for kind, filled in columns)]
+        for n in range(300)
+    ]
+    layout = ", ".join(f"c{i} {kind}" for i, (kind, _) in enumerate(columns))
+    db.sql(f"create table t (id int primary key, {layout})")
+    values = (", ".join("null" if v is None else f"'{v}'" for v in row) for row in rows)
+    db.sql("".join(f"insert into t values ({row});" for row in values))
+    spelled = (["null" if v is None else str(v) for v in row] for row in rows)
+    assert imported(ladle, db, "--enclosed-by", "'") == sorted(
+        ",".join(f"'{v}'" for v in row) for row in spelled
+    )
+    ladle(*command(db, "--as-parquetfile"))
+    got = duckdb.sql(f"select * from '{ladle.folder}/out/*.parquet' order by id").fetchall()
+    assert got == list(map(tuple, rows))
 
 
 @SERVERS

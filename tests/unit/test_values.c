@@ -1,6 +1,8 @@
 #include "unit.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -181,6 +183,63 @@ static void random_numbers_read_back(void **state)
     }
 }
 
+/* Java's layout of the fewest digits with which printf's output reads back. */
+static void spell_with_printf(double number, char *text, size_t size)
+{
+    char digits[32];
+    for (int places = 0; places <= 16; places++) {
+        snprintf(digits, sizeof digits, "%.*e", places, number);
+        if (strtod(digits, NULL) == number)
+            break;
+    }
+    char *mark = strchr(digits, 'e');
+    int magnitude = (int)strtol(mark + 1, NULL, 10), places = (int)(mark - digits) - 2;
+    *mark = '\0';
+    if (magnitude >= -3 && magnitude < 7)
+        snprintf(text, size, "%.*f",
+                 places - magnitude > 1 && places > 0 ? places - magnitude
+                 : magnitude < 0                      ? -magnitude
+                                                      : 1,
+                 number);
+    else
+        snprintf(text, size, "%s%sE%d", digits, places > 0 ? "" : ".0", magnitude);
+}
+
+static void spellings_agree_with_printf(void **state)
+{
+    (void)state;
+    uint64_t seed = 2;
+    known_dates *dates = calloc(1, sizeof *dates);
+    assert_non_null(dates);
+    for (int i = 0; i < 20000; i++) {
+        char text[SPELL_ROOM + 1], wanted[SPELL_ROOM + 1];
+        uint64_t bits = next_random(&seed);
+        int64_t whole = (int64_t)bits >> i % 64;
+        *spell_int64(text, whole) = '\0';
+        snprintf(wanted, sizeof wanted, "%" PRId64, whole);
+        assert_string_equal(text, wanted);
+
+        int scale = 1 + i % 18;
+        uint64_t size = whole < 0 ? 0 - (uint64_t)whole : (uint64_t)whole;
+        *spell_decimal64(text, whole, scale) = '\0';
+        snprintf(wanted, sizeof wanted, "%s%" PRIu64 ".%0*" PRIu64, whole < 0 ? "-" : "",
+                 size / powers_of_ten[scale], scale, size % powers_of_ten[scale]);
+        assert_string_equal(text, wanted);
+
+        double number = (double)(size % 1000000000000 + 1) / (double)powers_of_ten[i % 19];
+        number /= i % 5 == 0 ? 7 : 1;
+        *spell_double(text, number) = '\0';
+        spell_with_printf(number, wanted, sizeof wanted);
+        assert_string_equal(text, wanted);
+
+        int64_t micros = whole / 32 / (int64_t)powers_of_ten[i % 7] * (int64_t)powers_of_ten[i % 7];
+        *spell_known_timestamp(dates, text, micros) = '\0';
+        *spell_timestamp(wanted, micros) = '\0';
+        assert_string_equal(text, wanted);
+    }
+    free(dates);
+}
+
 int main(void)
 {
     setenv("TZ", "America/New_York", 1);
@@ -190,6 +249,7 @@ int main(void)
         cmocka_unit_test(times_convert_in_the_local_zone),
         cmocka_unit_test(the_calendar_agrees_with_the_c_library),
         cmocka_unit_test(random_numbers_read_back),
+        cmocka_unit_test(spellings_agree_with_printf),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

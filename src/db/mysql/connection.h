@@ -40,7 +40,6 @@ typedef struct {
     struct my_decoder *decoders;
     buffer received; /* of its packets; those before `consumed` are used */
     size_t consumed, streamed;
-    bool sparse; /* as the last batch was */
 } my_connection;
 
 /* A field's `origin` is its MYSQL_TYPE, with this bit where its character set has codes that

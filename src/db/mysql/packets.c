@@ -29,29 +29,34 @@ bool my_begin_packets(my_connection *self, error *err)
     return true;
 }
 
-static bool receive_through_connector(my_connection *self, slice *packet, error *err)
+/* Appends the next packets as they were framed before encryption or compression. */
+static bool receive_through_connector(my_connection *self, error *err)
 {
-    const NET *net = &self->handle->net;
-    unsigned long length = mysql_net_read_packet(self->handle);
-    if (length == packet_error)
-        return my_fail(self, err);
-    if ((self->streamed += length) >= RECEIVE_BYTES) {
+    buffer *bytes = &self->received;
+    if (self->streamed >= RECEIVE_BYTES)
         db_gather(self->socket);
-        self->streamed = 0;
-    }
-    *packet = (slice){net->read_pos, length};
-    if (net->buff_end - (net->read_pos + length) >= BUFFER_SLACK)
-        return true;
-    buffer_append_slice(&self->received, *packet);
-    *packet = buffer_slice(&self->received);
-    self->received.length = 0;
-    return buffer_check(&self->received, err);
+    slice packet;
+    do {
+        unsigned long length = mysql_net_read_packet(self->handle);
+        if (length == packet_error)
+            return my_fail(self, err);
+        packet = (slice){self->handle->net.read_pos, length};
+        for (size_t done = 0; done <= length; done += PACKET_CONTINUED) {
+            size_t piece = length - done < PACKET_CONTINUED ? length - done : PACKET_CONTINUED;
+            buffer_append_le32(bytes, (uint32_t)piece);
+            buffer_append(bytes, packet.data + done, piece);
+        }
+        self->streamed += length;
+    } while (my_packet_is_row(packet) && bytes->length < RECEIVE_BYTES && !bytes->failed);
+    return buffer_check(bytes, err);
 }
 
 /* Receives until there are `wanted` bytes in all. */
 static bool receive(my_connection *self, size_t wanted, error *err)
 {
     buffer *bytes = &self->received;
+    if (bytes->length < wanted && !is_plain(self))
+        return receive_through_connector(self, err);
     while (bytes->length < wanted) {
         size_t room =
             wanted - bytes->length > RECEIVE_BYTES ? wanted - bytes->length : RECEIVE_BYTES;
@@ -77,8 +82,6 @@ static bool receive(my_connection *self, size_t wanted, error *err)
 
 bool my_receive_packet(my_connection *self, slice *packet, error *err)
 {
-    if (!is_plain(self))
-        return receive_through_connector(self, packet, err);
     buffer *bytes = &self->received;
     bytes->length -= self->consumed;
     memmove(bytes->data, bytes->data + self->consumed, bytes->length);

@@ -13,18 +13,28 @@ bool my_begin_packets(my_connection *self, error *err);
 
 bool my_receive_packet(my_connection *self, slice *packet, error *err);
 
-/* The next packet, followed by BUFFER_SLACK bytes and valid until the next call. */
-static inline bool my_next_packet(my_connection *self, slice *packet, error *err)
+/* The next packet, if all of it has been received. Earlier ones stay valid. */
+static inline bool my_packet_at_hand(my_connection *self, slice *packet)
 {
     cursor from = {self->received.data + self->consumed,
                    self->received.data + self->received.length, false};
     size_t length = cursor_le32(&from) & PACKET_CONTINUED;
-    if (__builtin_expect(from.failed || length > cursor_left(&from) || length == PACKET_CONTINUED,
-                         0))
-        return my_receive_packet(self, packet, err);
+    if (from.failed || length > cursor_left(&from) || length == PACKET_CONTINUED)
+        return false;
     *packet = (slice){from.at, length};
     self->consumed += PACKET_HEADER_BYTES + length;
     return true;
+}
+
+/* The next packet, followed by BUFFER_SLACK bytes and valid until the next call. */
+static inline bool my_next_packet(my_connection *self, slice *packet, error *err)
+{
+    return my_packet_at_hand(self, packet) || my_receive_packet(self, packet, err);
+}
+
+static inline bool my_packet_is_row(slice packet)
+{
+    return packet.length > 0 && packet.data[0] == 0;
 }
 
 /* For a packet that is no row: whether it is the regular end, and if so whether with warnings. */

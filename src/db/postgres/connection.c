@@ -120,6 +120,7 @@ static void pg_close(db_connection *db)
     pg_log_out(self);
     buffer_free(&self->preamble);
     buffer_free(&self->received);
+    buffer_free(&self->scratch);
     free(self);
 }
 

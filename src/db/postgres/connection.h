@@ -45,12 +45,10 @@ typedef struct {
     /* For `cancel`, which must not touch the handle. */
     _Atomic(PGcancel *) canceller;
     int socket; /* the watch's */
-    /* The COPY being read: whole rows stand in received[consumed, length). */
-    enum { COPY_ENDED, COPY_STARTED, COPY_STREAMING, COPY_RECEIVED } copy;
-    buffer received;
-    size_t consumed;
+    /* The COPY being read. */
+    enum { COPY_ENDED, COPY_STARTED, COPY_STREAMING } copy;
+    buffer received, scratch;
     bool header_due;
-    bool sparse; /* as the last batch was */
 } pg_connection;
 
 /* Fills the error from a failed result, or from the connection if that is NULL. Returns false. */
@@ -116,6 +114,3 @@ bool pg_begin_copy(pg_connection *self, const char *sql, const schema *columns, 
 
 bool pg_start(db_connection *db, const char *sql, const schema *columns, error *err);
 bool pg_next(db_connection *db, batch *rows, error *err);
-
-/* Sets the row from a numeric in binary form. False if that is malformed. */
-bool pg_set_numeric(column *to, size_t row, const field *wanted, slice bytes);

@@ -1,50 +1,33 @@
-/* Rows are written a tile at a time. First each column's values become cells, in a loop that knows
- * their type; then the cells are strung into lines, in a loop that needs no decision. */
 #include "format/text/compose.h"
 
-#include <openssl/evp.h>
 #include <stdlib.h>
 
-#include "base/hot.h"
+#include "base/base64.h"
 #include "batch/spell.h"
 #include "format/text/escape.h"
-
-/* A value as it will stand in the line, with BUFFER_SLACK bytes after it. While a tile is being
- * made, one that went through the escaper has no data yet, as `escaped` may move. */
-typedef slice cell;
 
 typedef struct {
     bool careful_always, careful; /* whether every value needs the escaper; in the batch at hand */
     const field *type;
     const column *values;
     size_t next_special; /* where in the column's bytes the next one stands */
-    size_t null_length;  /* the length at which a string might be the NULL marker */
-    const buffer *null;  /* the marker as it is written */
+    /* The NULL marker that a string must not be taken for: its length, or SIZE_MAX, and its start.
+     */
+    size_t null_length;
+    uint64_t null_start, null_mask;
+    known_dates *dates; /* the composer's */
 } column_writer;
 
-/* A table's dates lie within some years, so most have been spelled before. */
-#define KNOWN_DATES 16384
-
-typedef struct {
-    char text[11];
-    uint8_t length; /* 0 if the entry is unused */
-    int32_t days;
-} known_date;
-
 struct composer {
-    known_date *dates; /* made once the file is large enough for it to pay */
+    known_dates *dates; /* made once the file is large enough for it to pay */
+    size_t rows;
     const text_layout *layout;
     const losses *policy;
     escaper escaping;
     buffer spelled, rewritten;
-    buffer cells;         /* of the tile, row by row */
-    buffer numbers;       /* its spelled values, with room for all */
-    buffer escaped;       /* its values that needed care */
-    buffer escaped_cells; /* and for each, the address of its cell and its offset */
-    size_t tile_bytes, tiles;
-    buffer null_string, null_other;
-    buffer line_start, between, line_end; /* with the enclosures that every field has */
+    punctuation line_start, between, line_end;
     local_zone zone;
+    tile_lines lines;
     size_t count;
     column_writer columns[];
 };
@@ -63,17 +46,17 @@ static bool accept_outcome(composer *self, field_outcome outcome, size_t row, si
 {
     static const char escaping[] = "keep the value with --escaped-by '\\' or --as-parquetfile";
     const text_layout *layout = self->layout;
-    slice field_end = layout->field_end;
+    slice delimiter = layout->field_end;
     switch (outcome) {
     case FIELD_HOLDS_FIELD_END:
         return loss_accept(self->policy, row, index,
                            "keep the value with --escaped-by '\\' or --as-parquetfile, or choose "
                            "another delimiter",
                            err,
-                           field_end.data[0] < ' ' ? "contains the field delimiter '\\%03o'%.*s"
+                           delimiter.data[0] < ' ' ? "contains the field delimiter '\\%03o'%.*s"
                                                    : "contains the field delimiter '%.0o%.*s'",
-                           field_end.data[0] < ' ' ? field_end.data[0] : 0,
-                           field_end.data[0] < ' ' ? 0 : (int)field_end.length, field_end.data);
+                           delimiter.data[0] < ' ' ? delimiter.data[0] : 0,
+                           delimiter.data[0] < ' ' ? 0 : (int)delimiter.length, delimiter.data);
     case FIELD_HOLDS_LINE_END:
         return loss_accept(
             self->policy, row, index,
@@ -94,13 +77,6 @@ static bool accept_outcome(composer *self, field_outcome outcome, size_t row, si
     }
 }
 
-static void append_base64(buffer *text, slice bytes)
-{
-    uint8_t *room = buffer_reserve(text, (bytes.length + 2) / 3 * 4);
-    if (room != NULL)
-        text->length += (size_t)EVP_EncodeBlock(room, bytes.data, (int)bytes.length);
-}
-
 bool composer_value(composer *self, size_t row, size_t index, slice *text)
 {
     const column_writer *how = &self->columns[index];
@@ -114,7 +90,7 @@ bool composer_value(composer *self, size_t row, size_t index, slice *text)
         return true;
     }
     if (usual && type == TYPE_BINARY && layout->hive_escapes)
-        append_base64(&self->spelled, column_bytes(how->values, row));
+        buffer_append_base64(&self->spelled, column_bytes(how->values, row));
     else if (usual && type == TYPE_BOOL && layout->postgres_csv)
         buffer_append_text(&self->spelled, how->values->bools[row] ? "TRUE" : "FALSE");
     else if (!spell_value(&self->spelled, how->type, how->values, row, &self->zone))
@@ -127,192 +103,251 @@ bool composer_value(composer *self, size_t row, size_t index, slice *text)
     return true;
 }
 
+/* A column's part of a tile. */
 typedef struct {
-    cell *where;
-    size_t offset;
-} escaped_cell;
+    composer *owner;
+    size_t index;
+    tile rows;
+    uint64_t present;
+    line_field to;
+} stripe;
 
-/* The cell leaves out the enclosures that every field has. */
-static bool make_cell_carefully(composer *self, size_t row, size_t index, cell *made, error *err)
+/* Adds the text through the escaper, which writes a field's enclosures itself. */
+static bool add_escaped(const stripe *part, size_t place, slice text, error *err)
 {
-    column_writer *how = &self->columns[index];
-    slice text;
-    if (!composer_value(self, row, index, &text))
-        return true;
-    field_place place = {how->type->type == TYPE_STRING, index + 1 == self->count,
-                         marker_to_avoid(self->layout, how->type)};
-    escaped_cell note = {made, self->escaped.length + self->line_start.length};
-    field_outcome outcome = escaper_append(&self->escaping, text, place, &self->escaped);
-    buffer_append(&self->escaped_cells, &note, sizeof note);
-    *made = (cell){NULL, self->escaped.length - note.offset - self->line_start.length};
-    self->tile_bytes += made->length;
-    return buffer_check(&self->escaped, err) && accept_outcome(self, outcome, row, index, err);
-}
-
-/* Here and below, `present` has a bit for each row of the tile that is not NULL. */
-static HOT_PART bool make_cells_of_bytes(composer *self, size_t index, size_t first, size_t length,
-                                         uint64_t present, error *err)
-{
-    column_writer *how = &self->columns[index];
-    const column values = *how->values;
-    const size_t count = self->count, null_length = how->null_length;
-    size_t next_special = how->next_special;
-    const uint8_t null_start = self->layout->null_string.data[0],
-                  null_mask = null_length > 0 ? 0xff : 0;
-    cell *cells = (cell *)self->cells.data + index;
-    size_t bytes = (size_t)(values.offsets[first + length] - values.offsets[first]);
-    for (; present != 0; present &= present - 1) {
-        size_t place = (size_t)__builtin_ctzll(present), row = first + place;
-        slice text = cells[place * count] = column_bytes(&values, row);
-        size_t end = (size_t)values.offsets[row + 1];
-        /* One test, as its length or its first byte alone would often match. */
-        bool like_null =
-            ((text.data[0] ^ null_start) & null_mask) + (text.length ^ null_length) == 0;
-        if (__builtin_expect(end <= next_special && !like_null, 1))
-            continue;
-        if (!make_cell_carefully(self, row, index, &cells[place * count], err))
-            return false;
-        if (end > next_special)
-            next_special = how->next_special =
-                escaper_find(&self->escaping, buffer_slice(&values.bytes), end);
-    }
-    self->tile_bytes += bytes;
-    return true;
-}
-
-static HOT_PART char *spell_known_date(known_date *dates, char *at, int32_t days)
-{
-    known_date *known = &dates[(uint32_t)days % KNOWN_DATES];
-    if (known->days == days && known->length > 0) {
-        memcpy(at, known, sizeof *known);
-        return at + known->length;
-    }
-    size_t length = (size_t)(spell_date(at, days) - at);
-    *known =
-        (known_date){.length = length <= sizeof known->text ? (uint8_t)length : 0, .days = days};
-    memcpy(known->text, at, sizeof known->text);
-    return at + length;
-}
-
-/* Inlined with a constant type, so that each gets its own loop. */
-static HOT_PART void spell_cells(composer *self, size_t index, size_t first, uint64_t present,
-                                 value_type type)
-{
-    const column_writer *how = &self->columns[index];
-    const column values = *how->values;
-    const size_t count = self->count;
-    cell *cells = (cell *)self->cells.data + index;
-    char *at = (char *)self->numbers.data + self->numbers.length;
-    for (; present != 0; present &= present - 1) {
-        size_t place = (size_t)__builtin_ctzll(present), row = first + place;
-        char *end = type == TYPE_INT32   ? spell_int64(at, values.int32s[row])
-                    : type == TYPE_INT64 ? spell_int64(at, values.int64s[row])
-                    : type == TYPE_DATE  ? spell_known_date(self->dates, at, values.int32s[row])
-                                        : spell_fixed(at, how->type, how->values, row, &self->zone);
-        cells[place * count] = slice_between(at, end);
-        at = end;
-    }
-    buffer_end_at(&self->numbers, at);
-}
-
-HOT_LOOP static bool make_cells(composer *self, size_t index, size_t first, size_t length,
-                                error *err)
-{
-    const column_writer *how = &self->columns[index];
-    cell *cells = (cell *)self->cells.data + index;
-    uint64_t present, all = ~UINT64_C(0) >> (TILE_ROWS - length);
-    memcpy(&present, how->values->validity + first / 8, sizeof present);
-    present &= all;
-    if (present != all || how->careful) {
-        const cell null = buffer_slice(how->null);
-        for (size_t place = 0, count = self->count; place < length; place++)
-            cells[place * count] = null;
-        self->tile_bytes += length * null.length;
-    }
-    for (size_t place = 0; how->careful && place < length; place++) {
-        if (!make_cell_carefully(self, first + place, index, &cells[place * self->count], err))
-            return false;
-    }
-    value_type type = how->type->type;
-    if (how->careful || type_is_bytes(type))
-        return how->careful || make_cells_of_bytes(self, index, first, length, present, err);
-    if (type == TYPE_DATE && self->dates == NULL && self->tiles > TILE_ROWS)
-        self->dates = calloc(KNOWN_DATES, sizeof(known_date));
-    if (type == TYPE_INT32)
-        spell_cells(self, index, first, present, TYPE_INT32);
-    else if (type == TYPE_INT64)
-        spell_cells(self, index, first, present, TYPE_INT64);
-    else if (type == TYPE_DATE && self->dates != NULL)
-        spell_cells(self, index, first, present, TYPE_DATE);
-    else
-        spell_cells(self, index, first, present, TYPE_DOUBLE);
-    return true;
-}
-
-/* Each of the three has at most twelve bytes. */
-typedef struct {
-    byte_block bytes;
-    size_t length;
-} punctuation;
-
-static inline punctuation punctuation_of(const buffer *text)
-{
-    punctuation copy = {.length = text->length};
-    memcpy(&copy.bytes, text->data, sizeof copy.bytes);
-    return copy;
-}
-
-static inline uint8_t *put_punctuation(uint8_t *at, punctuation text)
-{
-    memcpy(at, &text.bytes, sizeof text.bytes);
-    return at + text.length;
-}
-
-HOT_LOOP static bool join_cells(composer *self, size_t length, buffer *lines, error *err)
-{
-    const punctuation start = punctuation_of(&self->line_start),
-                      between = punctuation_of(&self->between),
-                      end = punctuation_of(&self->line_end);
-    const size_t count = self->count;
-    uint8_t *at = buffer_reserve(lines, self->tile_bytes + self->numbers.length +
-                                            length * (count + 2) * sizeof(byte_block));
-    /* Even empty cells are copied from, so `escaped` needs its room. */
-    if (at == NULL || self->escaped_cells.failed || buffer_reserve(&self->escaped, 0) == NULL)
+    composer *self = part->owner;
+    const field *type = self->columns[part->index].type;
+    buffer *line = &self->lines.lines[place];
+    field_place where = {type->type == TYPE_STRING, part->index + 1 == self->count,
+                         marker_to_avoid(self->layout, type)};
+    buffer_end_at(line, field_begin(&part->to, place) - self->line_start.length);
+    field_outcome outcome = escaper_append(&self->escaping, text, where, line);
+    if (!buffer_check(line, err) ||
+        !lines_reserve(&self->lines, place, line->data + line->length, 0))
         return error_memory(err);
-    const escaped_cell *notes = (const escaped_cell *)self->escaped_cells.data;
-    for (size_t i = 0; i < self->escaped_cells.length / sizeof *notes; i++)
-        notes[i].where->data = self->escaped.data + notes[i].offset;
-    for (const cell *next = (const cell *)self->cells.data; length > 0; length--) {
-        at = put_punctuation(at, start);
-        for (const cell *last = next + count; next < last; next++)
-            at = put_punctuation(copy_with_slack(at, next->data, next->length), between);
-        at = put_punctuation(at - between.length, end);
+    field_end(&part->to, place, self->lines.ends[place] - self->line_start.length);
+    return accept_outcome(self, outcome, part->rows.first + place, part->index, err);
+}
+
+/* Finds for itself which rows are present, as a misfit's may be NULL. */
+static bool add_carefully(stripe *part, error *err)
+{
+    composer *self = part->owner;
+    part->present = 0;
+    for (size_t place = 0; place < part->rows.length; place++) {
+        slice text;
+        if (!composer_value(self, part->rows.first + place, part->index, &text))
+            continue;
+        part->present |= UINT64_C(1) << place;
+        if (!buffer_check(&self->spelled, err) || !buffer_check(&self->rewritten, err) ||
+            !add_escaped(part, place, text, err))
+            return false;
     }
-    buffer_end_at(lines, at);
     return true;
 }
 
-bool composer_add_tile(composer *self, size_t first, size_t length, buffer *lines, error *err)
+static HOT_PART bool is_null_marker(const column_writer *how, slice text)
 {
-    self->tile_bytes = self->numbers.length = self->escaped.length = self->escaped_cells.length = 0;
-    for (size_t i = 0; i < self->count; i++) {
-        if (!make_cells(self, i, first, length, err))
+    uint64_t start;
+    memcpy(&start, text.data, sizeof start);
+    /* One test, as its length or its first bytes alone would often match. */
+    return (((start ^ how->null_start) & how->null_mask) | (text.length ^ how->null_length)) == 0;
+}
+
+static HOT_PART bool add_bytes(const stripe *part, error *err)
+{
+    composer *self = part->owner;
+    column_writer *how = &self->columns[part->index];
+    const column values = *how->values;
+    const line_field to = part->to;
+    const bool as_hex = how->type->type == TYPE_BINARY;
+    for (uint64_t left = part->present; left != 0;) {
+        size_t place = tile_take(&left), row = part->rows.first + place;
+        slice text = column_bytes(&values, row);
+        size_t end = (size_t)values.offsets[row + 1];
+        if (__builtin_expect(end > how->next_special || is_null_marker(how, text), 0)) {
+            if (!add_escaped(part, place, text, err))
+                return false;
+            if (end > how->next_special)
+                how->next_special = escaper_find(&self->escaping, buffer_slice(&values.bytes), end);
+            continue;
+        }
+        if (!lines_reserve(to.to, place, to.to->ends[place], text.length * (as_hex ? 3 : 1)))
+            return error_memory(err);
+        char *at = field_begin(&to, place);
+        field_end(&to, place,
+                  as_hex ? spell_hex(at, text) : copy_with_slack(at, text.data, text.length));
+    }
+    return true;
+}
+
+/* What the values of a whole tile have in common, so that a loop need not test each. */
+typedef enum {
+    ANY_FIXED,
+    SHORT_INT32, /* from 0 to 99,999,999 */
+    SHORT_INT64,
+    ANY_INT32,
+    ANY_INT64,
+    DECIMALS,
+    DATES,
+    TIMESTAMPS,
+    SHORT_TEXTS, /* that fit SPELL_ROOM and need no care */
+    ANY_BYTES,
+} kind;
+
+/* The loops have a fixed length, for the compiler's vectors: a batch's capacity is whole tiles. */
+static HOT_PART bool are_short_texts(const column_writer *how, const stripe *part)
+{
+    const int32_t *offsets = how->values->offsets + part->rows.first;
+    int32_t longest = 0, like_null = 0, null_length = (int32_t)how->null_length;
+    for (size_t place = 0; place < TILE_ROWS; place++) {
+        int32_t length = offsets[place + 1] - offsets[place];
+        longest = length > longest ? length : longest;
+        like_null |= length == null_length;
+    }
+    for (uint64_t left = like_null ? part->present : 0; left != 0;) {
+        if (is_null_marker(how, column_bytes(how->values, part->rows.first + tile_take(&left))))
             return false;
     }
-    self->tiles++;
-    return buffer_check(&self->spelled, err) && buffer_check(&self->rewritten, err) &&
-           join_cells(self, length, lines, err);
+    return longest <= SPELL_ROOM && (size_t)offsets[TILE_ROWS] <= how->next_special;
+}
+
+static HOT_PART kind kind_of(const stripe *part)
+{
+    const column_writer *how = &part->owner->columns[part->index];
+    bool whole = part->rows.length == TILE_ROWS, looks = whole && part->to.dense;
+    uint64_t outside = !looks;
+    switch (how->type->type) {
+    case TYPE_INT32:
+        for (size_t place = 0; looks && place < TILE_ROWS; place++)
+            outside |= (uint32_t)how->values->int32s[part->rows.first + place] >= 100000000;
+        return outside ? ANY_INT32 : SHORT_INT32;
+    case TYPE_INT64:
+        for (size_t place = 0; looks && place < TILE_ROWS; place++)
+            outside |= how->values->uint64s[part->rows.first + place] >= 100000000;
+        return outside ? ANY_INT64 : SHORT_INT64;
+    case TYPE_DECIMAL64:
+        return DECIMALS;
+    case TYPE_DATE:
+        return how->dates != NULL ? DATES : ANY_FIXED;
+    case TYPE_TIMESTAMP:
+        return how->dates != NULL ? TIMESTAMPS : ANY_FIXED;
+    case TYPE_STRING:
+    case TYPE_NUMERIC:
+        return whole && are_short_texts(how, part) ? SHORT_TEXTS : ANY_BYTES;
+    default:
+        return how->type->type == TYPE_BINARY ? ANY_BYTES : ANY_FIXED;
+    }
+}
+
+static HOT_PART char *spell_as(char *at, kind known, const column_writer *how, const column *values,
+                               size_t row, local_zone *zone)
+{
+    switch (known) {
+    case SHORT_INT32:
+        return spell_short(at, (uint32_t)values->int32s[row], 1);
+    case SHORT_INT64:
+        return spell_short(at, (uint32_t)values->int64s[row], 1);
+    case ANY_INT32:
+        return spell_int64(at, values->int32s[row]);
+    case ANY_INT64:
+        return spell_int64(at, values->int64s[row]);
+    case DECIMALS:
+        return spell_decimal64(at, values->int64s[row], how->type->scale);
+    case DATES:
+        return spell_known_date(how->dates, at, values->int32s[row]);
+    case TIMESTAMPS:
+        return spell_known_timestamp(how->dates, at, values->int64s[row]);
+    case SHORT_TEXTS:
+        copy_with_slack(at, column_bytes(values, row).data, 0);
+        return at + column_bytes(values, row).length;
+    default:
+        return spell_fixed(at, how->type, how->values, row, zone);
+    }
+}
+
+/* Inlined with a constant kind, so that each gets its own two loops. */
+static HOT_PART void add_spelled(const stripe *part, kind known)
+{
+    const column_writer how = part->owner->columns[part->index];
+    const column values = *how.values;
+    const size_t first = part->rows.first, length = part->rows.length;
+    local_zone *zone = &part->owner->zone;
+    line_field to = part->to;
+    if (to.dense) {
+        to.dense = true;
+        for (size_t place = 0; place < length; place++)
+            field_end(&to, place,
+                      spell_as(field_begin(&to, place), known, &how, &values, first + place, zone));
+        return;
+    }
+    to.dense = false;
+    for (uint64_t left = part->present; left != 0;) {
+        size_t place = tile_take(&left);
+        field_end(&to, place,
+                  spell_as(field_begin(&to, place), known, &how, &values, first + place, zone));
+    }
+}
+
+HOT_LOOP static bool add_stripe(const stripe *part, error *err)
+{
+    switch (kind_of(part)) {
+#define LOOP_FOR(known)           \
+    case known:                   \
+        add_spelled(part, known); \
+        return true
+        LOOP_FOR(ANY_FIXED);
+        LOOP_FOR(SHORT_INT32);
+        LOOP_FOR(SHORT_INT64);
+        LOOP_FOR(ANY_INT32);
+        LOOP_FOR(ANY_INT64);
+        LOOP_FOR(DECIMALS);
+        LOOP_FOR(DATES);
+        LOOP_FOR(TIMESTAMPS);
+        LOOP_FOR(SHORT_TEXTS);
+    default:
+        return add_bytes(part, err);
+    }
+}
+
+static bool add_column(composer *self, size_t index, tile rows, error *err)
+{
+    const column_writer *how = &self->columns[index];
+    uint64_t present, all = tile_all(rows);
+    memcpy(&present, how->values->validity + rows.first / 8, sizeof present);
+    present &= all;
+    bool dense = present == all && self->lines.behind == 0 && !how->careful;
+    punctuation after = index + 1 < self->count ? self->between : self->line_end;
+    stripe part = {self, index, rows, present, lines_field(&self->lines, index, after, dense)};
+    bool done = how->careful ? add_carefully(&part, err) : present == 0 || add_stripe(&part, err);
+    self->lines.behind = all & ~part.present;
+    return done;
+}
+
+const tile_lines *composer_make_lines(composer *self, tile rows, error *err)
+{
+    bool done = lines_begin(&self->lines, rows, err);
+    for (size_t i = 0; done && i < self->count; i++)
+        done = add_column(self, i, rows, err);
+    if (!done)
+        return NULL;
+    lines_end(&self->lines);
+    return &self->lines;
 }
 
 void composer_begin(composer *self, const batch *rows)
 {
+    self->rows += rows->length;
     for (size_t i = 0; i < self->count; i++) {
         column_writer *how = &self->columns[i];
+        if (self->dates == NULL && self->rows > BATCH_MAX_ROWS && type_is_temporal(how->type->type))
+            self->dates = calloc(1, sizeof *self->dates);
+        how->dates = self->dates;
         how->values = &rows->columns[i];
         how->careful = how->careful_always || how->values->misfits.length > 0;
         slice bytes = buffer_slice(&how->values->bytes);
         bool plain =
-            how->careful || (how->type->type == TYPE_NUMERIC && self->escaping.numbers_are_plain);
+            how->careful || (how->type->type != TYPE_STRING && self->escaping.numbers_are_plain);
         how->next_special = plain ? bytes.length : escaper_find(&self->escaping, bytes, 0);
     }
 }
@@ -322,6 +357,7 @@ static bool append_label(composer *self, slice label, buffer *text, error *err)
 {
     self->spelled.length = self->rewritten.length = 0;
     buffer_append_slice(&self->spelled, label);
+    buffer_reserve(&self->rewritten, 1);
     field_outcome outcome = escaper_append(&self->escaping, buffer_slice(&self->spelled),
                                            (field_place){0}, &self->rewritten);
     if (!buffer_check(&self->spelled, err) || !buffer_check(&self->rewritten, err))
@@ -333,47 +369,69 @@ static bool append_label(composer *self, slice label, buffer *text, error *err)
                      SLICE_EXCERPT(label));
 }
 
-static bool prepare_punctuation(composer *self, error *err)
+static punctuation punctuate(slice before, slice delimiter, slice after)
+{
+    punctuation joined = {0};
+    const slice parts[] = {before, delimiter, after};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        for (size_t at = 0; at < parts[i].length; at++)
+            joined.bytes[joined.length++] = parts[i].data[at];
+    }
+    return joined;
+}
+
+static slice punctuation_text(const punctuation *marks)
+{
+    return (slice){(const uint8_t *)&marks->bytes, marks->length};
+}
+
+static bool define_lines(composer *self, error *err)
 {
     const text_layout *layout = self->layout;
-    slice enclosure = layout->enclose_always ? layout->enclose : (slice){0};
-    buffer_append_slice(&self->line_start, enclosure);
-    buffer_append_slice(&self->between, enclosure);
-    buffer_append_slice(&self->between, layout->field_end);
-    buffer_append_slice(&self->between, enclosure);
-    buffer_append_slice(&self->line_end, enclosure);
-    buffer_append_slice(&self->line_end, layout->line_end);
-    buffer_reserve(&self->rewritten, 1);
+    const slice none = {0}, enclosure = layout->enclose_always ? layout->enclose : none;
+    self->line_start = punctuate(none, none, enclosure);
+    self->between = punctuate(enclosure, layout->field_end, enclosure);
+    self->line_end = punctuate(enclosure, layout->line_end, none);
+    buffer null_string = {0}, null_other = {0};
+    bool done = true;
     if (layout->hive_escapes || layout->postgres_csv) {
-        buffer_append_slice(&self->null_string, layout->null_string);
-        buffer_append_slice(&self->null_other, layout->null_other);
-    } else if (!append_label(self, layout->null_string, &self->null_string, err) ||
-               !append_label(self, layout->null_other, &self->null_other, err)) {
-        return false;
+        buffer_append_slice(&null_string, layout->null_string);
+        buffer_append_slice(&null_other, layout->null_other);
+    } else {
+        done = append_label(self, layout->null_string, &null_string, err) &&
+               append_label(self, layout->null_other, &null_other, err);
     }
-    if (buffer_reserve(&self->cells, TILE_ROWS * self->count * sizeof(cell)) == NULL ||
-        buffer_reserve(&self->numbers, TILE_ROWS * self->count * SPELL_ROOM) == NULL)
-        return error_memory(err);
-    return !(self->line_start.failed || self->between.failed || self->line_end.failed ||
-             self->null_string.failed || self->null_other.failed) ||
-           error_memory(err);
+    lines_define_start(&self->lines, punctuation_text(&self->line_start));
+    for (size_t i = 0; i < self->count; i++) {
+        const buffer *null =
+            self->columns[i].type->type == TYPE_STRING ? &null_string : &null_other;
+        lines_define_column(
+            &self->lines, buffer_slice(null),
+            punctuation_text(i + 1 < self->count ? &self->between : &self->line_end));
+    }
+    done = done && buffer_check(&null_string, err) && buffer_check(&null_other, err);
+    buffer_free(&null_string);
+    buffer_free(&null_other);
+    return done;
 }
 
 static bool needs_care(const composer *self, value_type type)
 {
-    return type == TYPE_BINARY || (type == TYPE_BOOL && self->layout->postgres_csv) ||
-           (type_is_decimal(type) && self->layout->scientific) ||
-           (!type_is_bytes(type) && !self->escaping.numbers_are_plain);
+    const text_layout *layout = self->layout;
+    return (type == TYPE_BINARY && (layout->hive_escapes || layout->postgres_csv)) ||
+           (type == TYPE_BOOL && layout->postgres_csv) ||
+           (type_is_decimal(type) && layout->scientific) ||
+           (type != TYPE_STRING && !self->escaping.numbers_are_plain);
 }
 
 bool composer_add_header(composer *self, buffer *lines, error *err)
 {
     for (size_t i = 0; i < self->count; i++) {
-        buffer_append_slice(lines, buffer_slice(i == 0 ? &self->line_start : &self->between));
+        buffer_append_slice(lines, punctuation_text(i == 0 ? &self->line_start : &self->between));
         if (!append_label(self, slice_of(self->columns[i].type->name), lines, err))
             return false;
     }
-    buffer_append_slice(lines, buffer_slice(&self->line_end));
+    buffer_append_slice(lines, punctuation_text(&self->line_end));
     return true;
 }
 
@@ -389,27 +447,25 @@ bool composer_open(const text_layout *layout, const schema *columns, const losse
     escaper_init(&self->escaping, layout);
     for (size_t i = 0; i < columns->count; i++) {
         const field *type = &columns->fields[i];
-        bool is_string = type->type == TYPE_STRING;
-        bool watched = is_string && marker_to_avoid(layout, type) != NULL;
+        bool watched = type->type == TYPE_STRING && marker_to_avoid(layout, type) != NULL;
         self->columns[i] =
             (column_writer){.careful_always = needs_care(self, type->type),
                             .type = type,
-                            .null_length = watched ? layout->null_string.length : SIZE_MAX,
-                            .null = is_string ? &self->null_string : &self->null_other};
+                            .null_length = watched ? layout->null_string.length : SIZE_MAX};
+        size_t start = layout->null_string.length < 8 ? layout->null_string.length : 8;
+        memcpy(&self->columns[i].null_start, layout->null_string.data, start);
+        memset(&self->columns[i].null_mask, 0xff, start);
     }
-    return prepare_punctuation(self, err);
+    return define_lines(self, err);
 }
 
 void composer_free(composer *self)
 {
     if (self == NULL)
         return;
-    buffer *buffers[] = {&self->spelled,    &self->rewritten,    &self->null_string,
-                         &self->null_other, &self->line_start,   &self->between,
-                         &self->line_end,   &self->cells,        &self->numbers,
-                         &self->escaped,    &self->escaped_cells};
-    for (size_t i = 0; i < COUNT_OF(buffers); i++)
-        buffer_free(buffers[i]);
+    buffer_free(&self->spelled);
+    buffer_free(&self->rewritten);
+    lines_free(&self->lines);
     free(self->dates);
     escaper_free(&self->escaping);
     free(self);

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "format/format.h"
-
-#define TILE_ROWS 64
+#include "format/text/lines.h"
 
 typedef struct composer composer;
 
@@ -17,8 +16,9 @@ bool composer_add_header(composer *self, buffer *lines, error *err);
 /* Makes these rows the batch at hand. */
 void composer_begin(composer *self, const batch *rows);
 
-/* Appends at most TILE_ROWS lines. Tiles come in order, and start at multiples of that. */
-bool composer_add_tile(composer *self, size_t first, size_t length, buffer *lines, error *err);
+/* A line for each row, until the next call; or NULL. Tiles come in order, and start at multiples of
+ * TILE_ROWS. */
+const tile_lines *composer_make_lines(composer *self, tile rows, error *err);
 
 /* A value of the batch at hand before it is escaped, until the next call. False for NULL. */
 bool composer_value(composer *self, size_t row, size_t index, slice *text);

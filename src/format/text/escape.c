@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/hot.h"
+
 static void add_special(escaper *self, slice character)
 {
     if (character.length == 0)
@@ -23,54 +25,27 @@ static bool ends_at_newlines(const text_layout *layout)
     return layout->line_end.data[layout->line_end.length - 1] == '\n';
 }
 
-void escaper_init(escaper *self, const text_layout *layout)
-{
-    *self = (escaper){.layout = layout, .numbers_are_plain = true};
-    add_special(self, layout->field_end);
-    add_special(self, layout->line_end);
-    add_special(self, layout->enclose);
-    add_special(self, layout->escape);
-    if (layout->hive_replacement != NULL || ends_at_newlines(layout)) {
-        add_special(self, slice_of("\n"));
-        add_special(self, slice_of("\r"));
-    }
-    if (layout->hive_replacement != NULL)
-        add_special(self, slice_of("\001"));
-}
-
 void escaper_free(escaper *self)
 {
     buffer_free(&self->replaced);
 }
 
-static inline byte_block match_four(const byte_block *specials, byte_block block)
+/* A bit for each special one of the MATCH_BYTES bytes from `at` on, up to the text's end. */
+static HOT_PART uint64_t find_specials(const escaper *self, slice text, size_t at)
 {
-    return (byte_block)((block == specials[0]) | (block == specials[1]) | (block == specials[2]) |
-                        (block == specials[3]));
+    const uint8_t *bytes = text.data + at;
+    uint64_t found = self->special_count <= 3   ? match_any(bytes, self->specials, 3)
+                     : self->special_count <= 5 ? match_any(bytes, self->specials, 5)
+                                                : match_any(bytes, self->specials, 8);
+    return text.length - at < MATCH_BYTES ? found & ~(~UINT64_C(0) << (text.length - at)) : found;
 }
 
-size_t escaper_find(const escaper *self, slice text, size_t start)
+HOT_LOOP size_t escaper_find(const escaper *self, slice text, size_t start)
 {
-    for (size_t at = start; at < text.length; at += 2 * sizeof(byte_block)) {
-        byte_block blocks[2], hits[2];
-        memcpy(blocks, text.data + at, sizeof blocks);
-        hits[0] = match_four(self->specials, blocks[0]);
-        hits[1] = match_four(self->specials, blocks[1]);
-        if (self->special_count > 4) {
-            hits[0] |= match_four(self->specials + 4, blocks[0]);
-            hits[1] |= match_four(self->specials + 4, blocks[1]);
-        }
-        byte_block either = hits[0] | hits[1];
-        uint64_t words[4];
-        memcpy(words, &either, sizeof either);
-        if ((words[0] | words[1]) == 0)
-            continue;
-        memcpy(words, hits, sizeof hits);
-        size_t word = 0;
-        while (word < 3 && words[word] == 0)
-            word++;
-        at += 8 * word + (size_t)__builtin_ctzll(words[word]) / 8;
-        return at < text.length ? at : text.length;
+    for (size_t at = start; at < text.length; at += MATCH_BYTES) {
+        uint64_t found = find_specials(self, text, at);
+        if (found != 0)
+            return at + (size_t)__builtin_ctzll(found);
     }
     return text.length;
 }
@@ -122,26 +97,66 @@ static role role_at(const text_layout *layout, slice text, size_t at, field_plac
     return matters || !protectable ? LINE_END : STRAY_RETURN;
 }
 
-/* Appends the text with its escapes, and returns a bit for each role met. */
-static unsigned append_escaped(escaper *self, slice text, field_place place, buffer *line)
+static treatment treat(const text_layout *layout, slice text, size_t at, field_place place)
 {
-    const text_layout *layout = self->layout;
+    role found = role_at(layout, text, at, place);
+    treatment chosen = {.written = text.data[at], .roles = (uint8_t)(1U << found)};
+    bool delimiter = found == FIELD_END || found == LINE_END;
+    if (found >= ENCLOSURE || (delimiter && layout->enclose.length == 0))
+        chosen.escape_length = (uint8_t)layout->escape.length;
+    if (layout->hive_escapes && chosen.escape_length > 0 &&
+        (chosen.written == '\n' || chosen.written == '\r'))
+        chosen.written = chosen.written == '\n' ? 'n' : 'r';
+    return chosen;
+}
+
+void escaper_init(escaper *self, const text_layout *layout)
+{
+    *self = (escaper){.layout = layout, .numbers_are_plain = true};
+    add_special(self, layout->field_end);
+    add_special(self, layout->line_end);
+    add_special(self, layout->enclose);
+    add_special(self, layout->escape);
+    if (layout->hive_replacement != NULL || ends_at_newlines(layout)) {
+        add_special(self, slice_of("\n"));
+        add_special(self, slice_of("\r"));
+    }
+    if (layout->hive_replacement != NULL)
+        add_special(self, slice_of("\001"));
+    for (size_t i = 0; i < layout->escape.length; i++)
+        self->escape[i] = layout->escape.data[i];
+    for (size_t i = 0; i < self->special_count; i++) {
+        uint8_t byte = self->specials[i][0];
+        if (byte < COUNT_OF(self->usual))
+            self->usual[byte] = treat(layout, (slice){&byte, 1}, 0, (field_place){0});
+    }
+}
+
+/* Appends the text with its escapes, and returns a bit for each role met. */
+HOT_LOOP static unsigned append_escaped(const escaper *self, slice text, field_place place,
+                                        buffer *line)
+{
     unsigned met = 0;
-    for (size_t at = 0, next; at < text.length; at = next + 1) {
-        next = escaper_find(self, text, at);
-        buffer_append(line, text.data + at, next - at);
-        if (next == text.length)
+    for (size_t start = 0; start < text.length; start += MATCH_BYTES) {
+        uint8_t *at = buffer_reserve(line, MATCH_BYTES * (1 + sizeof self->escape));
+        if (at == NULL)
             break;
-        role found = role_at(layout, text, next, place);
-        uint8_t byte = text.data[next];
-        met |= 1U << found;
-        bool delimiter = found == FIELD_END || found == LINE_END;
-        if (found >= ENCLOSURE || (delimiter && layout->enclose.length == 0)) {
-            buffer_append_slice(line, layout->escape);
-            if (layout->hive_escapes && layout->escape.length > 0 && (byte == '\n' || byte == '\r'))
-                byte = byte == '\n' ? 'n' : 'r';
+        size_t done = start, left = text.length - start;
+        for (uint64_t found = find_specials(self, text, start); found != 0; found &= found - 1) {
+            size_t next = start + (size_t)__builtin_ctzll(found);
+            uint8_t byte = text.data[next];
+            treatment how = byte < COUNT_OF(self->usual) && next + 1 < text.length
+                                ? self->usual[byte]
+                                : treat(self->layout, text, next, place);
+            at = (uint8_t *)copy_with_slack(at, text.data + done, 0) + (next - done);
+            memcpy(at, self->escape, sizeof self->escape);
+            at += how.escape_length;
+            *at++ = how.written;
+            met |= how.roles;
+            done = next + 1;
         }
-        buffer_append_byte(line, byte);
+        copy_with_slack(at, text.data + done, 0);
+        buffer_end_at(line, at + (start + (left < MATCH_BYTES ? left : MATCH_BYTES) - done));
     }
     return met;
 }

@@ -4,11 +4,20 @@
 #include "base/match.h"
 #include "format/format.h"
 
+/* What becomes of a special byte. */
+typedef struct {
+    uint8_t escape_length; /* of what goes before it */
+    uint8_t written;
+    uint8_t roles;
+} treatment;
+
 typedef struct {
     const text_layout *layout;
     /* The first bytes of everything that needs care; the last is repeated to fill the array. */
     byte_block specials[8];
     size_t special_count;
+    treatment usual[128]; /* of those in ASCII, unless they end the text */
+    uint8_t escape[4];
     bool numbers_are_plain; /* no number, date or hexadecimal byte holds a special one */
     buffer replaced;
 } escaper;

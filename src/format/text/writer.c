@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/hot.h"
 #include "format/text/compose.h"
 #include "format/text/encode.h"
 
@@ -40,41 +41,65 @@ static bool blame_encoding(text_writer *self, size_t first, size_t end, error *e
                      self->layout->encoding);
 }
 
-/* Passes on the lines, which are those of these rows of the batch at hand. */
-static bool flush(text_writer *self, size_t first, size_t end, error *err)
+/* Passes on lines, which are those of these rows of the batch at hand. */
+static bool pass_on(text_writer *self, slice lines, size_t first, size_t end, error *err)
 {
     static const char mark[] = "\xef\xbb\xbf";
-    slice lines = buffer_slice(&self->lines);
-    if (!buffer_check(&self->lines, err))
-        return false;
-    if (self->encoding != NULL) {
-        self->lines.length = 0;
+    if (self->encoding != NULL)
         return (encoder_append(self->encoding, lines, &self->encoded) ||
                 blame_encoding(self, first, end, err)) &&
-               output_drain(self->out, &self->encoded, err);
-    }
+               (self->encoded.length < FLUSH_BYTES || output_drain(self->out, &self->encoded, err));
     /* Readers drop a byte order mark at the start of a file, so one that is data needs another. */
     if (self->out->written == 0 && lines.data != NULL && lines.length >= 3 &&
         memcmp(lines.data, mark, 3) == 0 && !output_write(self->out, slice_of(mark), err))
         return false;
-    return output_drain(self->out, &self->lines, err);
+    return lines.length == 0 || output_write(self->out, lines, err);
+}
+
+static bool flush(text_writer *self, size_t first, size_t end, error *err)
+{
+    slice lines = buffer_slice(&self->lines);
+    self->lines.length = 0;
+    return buffer_check(&self->lines, err) && pass_on(self, lines, first, end, err);
+}
+
+HOT_LOOP static void gather(buffer *all, const tile_lines *lines, size_t count, size_t bytes)
+{
+    uint8_t *at = buffer_reserve(all, bytes);
+    for (size_t i = 0; at != NULL && i < count; i++)
+        at = copy_with_slack(at, lines_at(lines, i).data, lines_at(lines, i).length);
+    all->length += at != NULL ? bytes : 0;
+}
+
+static bool write_tile(text_writer *self, tile rows, error *err)
+{
+    const tile_lines *lines = composer_make_lines(self->composing, rows, err);
+    if (lines == NULL)
+        return false;
+    size_t bytes = 0, first = rows.first;
+    for (size_t i = 0; i < rows.length; i++)
+        bytes += lines_at(lines, i).length;
+    if (bytes / rows.length < FLUSH_BYTES / 8) {
+        gather(&self->lines, lines, rows.length, bytes);
+        return (self->lines.length < FLUSH_BYTES && self->encoding == NULL) ||
+               flush(self, first, first + rows.length, err);
+    }
+    bool done = flush(self, 0, 0, err);
+    for (size_t i = 0; done && i < rows.length; i++)
+        done = pass_on(self, lines_at(lines, i), first + i, first + i + 1, err);
+    return done;
 }
 
 static bool text_append(writer *base, const batch *rows, error *err)
 {
     text_writer *self = (text_writer *)base;
     composer_begin(self->composing, rows);
-    for (size_t first = 0, flushed = 0, end; first < rows->length; first = end) {
-        end = first + TILE_ROWS < rows->length ? first + TILE_ROWS : rows->length;
-        if (!composer_add_tile(self->composing, first, end - first, &self->lines, err))
-            return false;
-        if (self->lines.length >= FLUSH_BYTES || (self->encoding != NULL && end == rows->length)) {
-            if (!flush(self, flushed, end, err))
-                return false;
-            flushed = end;
-        }
+    bool done = true;
+    for (size_t first = 0; done && first < rows->length; first += TILE_ROWS) {
+        size_t left = rows->length - first;
+        done = write_tile(self, (tile){first, left < TILE_ROWS ? left : TILE_ROWS}, err);
     }
-    return true;
+    return done;
 }
 
 static bool text_finish(writer *base, error *err)
