@@ -28,7 +28,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/modules.cmake)
-include(cmake/fuzz.cmake)
+include(cmake/checks.cmake)
 
 if(LADLE_SANITIZE)
   add_subdirectory(tests/unit)

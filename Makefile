@@ -1,12 +1,17 @@
 # make                 build/ladle and its link build/sqoop
 # make demo            install what is needed, then import a small SQLite shop
-# make test [T=word]   all tests, or those with the word in their name
-# make lint [F=files]  check formatting and static analysis; `make format` repairs the former
-# make bench [B=args]  time Ladle beside its floors and peers; B=--help lists the suites
-# make install [PREFIX=/usr/local]
+# make install         under PREFIX=/usr/local
 # make install-sqoop   the same, and the links sqoop, sqoop-import and so on
 # make deb             build/ladle_VERSION_ARCH.deb
 # make bundle          build/ladle.tar, which runs on any Linux of this processor
+# make test            all tests; T=word picks them by name
+# make lint            check formatting and static analysis; F=files picks them
+# make format          repair the formatting; F=files
+# make bench           time Ladle beside its floors and peers; B=--help lists the suites
+# make fuzz            libFuzzer on each parser; S=seconds, T=parsers
+# make races           the threaded tests under ThreadSanitizer; T=word
+# make starve          fail each allocation of some small runs in turn; T=word
+# make clean           remove build/
 
 PREFIX ?= /usr/local
 # Not every shell expands the tilde in PREFIX=~/.local.
@@ -16,7 +21,8 @@ export LADLE_CACHE
 PYTHON = $(LADLE_CACHE)/venv/bin/python
 CMAKE = cmake -S . -G Ninja --log-level=WARNING
 
-.PHONY: all demo test lint format bench install install-sqoop deb bundle clean unit-programs
+.PHONY: all demo install install-sqoop deb bundle test lint format bench fuzz races starve clean \
+    help unit-programs
 
 all: build/build.ninja
 	@cmake --build build
@@ -65,14 +71,6 @@ deb: all
 bundle: all
 	build/ladle bundle > build/ladle.tar
 
-clean:
-	rm -rf build
-
-# make fuzz [S=seconds] [T=parsers]   libFuzzer on each parser, under ASan and UBSan
-# make races [T=word]                 the threaded tests under ThreadSanitizer
-# make starve [T=word]                fail each allocation of some small runs in turn
-.PHONY: fuzz races starve
-
 fuzz:
 	@setup/install build fuzz
 	@CC=clang CXX=clang++ $(CMAKE) -B build/fuzz -DLADLE_CHECK=fuzz
@@ -88,3 +86,9 @@ races:
 starve: all
 	@setup/install test
 	LADLE_STARVE=all $(PYTHON) -m pytest -s tests/limits/test_allocations.py $(if $(T),-k '$(T)')
+
+clean:
+	rm -rf build
+
+help:
+	@sed -n 's/^# make/make/p' Makefile

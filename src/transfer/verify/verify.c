@@ -204,6 +204,7 @@ static bool compare(verification *self, connection_pool *pool, error *err)
 static bool verify_over(connection_pool *pool, void *state, error *err)
 {
     (void)state;
+    pool->can_repeat = true; /* nothing is printed before the table has been read */
     run reading = *pool->run;
     verification self = {.import.run = &reading, .in_hive = import_goes_to_hive(reading.options)};
     ladle_hooks hooks = {.state = &self, .open_destination = open_destination};
