@@ -35,12 +35,13 @@ def report(program):
     return json.loads((program.folder / "report.json").read_text())
 
 
-def fill(db, count, values, columns="id bigint primary key, v int"):
-    """Makes t, with `values` of n from 1 to `count`."""
+def fill(db, count, values, columns="id bigint primary key, v int", before=""):
+    """Makes t, with `values` of n from 1 to `count`; `before` sets up the session."""
     digits = " union all ".join(f"select {d} as d" for d in range(10))
     places = range(len(str(count - 1)))
     number = " + ".join(f"d{i}.d * {10**i}" for i in places)
     counter = f"select 1 + {number} as n from " + ", ".join(f"({digits}) d{i}" for i in places)
     db.sql(f"create table t ({columns});")
-    db.sql(f"insert into t select {values} from ({counter}) c where n <= {count} order by n;")
+    rows = f"select {values} from ({counter}) c where n <= {count} order by n"
+    db.sql(f"{before and before + ';'} insert into t {rows};")
     db.sql("analyze table t" if db.scheme == "mysql" else "analyze t")

@@ -14,6 +14,7 @@ static const db_dialect dialect = {
     .backslash_escapes = true,
     .mysql_comments = true,
     .session_clock = true,
+    .types_literals = true,
     .no_limit = "LIMIT 18446744073709551615",
     .now = "SELECT NOW(6)",
     .list_databases = "SELECT SCHEMA_NAME FROM INFORMATION_SCHEMA.SCHEMATA ORDER BY 1",

@@ -268,6 +268,7 @@ static const odbc_vendor vendors[] = {
                     .quote_close = '`',
                     .backslash_escapes = true,
                     .mysql_comments = true,
+                    .types_literals = true,
                     .no_limit = "LIMIT 18446744073709551615",
                     .now = "SELECT CAST(NOW(6) AS CHAR)",
                     .list_databases = "SHOW DATABASES",

@@ -8,6 +8,7 @@
 static const db_dialect dialect = {
     .quote_open = '"',
     .quote_close = '"',
+    .types_literals = true,
     .now = "SELECT CURRENT_TIMESTAMP",
     .list_databases = "SELECT datname FROM pg_catalog.pg_database ORDER BY 1",
 };

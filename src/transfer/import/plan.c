@@ -7,7 +7,9 @@
 /* Below this, a second connection costs more than it saves. */
 #define LARGE_ROWS 50000
 #define LARGE_BYTES ((int64_t)16 << 20)
+#define LARGE_SECONDS 0.03 /* about what reading that much takes */
 
+#define CHUNK_ROUND_TRIPS 20 /* a chunk costs one or two, so it should last this many */
 #define CHUNKS_PER_CONNECTION 16
 #define MOST_CHUNKS 256
 #define MOST_MAPPERS 1024
@@ -76,8 +78,10 @@ static bool use_expression(planner *self, const char *text, error *err)
     selection_sql(rows, text, NULL, &sql);
     bool found = buffer_text(&sql, err) != NULL &&
                  self->db->driver->describe(self->db, (const char *)sql.data, &described, err);
-    if (!found && rows->query == NULL)
+    if (!found && rows->query == NULL) {
         error_context(err, "--split-by %s", text);
+        selection_suggest_column(rows, text, err);
+    }
     split->type = found ? described.fields[0] : (field){.type = TYPE_NUMERIC};
     split->type.name = split->sql = text;
     split->type.required = split->type.in_key = false;
@@ -112,7 +116,8 @@ static bool estimate(planner *self, error *err)
     selection *rows = self->rows;
     self->plan->rows = rows->table.rows;
     if (self->db->driver->estimate == NULL ||
-        (rows->condition == NULL && plan_table_is_large(&rows->table)))
+        (rows->condition == NULL &&
+         (rows->table.rows_are_fresh || plan_table_is_large(&rows->table))))
         return true;
     buffer sql = {0};
     selection_sql(rows, rows->query != NULL ? NULL : "1", NULL, &sql);
@@ -198,16 +203,21 @@ static bool choose_cheap_column(planner *self, error *err)
            (is_indexed(self) || use_first_of(self, &table->indexed, SIZE_MAX, err));
 }
 
+static size_t count_chunks(const planner *self, double round_trip)
+{
+    size_t mappers = self->mappers, each = (size_t)bulk(self) + 3;
+    double seconds = (double)bulk(self) * LARGE_SECONDS / (double)mappers;
+    if (round_trip * CHUNK_ROUND_TRIPS * (double)each > seconds)
+        each = 2 + (size_t)(seconds / (round_trip * CHUNK_ROUND_TRIPS));
+    size_t count = mappers * (each < CHUNKS_PER_CONNECTION ? each : CHUNKS_PER_CONNECTION);
+    return count <= MOST_CHUNKS ? count : mappers > MOST_CHUNKS ? mappers : MOST_CHUNKS;
+}
+
 static bool plan_balanced(planner *self, error *err)
 {
     import_plan *plan = self->plan;
     const db_table *table = &self->rows->table;
-    size_t most = (size_t)self->mappers * CHUNKS_PER_CONNECTION,
-           count = self->mappers * (size_t)(bulk(self) + 3);
-    count = count < most ? count : most;
-    count = count <= MOST_CHUNKS          ? count
-            : self->mappers > MOST_CHUNKS ? self->mappers
-                                          : MOST_CHUNKS;
+    size_t count = count_chunks(self, self->db->round_trip);
     /* A condition that picks few rows has an index, which each range of pages would walk again. */
     bool selective = self->rows->condition != NULL && plan->rows < table->rows / 10;
     if (table->pages > 0 && !(selective && is_indexed(self))) {
@@ -223,7 +233,7 @@ static bool plan_balanced(planner *self, error *err)
                        : plan_whole(self, "it has no key or index, and there is no --split-by",
                                     err);
         if (!split_find_ends(&self->split, true, err) ||
-            !split_by_weight(&self->split, count, &plan->ranges, err))
+            !split_by_weight(&self->split, count_chunks(self, 0), count, &plan->ranges, err))
             return false;
         plan->ranges_can_shift = !self->split.type.in_key;
     }
@@ -285,6 +295,7 @@ bool plan_import(const run *this_run, db_connection *db, selection *rows, import
         !option_integer(given, OPTION_SPLIT_LIMIT, INT64_MIN, INT64_MAX, &self.split_limit, err) ||
         !choose_column(&self, err) || !apply_bounds(&self, err) || !estimate(&self, err))
         return false;
+    self.split.connections = self.mappers;
     plan->small = bulk(&self) == 0;
     const char *why = NULL;
     bool has_column = self.split.sql != NULL;

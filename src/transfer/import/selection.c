@@ -104,14 +104,19 @@ static bool add_column(selection *rows, size_t index, error *err)
     return schema_add(&rows->columns, &chosen, err);
 }
 
-static bool refuse_column(selection *rows, const char *name, error *err)
+bool selection_suggest_column(selection *rows, const char *name, error *err)
 {
     const char **names = arena_array(&rows->memory, rows->available.count, sizeof *names, err);
     for (size_t i = 0; names != NULL && i < rows->available.count; i++)
         names[i] = rows->available.fields[i].name;
     const char *nearest = names != NULL ? nearest_word(name, names, rows->available.count) : NULL;
-    error_set(err, "%s has no column %s", rows->label, name);
     return nearest != NULL && error_hint(err, "did you mean %s?", nearest);
+}
+
+static bool refuse_column(selection *rows, const char *name, error *err)
+{
+    error_set(err, "%s has no column %s", rows->label, name);
+    return selection_suggest_column(rows, name, err);
 }
 
 static bool choose_columns(const run *this_run, selection *rows, const text_list *names, error *err)

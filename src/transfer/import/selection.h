@@ -28,6 +28,9 @@ bool selection_open_known(const run *this_run, db_connection *db, const char *ta
 /* The `available` column that a user means by this name, which may be quoted; or NO_COLUMN. */
 size_t selection_find(selection *rows, const char *name);
 
+/* Adds a hint at the column of the nearest name, if any is near. Returns false. */
+bool selection_suggest_column(selection *rows, const char *name, error *err);
+
 /* Keeps only rows that also meet a condition on the `available` columns. */
 bool selection_restrict(selection *rows, const char *condition, error *err);
 

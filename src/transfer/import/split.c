@@ -104,12 +104,13 @@ bool split_take_bounds(splitter *self, const char *query, error *err)
     return done ? restrict_to_bounds(self, err) : error_context(err, "running --boundary-query");
 }
 
-/* The range that ends at point `index`. Where the server's order of the points is not certain, a
- * row belongs to the first point above it, which is right in any order. */
-static void append_range(const splitter *self, const text_list *points, size_t index, buffer *sql)
+/* The range that ends at point `index`. Unless the points are `rising` for the server, a row
+ * belongs to the first point above it, which is right in any order but costs a comparison with
+ * each. */
+static void append_range(const splitter *self, const text_list *points, bool rising, size_t index,
+                         buffer *sql)
 {
-    size_t first = index > 0 && split_order_is_certain(&self->type) ? index - 1 : 0;
-    for (size_t i = first; i < index; i++) {
+    for (size_t i = index > 0 && rising ? index - 1 : 0; i < index; i++) {
         append_comparison(self, ">=", points->items[i], sql);
         if (i + 1 < points->count)
             buffer_append_text(sql, " AND ");
@@ -120,18 +121,60 @@ static void append_range(const splitter *self, const text_list *points, size_t i
         buffer_format(sql, " OR %s IS NULL", self->sql);
 }
 
-static bool add_ranges(splitter *self, const text_list *points, text_list *ranges, error *err)
+static bool add_ranges(splitter *self, const text_list *points, bool rising, text_list *ranges,
+                       error *err)
 {
     buffer sql = {0};
     bool done = true;
     for (size_t i = 0; done && i <= points->count; i++) {
         sql.length = 0;
-        append_range(self, points, i, &sql);
+        append_range(self, points, rising, i, &sql);
         done = buffer_check(&sql, err) &&
                text_list_add(ranges, &self->rows->memory, buffer_slice(&sql), err);
     }
     buffer_free(&sql);
     return done;
+}
+
+/* What the server makes of some points. MariaDB sends a UUID or an INET6 as text, but compares it
+ * with made-up text as with NULL, so that no range would hold any row. */
+typedef enum { POINTS_MEANINGLESS, POINTS_IN_ANY_ORDER, POINTS_RISING } verdict;
+
+static bool judge(splitter *self, const text_list *points, verdict *found, error *err)
+{
+    *found = split_order_is_certain(&self->type) ? POINTS_RISING : POINTS_IN_ANY_ORDER;
+    if (self->type.type != TYPE_STRING || points->count == 0 || !self->db->dialect->types_literals)
+        return true;
+    buffer sql = {0};
+    for (size_t i = 0; i < points->count; i++) {
+        const char *next = points->items[i + 1 < points->count ? i + 1 : i];
+        db_format(self->db, &sql, "%sCASE WHEN CASE WHEN 1 = 0 THEN MAX(%s) ELSE %T END <= %T",
+                  i > 0 ? ", " : "LEAST(2, ", self->outer, points->items[i], next);
+        db_format(self->db, &sql,
+                  " THEN 2 WHEN CASE WHEN 1 = 0 THEN MAX(%s) ELSE %T END IS NULL THEN 0 ELSE 1 END",
+                  self->outer, points->items[i]);
+    }
+    buffer_append_text(&sql, ")");
+    const char *least = arena_take(&self->rows->memory, &sql, err);
+    if (least == NULL)
+        return false;
+    db_rows answer = {0};
+    selection_sql(self->rows, least, "1 = 0", &sql);
+    bool done = run_sql(self, &sql, &answer, err);
+    int64_t rank = db_cell_integer(&answer, 0, 0, POINTS_MEANINGLESS);
+    db_rows_free(&answer);
+    /* A query's result may have another column under that name than its ranges do. */
+    *found =
+        rank == POINTS_RISING && self->rows->query != NULL ? POINTS_IN_ANY_ORDER : (verdict)rank;
+    return done || error_context(err, "comparing values of %s", self->sql);
+}
+
+static bool add_sound_ranges(splitter *self, const text_list *points, text_list *ranges, error *err)
+{
+    verdict found;
+    return judge(self, points, &found, err) &&
+           add_ranges(self, found == POINTS_MEANINGLESS ? &(text_list){0} : points,
+                      found == POINTS_RISING, ranges, err);
 }
 
 bool split_evenly(splitter *self, size_t pieces, text_list *ranges, error *err)
@@ -140,7 +183,7 @@ bool split_evenly(splitter *self, size_t pieces, text_list *ranges, error *err)
     return (self->low == NULL || self->high == NULL ||
             split_points(&self->type, self->low, self->high, pieces, &points, &self->rows->memory,
                          err)) &&
-           add_ranges(self, &points, ranges, err);
+           add_sound_ranges(self, &points, ranges, err);
 }
 
 /* Rowids are unique, so the distance between a range's ends bounds its rows. */
@@ -162,7 +205,7 @@ static bool weigh_rowids(splitter *self, const text_list *ranges, int64_t *weigh
 static bool weigh(splitter *self, const text_list *points, int64_t *weights, error *err)
 {
     text_list ranges = {0}, queries = {0};
-    if (!add_ranges(self, points, &ranges, err))
+    if (!add_ranges(self, points, split_order_is_certain(&self->type), &ranges, err))
         return false;
     if (is_rowid(self))
         return weigh_rowids(self, &ranges, weights, err);
@@ -178,15 +221,15 @@ static bool weigh(splitter *self, const text_list *points, int64_t *weights, err
     return done && self->db->driver->estimate(self->db, &queries, weights, err);
 }
 
-/* Text that letters and digits cannot divide, such as Chinese, is cut at a row in its middle. */
-static bool add_middle_row(splitter *self, const char *low, int64_t weight, text_list *points,
-                           error *err)
+/* Text that letters and digits cannot divide, such as Chinese, is cut at a row so far on. */
+static bool add_row_after(splitter *self, const char *low, int64_t rows, text_list *points,
+                          error *err)
 {
     buffer sql = {0};
     db_rows found = {0};
     buffer_format(&sql, "SELECT %s FROM %s WHERE ", self->sql, self->rows->table.sql_name);
     append_comparison(self, ">", low, &sql);
-    db_format(self->db, &sql, " ORDER BY 1 LIMIT 1 OFFSET %d", weight / 2);
+    db_format(self->db, &sql, " ORDER BY 1 LIMIT 1 OFFSET %d", rows > 0 ? rows : 0);
     bool done = run_sql(self, &sql, &found, err) &&
                 db_rows_to_list(&found, points, &self->rows->memory, err);
     db_rows_free(&found);
@@ -218,25 +261,46 @@ static bool rebalance(splitter *self, text_list *points, const int64_t *weights,
         done = split_points(&self->type, low, high, cuts > LEAST_CUT ? cuts : LEAST_CUT, &kept,
                             memory, err);
         if (done && kept.count == before && self->type.type == TYPE_STRING)
-            done = add_middle_row(self, low, weights[i], &kept, err);
+            done = add_row_after(self, low, weights[i] / 2, &kept, err);
         *cutting |= kept.count > before;
     }
     *points = kept;
     return done;
 }
 
-bool split_by_weight(splitter *self, size_t pieces, text_list *ranges, error *err)
+/* Walks the index, for want of any point between two of its values. */
+static bool split_at_rows(splitter *self, text_list *ranges, error *err)
+{
+    text_list points = {0};
+    bool done = true;
+    for (size_t i = 0; done && i == points.count && i + 1 < self->connections; i++)
+        done = add_row_after(self, i > 0 ? points.items[i - 1] : self->low,
+                             self->rows->table.rows / self->connections, &points, err);
+    return done && add_sound_ranges(self, &points, ranges, err);
+}
+
+static void thin_out(text_list *points, size_t chunks)
+{
+    size_t ranges = points->count + 1;
+    for (size_t i = 1; chunks < ranges && i < chunks; i++)
+        points->items[i - 1] = points->items[(ranges * i + chunks / 2) / chunks - 1];
+    points->count = chunks < ranges ? chunks - 1 : points->count;
+}
+
+bool split_by_weight(splitter *self, size_t pieces, size_t chunks, text_list *ranges, error *err)
 {
     if (self->low == NULL || self->high == NULL ||
         (self->db->driver->estimate == NULL && !is_rowid(self)))
-        return split_evenly(self, pieces, ranges, err);
+        return split_evenly(self, chunks, ranges, err);
     text_list points = {0};
     arena *memory = &self->rows->memory;
-    bool done = split_points(&self->type, self->low, self->high, pieces, &points, memory, err);
-    if (done && points.count == 0 && self->type.type == TYPE_STRING)
-        done = add_middle_row(
-            self, self->low, self->rows->table.rows > 0 ? self->rows->table.rows : 0, &points, err);
-    bool cutting = points.count > 0;
+    verdict found;
+    if (!split_points(&self->type, self->low, self->high, pieces, &points, memory, err) ||
+        !judge(self, &points, &found, err))
+        return false;
+    if (self->type.type == TYPE_STRING && (found == POINTS_MEANINGLESS || points.count == 0))
+        return split_at_rows(self, ranges, err);
+    bool done = true, cutting = points.count > 0;
     for (int round = 1; done && cutting; round++) {
         int64_t *weights = arena_array(memory, points.count + 1, sizeof *weights, err);
         cutting = round < ROUNDS;
@@ -244,5 +308,7 @@ bool split_by_weight(splitter *self, size_t pieces, text_list *ranges, error *er
                rebalance(self, &points, weights, pieces, &cutting, err);
         cutting &= points.count > 0;
     }
-    return done && add_ranges(self, &points, ranges, err);
+    if (chunks < pieces)
+        thin_out(&points, chunks);
+    return done && add_sound_ranges(self, &points, ranges, err);
 }

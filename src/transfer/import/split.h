@@ -8,8 +8,9 @@ typedef struct {
     db_connection *db;
     selection *rows; /* whose memory holds all that is made */
     field type;
-    const char *sql;        /* the column or expression, in a range */
-    const char *outer;      /* and among the selection's `available` columns, or NULL */
+    const char *sql;   /* the column or expression, in a range */
+    const char *outer; /* and among the selection's `available` columns, or NULL */
+    unsigned connections;
     const char *low, *high; /* NULL if there are no rows */
 } splitter;
 
@@ -24,5 +25,6 @@ bool split_take_bounds(splitter *self, const char *query, error *err);
 /* Ranges of equal width. */
 bool split_evenly(splitter *self, size_t pieces, text_list *ranges, error *err);
 
-/* Ranges with about as many rows each, by the server's estimates. The column must be indexed. */
-bool split_by_weight(splitter *self, size_t pieces, text_list *ranges, error *err);
+/* Ranges with about as many rows each, by the server's estimates. The column must be indexed.
+ * It is cut into about `pieces`, which are then joined if fewer `chunks` are wanted. */
+bool split_by_weight(splitter *self, size_t pieces, size_t chunks, text_list *ranges, error *err);

@@ -8,6 +8,9 @@
 /* How many characters after their common start place two texts on a line. */
 #define PLACING_CHARACTERS 6
 
+/* Of a MySQL YEAR, but for 0000. The server would take a point such as 69 for 2069. */
+#define FIRST_YEAR 1901
+
 static bool is_integer(const field *type)
 {
     return type->type >= TYPE_INT32 && type->type <= TYPE_UINT64;
@@ -152,9 +155,11 @@ bool split_points(const field *type, const char *low, const char *high, size_t p
         return add_texts("0123456789ABCDEF", low, high, pieces, points, memory, err);
     if (type->type == TYPE_STRING)
         return add_texts(alphabet_for(low, high), low, high, pieces, points, memory, err);
-    if (place_of(type, low, &first) && place_of(type, high, &last))
-        return add_places(type, first, last, pieces, points, memory, err);
-    return add_fractions(type, low, high, pieces, points, memory, err);
+    if (!place_of(type, low, &first) || !place_of(type, high, &last))
+        return add_fractions(type, low, high, pieces, points, memory, err);
+    if (is_integer(type) && type->jdbc == JDBC_DATE && first < FIRST_YEAR)
+        first = FIRST_YEAR;
+    return add_places(type, first, last, pieces, points, memory, err);
 }
 
 size_t split_count(const field *type, const char *low, const char *high, size_t mappers,

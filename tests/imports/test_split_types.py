@@ -1,0 +1,59 @@
+"""Whatever the type of the column that a table is cut by, each row comes once."""
+
+import pytest
+
+from support.importing import fill, imported, report
+from support.servers import MariaDB
+
+ROWS = 60_000
+HEX = "left(sha2(n, 256), 32)"
+MYSQL_COLUMNS = {
+    "year": "if(n % 10 = 0, 0, 1950 + n % 120)",
+    "bit(64)": "cast(n as unsigned) * 300000000000000",
+    "bigint unsigned zerofill": "18446744073709551615 - n * n",
+    "float": "(n - 30000) / 7e30",
+    "double(8,3)": "n / 1000",
+    "time(3)": "sec_to_time((n - 30000) * 90.001)",
+    "date": "if(n % 9 = 0, '0000-00-00', concat(1990 + n % 30, '-', n % 13, '-', n % 29))",
+    "timestamp(6) null": "if(n % 9 = 0, null, from_unixtime(n * 30000.5))",
+    "enum('z', 'a', 'm')": "1 + n % 3",
+    "varchar(9)": f"if(n % 2, upper(left({HEX}, n % 9)), concat('z', n % 99, ' '))",
+    "varchar(9) collate utf8mb4_bin": f"if(n % 2, upper(left({HEX}, 8)), concat('z', n))",
+    "varchar(9) collate utf8mb4_czech_ci": "concat(elt(1 + n % 4, 'c', 'ch', 'h', 'i'), n)",
+    "varbinary(9)": f"unhex(left({HEX}, n % 8 * 2))",
+}
+MARIADB_COLUMNS = {
+    "uuid": f"concat(left({HEX}, 12), '4', mid({HEX}, 14, 3), '8', right({HEX}, 15))",
+    "inet6": "concat('2001:db8::', hex(n))",
+    "inet4": "concat('10.0.', n div 256, '.', n % 256)",
+}
+POSTGRES_COLUMNS = {
+    "uuid": "md5(n::text)::uuid",
+    "inet": "'10.0.0.0'::inet + n",
+    "char(9)": "case n % 2 when 0 then upper(left(md5(n::text), 8)) else concat('z', n) end",
+    "text": "case n % 2 when 0 then upper(md5(n::text)) else concat('z', n) end",
+    "numeric": "case n % 99 when 0 then 'NaN' else n * 0.001 end",
+    "real": "case n % 99 when 0 then '-Infinity' else n * 1e-9 end",
+    "timestamptz": "case n % 99 when 0 then 'infinity' else to_timestamp(n * 30000) end",
+    "interval": "n * interval '1 hour'",
+}
+CASES = [
+    *(("mariadb", *each) for each in (MYSQL_COLUMNS | MARIADB_COLUMNS).items()),
+    *(("mysql", *each) for each in MYSQL_COLUMNS.items() if each[0].startswith(("y", "v", "d"))),
+    *(("postgres", *each) for each in POSTGRES_COLUMNS.items()),
+]
+
+
+@pytest.mark.parametrize(
+    ("db", "kind", "value"), CASES, indirect=["db"], ids=[f"{a}-{b}" for a, b, _ in CASES]
+)
+def test_each_row_comes_once(ladle, db, kind, value):
+    lax = "set sql_mode = ''" if isinstance(db, MariaDB) else ""
+    fill(db, ROWS, f"{value}, n", f"k {kind}, v int", before=lax)
+    db.sql("create index by_k on t (k)")
+    every = list(range(1, ROWS + 1))
+    assert sorted(map(int, imported(ladle, db, "--columns", "v", "-m", 7))) == every
+    assert report(ladle)["connections"] > 1 or kind.startswith("enum")
+    query = "select k, v from t where v <= 500 and $CONDITIONS"
+    lines = imported(ladle, db, "--query", query, "--split-by", "k", "-m", 7, "--allow-lossy")
+    assert sorted(int(line.rsplit(",", 1)[1]) for line in lines) == every[:500]
