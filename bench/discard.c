@@ -5,6 +5,7 @@
  *     discard URL USER PASSWORD QUERY... */
 #include <stdio.h>
 
+#include "base/config.h"
 #include "db/mysql/packets.h"
 #include "db/postgres/connection.h"
 #include "db/socket.h"
@@ -81,7 +82,8 @@ int main(int count, char **arguments)
 {
     workload work = {.queries = arguments + 4};
     error err = {.message = "usage: discard URL USER PASSWORD QUERY..."};
-    bool done = count > 4 && db_login_parse(&work.login, arguments[1], &err);
+    bool done = count > 4 && (work.job.config = config_new(&err)) != NULL &&
+                db_login_parse(&work.login, arguments[1], &err);
     if (done) {
         work.login.user = arguments[2];
         work.login.password = arguments[3];
@@ -90,5 +92,6 @@ int main(int count, char **arguments)
     if (!done)
         fprintf(stderr, "%s\n", err.message);
     db_login_free(&work.login);
+    config_free(work.job.config);
     return !done;
 }
