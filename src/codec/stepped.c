@@ -20,10 +20,7 @@ typedef struct {
 } step;
 
 typedef union {
-    struct {
-        struct isal_zstream stream;
-        uint8_t work[ISAL_DEF_LVL1_DEFAULT];
-    } deflate;
+    struct isal_zstream deflate;
     struct inflate_state inflate;
     bz_stream bzip2;
     ZSTD_CCtx *zstd_packer;
@@ -51,18 +48,18 @@ static void stop_nothing(engine_state *state)
 
 static bool deflate_start(engine_state *state, codec kind)
 {
-    struct isal_zstream *stream = &state->deflate.stream;
+    struct isal_zstream *stream = &state->deflate;
     isal_deflate_init(stream);
     stream->level = DEFLATE_LEVEL;
-    stream->level_buf = state->deflate.work;
-    stream->level_buf_size = sizeof state->deflate.work;
+    stream->level_buf = malloc(ISAL_DEF_LVL1_DEFAULT);
+    stream->level_buf_size = ISAL_DEF_LVL1_DEFAULT;
     stream->gzip_flag = kind == CODEC_GZIP ? IGZIP_GZIP : IGZIP_ZLIB;
-    return true;
+    return stream->level_buf != NULL;
 }
 
 static bool deflate_run(engine_state *state, step *work)
 {
-    struct isal_zstream *stream = &state->deflate.stream;
+    struct isal_zstream *stream = &state->deflate;
     stream->next_in = (uint8_t *)work->from.data;
     stream->avail_in = (uint32_t)work->from.length;
     stream->next_out = work->to;
@@ -72,6 +69,11 @@ static bool deflate_run(engine_state *state, step *work)
     step_leave(work, stream->avail_in, stream->avail_out);
     work->ended = stream->internal_state.state == ZSTATE_END;
     return done;
+}
+
+static void deflate_stop(engine_state *state)
+{
+    free(state->deflate.level_buf);
 }
 
 static bool inflate_start(engine_state *state, codec kind)
@@ -195,7 +197,7 @@ static void zstd_unpack_stop(engine_state *state)
 static const engine *engine_for(codec kind, bool packing, error *err)
 {
     static const engine deflate[] = {{inflate_start, inflate_run, stop_nothing},
-                                     {deflate_start, deflate_run, stop_nothing}};
+                                     {deflate_start, deflate_run, deflate_stop}};
     static const engine bzip2[] = {{bzip2_unpack_start, bzip2_unpack, bzip2_unpack_stop},
                                    {bzip2_pack_start, bzip2_pack, bzip2_pack_stop}};
     static const engine zstd[] = {{zstd_unpack_start, zstd_unpack, zstd_unpack_stop},

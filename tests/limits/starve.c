@@ -86,6 +86,13 @@ void *aligned_alloc(size_t alignment, size_t size)
     return starves(__builtin_return_address(0)) ? NULL : __libc_memalign(alignment, size);
 }
 
+/* Thousands of runs need not wait for the disk. */
+int fsync(int file)
+{
+    (void)file;
+    return 0;
+}
+
 static uint64_t number_in(const char *variable)
 {
     const char *text = getenv(variable);

@@ -64,13 +64,17 @@ def starve(ladle, db, library, paths_tried, tmp_path_factory):
                 shutil.copytree(copy, folder)
             env = {f"STARVE_{name}": str(value) for name, value in settings.items()}
             env |= {"LD_PRELOAD": str(library), "STARVE_OWN": str(int(own))}
-            return ladle.run(*command, env=env, timeout=60)
+            try:
+                return ladle.run(*command, env=env, timeout=30)
+            except subprocess.TimeoutExpired as hung:
+                return subprocess.CompletedProcess(command, -1, "", f"hangs: {hung.stderr}")
 
         def is_sound(done):
             if done.returncode == 0:
                 return (state(), done.stdout) == (after, whole.stdout)
             if done.returncode == 1 and "the next run" in done.stderr:
-                return ladle.run(*command).returncode == 0 and state() == after
+                ladle.run(*command)  # which may find that the commit had counted
+                return state() == after
             return done.returncode == 1 and "error: " in done.stderr and state() in (before, after)
 
         for folder, copy in folders.items():

@@ -51,7 +51,7 @@ def fill_with_many_types(db):
 
 
 def without_markers(path):
-    """The random marker ends an Avro file, and follows the six zeroes in a SequenceFile's header."""
+    """The random marker ends an Avro file, and follows six zeroes in a SequenceFile's header."""
     data = path.read_bytes()
     if data.startswith(b"SEQ"):
         return data.replace(data[data.index(bytes(6)) + 6 :][:16], b"")

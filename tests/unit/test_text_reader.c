@@ -272,6 +272,32 @@ static void tiles_read_as_single_records_do(void **state)
     }
 }
 
+static void numbers_that_expand_keep_a_batch_small(void **state)
+{
+    (void)state;
+    error err;
+    schema columns = {0};
+    buffer text = {0};
+    batch rows;
+    reader *from;
+    for (int i = 0; i < 100; i++)
+        buffer_append_text(&text, "1e199999\n");
+    format_options options = {.job = &job,
+                              .text = {.field_end = slice_of(","), .line_end = slice_of("\n")}};
+    memory_input in = memory_input_over(buffer_slice(&text), "numbers");
+    assert_done(schema_add(&columns, &(field){.name = "n", .type = TYPE_NUMERIC}, &err) &&
+                batch_init(&rows, &columns, 0, &err) &&
+                text_open_reader(&options, &columns, &in.base, &from, &err));
+    for (size_t count = 0; count < 100; count += rows.length) {
+        assert_done(from->functions->next(from, &rows, &err));
+        assert_in_range(batch_bytes(&rows), 200000, 3 * BATCH_BYTES);
+    }
+    reader_free(from);
+    batch_free(&rows);
+    buffer_free(&text);
+    schema_free(&columns);
+}
+
 static void long_hexadecimal_is_read_or_refused_at_any_place(void **state)
 {
     (void)state;
@@ -300,6 +326,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_back_what_is_written), cmocka_unit_test(rejects_noise_line_by_line),
         cmocka_unit_test(tiles_read_as_single_records_do),
+        cmocka_unit_test(numbers_that_expand_keep_a_batch_small),
         cmocka_unit_test(long_hexadecimal_is_read_or_refused_at_any_place)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

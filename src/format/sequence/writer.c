@@ -137,7 +137,7 @@ static bool append_packed(sequence_writer *self, buffer *part, error *err)
 
 static bool write_block(sequence_writer *self, error *err)
 {
-    if (self->codec == CODEC_NONE || self->parts[KEYS].length == 0)
+    if (self->codec == CODEC_NONE || self->parts[VALUES].length == 0)
         return output_drain(self->out, &self->parts[VALUES], err);
     append_marker(self, &self->block);
     append_vint(&self->block, self->parts[KEY_LENGTHS].length);

@@ -59,7 +59,8 @@ static HOT_PART void carry_offsets(int32_t *offsets, size_t count)
         offsets[row] = end = offsets[row] > end ? offsets[row] : end;
 }
 
-/* Ends the tile before the first row that has no exact value. */
+/* Ends the tile before the first row that has no exact value, or where numbers such as 1e100000
+ * have taken too much room. */
 static HOT_PART void convert_column(text_reader *self, size_t index, column *values,
                                     gathered *cells)
 {
@@ -87,7 +88,8 @@ static HOT_PART void convert_column(text_reader *self, size_t index, column *val
             break;
         size_t row = (size_t)__builtin_ctzll(left);
         text_field raw = tile_field(tile, row, plan->field);
-        if (!text_convert_exactly(self, index, &raw, values, first + row)) {
+        if (!text_convert_exactly(self, index, &raw, values, first + row) ||
+            values->bytes.length > 2 * BATCH_BYTES) {
             tile->rows = row;
             break;
         }
