@@ -98,43 +98,36 @@ static HOT_PART bool usual_value(value_type kind, slice text, const field *type,
     }
 }
 
-static HOT_PART uint64_t usual_values(value_type kind, const text_run *run, uint64_t wanted,
-                                      const field *type, column *values, local_zone *zone)
+static HOT_PART uint64_t usual_values(value_type kind, const slice *texts, tile rows,
+                                      uint64_t wanted, const field *type, column *values,
+                                      local_zone *zone)
 {
     const field own = *type; /* which no store can change */
-    void *slots = values->bools + run->first * type_width(kind);
+    void *slots = values->bools + rows.first * type_width(kind);
     for (; wanted != 0; wanted &= wanted - 1) {
         size_t row = (size_t)__builtin_ctzll(wanted);
-        if (!usual_value(kind, run->texts[row], &own, slots, row, zone))
+        if (!usual_value(kind, texts[row], &own, slots, row, zone))
             break;
     }
     return wanted;
 }
 
-/* Leaves it to parse_value to make more room. */
-static HOT_PART uint64_t usual_strings(const text_run *run, uint64_t wanted, column *values)
+static HOT_PART void copy_strings(const slice *texts, tile rows, uint64_t wanted, column *values)
 {
-    buffer bytes = values->bytes;
-    int32_t *ends = values->offsets + run->first + 1;
-    for (; wanted != 0; wanted &= wanted - 1) {
-        size_t row = (size_t)__builtin_ctzll(wanted);
-        slice text = run->texts[row];
-        if (text.length >= bytes.capacity - bytes.length)
-            break;
-        copy_with_slack(bytes.data + bytes.length, text.data, text.length);
-        bytes.length += text.length;
-        ends[row] = (int32_t)bytes.length;
+    bytes_filler filler = filler_begin(values, rows);
+    while (wanted != 0) {
+        size_t place = tile_take(&wanted);
+        filler_set(&filler, place, texts[place]);
     }
-    values->bytes.length = bytes.length;
-    return wanted;
+    filler_end(&filler);
 }
 
-HOT_LOOP uint64_t parse_usual(const text_run *run, uint64_t wanted, const field *type,
+HOT_LOOP uint64_t parse_usual(const slice *texts, tile rows, uint64_t wanted, const field *type,
                               column *values, local_zone *zone)
 {
 #define LOOP_FOR(kind) \
     case kind:         \
-        return usual_values(kind, run, wanted, type, values, zone)
+        return usual_values(kind, texts, rows, wanted, type, values, zone)
     switch (type->type) {
         LOOP_FOR(TYPE_BOOL);
         LOOP_FOR(TYPE_INT32);
@@ -149,7 +142,8 @@ HOT_LOOP uint64_t parse_usual(const text_run *run, uint64_t wanted, const field 
         LOOP_FOR(TYPE_TIMESTAMP);
         LOOP_FOR(TYPE_INSTANT);
     case TYPE_STRING:
-        return usual_strings(run, wanted, values);
+        copy_strings(texts, rows, wanted, values);
+        return 0;
     default:
         return wanted;
     }

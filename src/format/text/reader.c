@@ -58,14 +58,14 @@ static void look_for_empty_record(text_reader *self, const text_record *record)
     self->warns_of_empty = false;
 }
 
-static void end_tile_before_empty_record(text_tile *tile)
+static void end_tile_before_empty_record(record_tile *records)
 {
-    for (size_t row = 0; row < tile->rows && tile->fields > 1; row++) {
+    for (size_t row = 0; row < records->rows && records->fields > 1; row++) {
         size_t empty = 0;
-        while (empty < tile->fields && tile_field(tile, row, empty).text.length == 0)
+        while (empty < records->fields && record_tile_field(records, row, empty).text.length == 0)
             empty++;
-        if (empty == tile->fields)
-            tile->rows = row;
+        if (empty == records->fields)
+            records->rows = row;
     }
 }
 
@@ -73,21 +73,21 @@ static void end_tile_before_empty_record(text_tile *tile)
  * values does not have its good ones converted many times over. */
 static bool take_tile(text_reader *self, batch *rows, uint64_t *lines)
 {
-    text_tile *tile = &self->tile;
-    size_t first = rows->length, room = TILE_ROWS - first % TILE_ROWS;
-    tile_cut(tile, &self->split, room < self->tile_rows ? room : self->tile_rows);
+    record_tile *records = &self->records;
+    size_t first = rows->length, room = rows->capacity - first;
+    record_tile_cut(records, &self->split, room < self->tile_rows ? room : self->tile_rows);
     if (self->warns_of_empty)
-        end_tile_before_empty_record(tile);
-    size_t offered = tile->rows;
+        end_tile_before_empty_record(records);
+    size_t offered = records->rows;
     text_convert_tile(self, rows);
-    if (tile->rows < offered)
+    if (records->rows < offered)
         self->tile_rows = 1;
     else if (offered > 0 && self->tile_rows < TILE_ROWS)
         self->tile_rows *= 2;
-    for (size_t row = 0; row < tile->rows; row++)
-        lines[first + row] = self->split.lines + tile->lines[row] + 1;
-    tile_pass(tile, &self->split);
-    return tile->rows > 0;
+    for (size_t row = 0; row < records->rows; row++)
+        lines[first + row] = self->split.lines + records->lines[row] + 1;
+    record_tile_pass(records, &self->split);
+    return records->rows > 0;
 }
 
 static bool text_next(reader *base, batch *rows, error *err)
@@ -149,7 +149,7 @@ static void text_free(reader *base)
 {
     text_reader *self = (text_reader *)base;
     splitter_free(&self->split);
-    tile_free(&self->tile);
+    record_tile_free(&self->records);
     input_free(self->decoded);
     input_free(self->expanded);
     buffer_free(&self->value);
@@ -307,7 +307,7 @@ bool text_open_tolerant_reader(const format_options *options, const schema *expe
     self->warns_of_empty = is_warned(tolerance) && !options->text.null_string_given;
     if (!open_streams(self, in, err) ||
         !find_columns(self, expected != NULL ? expected : &none, err) ||
-        !tile_init(&self->tile, self->field_count, err)) {
+        !record_tile_init(&self->records, self->field_count, err)) {
         text_free(&self->base);
         return false;
     }

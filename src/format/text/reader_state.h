@@ -18,7 +18,7 @@ typedef struct {
     text_tolerance tolerance;
     input *expanded, *decoded; /* either may be NULL */
     splitter split;
-    text_tile tile;
+    record_tile records;
     size_t tile_rows; /* the most to try next */
     size_t field_count;
     text_column *plan; /* for each of base.columns */
@@ -36,8 +36,7 @@ bool text_convert_record(text_reader *self, const text_record *record, batch *ro
 bool text_convert_exactly(text_reader *self, size_t index, const text_field *raw, column *values,
                           size_t row);
 
-/* Adds the tile's records, which must not cross a multiple of TILE_ROWS in the batch. It ends the
- * tile before the first that text_convert_record has to judge. */
+/* Adds the tile's records, and ends it before the first that text_convert_record has to judge. */
 void text_convert_tile(text_reader *self, batch *rows);
 
 /* The field's value, until the next call. */

@@ -22,17 +22,17 @@ typedef struct {
     uint64_t doubtful;
 } block;
 
-bool tile_init(text_tile *tile, size_t fields, error *err)
+bool record_tile_init(record_tile *records, size_t fields, error *err)
 {
     size_t most = TILE_ROWS * fields < TILE_MAX_BYTES ? TILE_ROWS * fields : TILE_MAX_BYTES;
-    *tile = (text_tile){.fields = fields};
-    tile->ends = malloc((most + 2 * (size_t)MATCH_BYTES) * sizeof *tile->ends);
-    return tile->ends != NULL || error_memory(err);
+    *records = (record_tile){.fields = fields};
+    records->ends = malloc((most + 2 * (size_t)MATCH_BYTES) * sizeof *records->ends);
+    return records->ends != NULL || error_memory(err);
 }
 
-void tile_free(text_tile *tile)
+void record_tile_free(record_tile *records)
 {
-    free(tile->ends);
+    free(records->ends);
 }
 
 static HOT_PART uint64_t after(uint64_t mask, uint64_t *last)
@@ -113,7 +113,7 @@ static HOT_PART void list_ends(uint32_t *to, size_t offset, block found)
         to[count_bits(found.ends & below_lowest(left))] |= TILE_ESCAPED;
 }
 
-static HOT_PART void find_records(text_tile *tile, const text_layout *layout, size_t length,
+static HOT_PART void find_records(record_tile *records, const text_layout *layout, size_t length,
                                   size_t most)
 {
     byte_block zero = {0}, field_end = zero + *layout->field_end.data,
@@ -124,9 +124,9 @@ static HOT_PART void find_records(text_tile *tile, const text_layout *layout, si
     byte_block either[] = {marks[layout->enclose.length == 0], marks[layout->escape.length > 0]};
     bool protects = layout->enclose.length + layout->escape.length > 0, bare = true;
     carry state = {.ends_field = 1};
-    size_t rows = 0, count = 0, lines = 0, fields = tile->fields, due = fields;
+    size_t rows = 0, count = 0, lines = 0, fields = records->fields, due = fields;
     for (size_t at = 0; at < length && rows < most && count < due; at += MATCH_BYTES) {
-        const uint8_t *text = tile->text + at;
+        const uint8_t *text = records->text + at;
         uint64_t line_ends = match_any(text, &line_end, 1);
         block found = {line_ends | match_any(text, &field_end, 1), 0, 0};
         if (protects && (!bare || match_any(text, either, 2) != 0)) {
@@ -136,37 +136,37 @@ static HOT_PART void find_records(text_tile *tile, const text_layout *layout, si
             state.ends_field = found.ends >> 63;
         }
         found.doubtful |= length - at < MATCH_BYTES ? UINT64_C(1) << (length - at) : 0;
-        list_ends(tile->ends + count, at, found);
+        list_ends(records->ends + count, at, found);
         uint64_t left = found.ends & line_ends & below_lowest(found.doubtful);
         for (; left != 0 && rows < most; left &= left - 1, due += fields) {
             uint64_t through = left ^ (left - 1);
             if (count + count_bits(found.ends & through) != due)
                 break;
-            tile->starts[++rows] = (uint32_t)(at + count_bits(through));
-            tile->lines[rows] = (uint32_t)(lines + count_bits(line_ends & through));
+            records->starts[++rows] = (uint32_t)(at + count_bits(through));
+            records->lines[rows] = (uint32_t)(lines + count_bits(line_ends & through));
         }
         if ((left | found.doubtful) != 0)
             break;
         count += count_bits(found.ends);
         lines += count_bits(line_ends);
     }
-    tile->rows = rows;
-    tile->bare = bare;
-    tile->quote = layout->enclose.length > 0 ? quote : -1;
+    records->rows = rows;
+    records->bare = bare;
+    records->quote = layout->enclose.length > 0 ? quote : -1;
 }
 
 /* A CR before a line feed belongs to the line's end, unless it is escaped. */
-static HOT_PART void drop_returns(text_tile *tile, const text_layout *layout)
+static HOT_PART void drop_returns(record_tile *records, const text_layout *layout)
 {
-    for (size_t row = 0; row < tile->rows; row++) {
-        const uint8_t *start = tile->text + tile->starts[row];
-        const uint8_t *line_end = tile->text + tile->starts[row + 1] - 1;
+    for (size_t row = 0; row < records->rows; row++) {
+        const uint8_t *start = records->text + records->starts[row];
+        const uint8_t *line_end = records->text + records->starts[row + 1] - 1;
         if (line_end == start || line_end[-1] != '\r')
             continue;
         if (layout->escape.length > 0 && line_end - start > 1 &&
             line_end[-2] == *layout->escape.data)
-            tile->rows = row;
-        tile->ends[(row + 1) * tile->fields - 1]--;
+            records->rows = row;
+        records->ends[(row + 1) * records->fields - 1]--;
     }
 }
 
@@ -185,15 +185,15 @@ static bool suits(const text_layout *layout)
     return true;
 }
 
-HOT_LOOP void tile_cut(text_tile *tile, const splitter *from, size_t most)
+HOT_LOOP void record_tile_cut(record_tile *records, const splitter *from, size_t most)
 {
     const text_layout layout = from->layout;
     size_t length = from->window.length - from->position;
-    tile->text = from->window.data + from->position;
-    tile->rows = 0;
+    records->text = from->window.data + from->position;
+    records->rows = 0;
     if (!suits(&layout))
         return;
-    find_records(tile, &layout, length < TILE_MAX_BYTES ? length : TILE_MAX_BYTES, most);
+    find_records(records, &layout, length < TILE_MAX_BYTES ? length : TILE_MAX_BYTES, most);
     if (*layout.line_end.data == '\n')
-        drop_returns(tile, &layout);
+        drop_returns(records, &layout);
 }

@@ -2,10 +2,9 @@
  * doubt, and leaves every other to splitter_next, which defines what they all mean. */
 #pragma once
 
-#include "base/hot.h"
+#include "batch/tile.h"
 #include "format/text/reader_split.h"
 
-#define TILE_ROWS 64
 #define TILE_ESCAPED (UINT32_C(1) << 31)
 
 /* Valid until the splitter's next call. Places count from `text`. */
@@ -17,25 +16,25 @@ typedef struct {
     uint32_t lines[TILE_ROWS + 1];  /* the line ends before those */
     int quote;                      /* the byte, or -1 */
     bool bare;                      /* no field is enclosed or escaped */
-} text_tile;
+} record_tile;
 
 /* For records of that many fields. */
-bool tile_init(text_tile *tile, size_t fields, error *err);
-void tile_free(text_tile *tile); /* takes a zeroed one */
+bool record_tile_init(record_tile *records, size_t fields, error *err);
+void record_tile_free(record_tile *records); /* takes a zeroed one */
 
 /* Finds up to `most` of the next records, perhaps none, and leaves the splitter before them. */
-void tile_cut(text_tile *tile, const splitter *from, size_t most);
+void record_tile_cut(record_tile *records, const splitter *from, size_t most);
 
 /* Moves the splitter past the tile's records. */
-static inline void tile_pass(const text_tile *tile, splitter *from)
+static inline void record_tile_pass(const record_tile *records, splitter *from)
 {
-    from->position += tile->starts[tile->rows];
-    from->lines += tile->lines[tile->rows];
+    from->position += records->starts[records->rows];
+    from->lines += records->lines[records->rows];
 }
 
 /* `start` is one more than the entry before `end`, or the start of a record. */
-static HOT_PART text_field tile_field_between(const uint8_t *text, int quote, uint32_t start,
-                                              uint32_t end)
+static HOT_PART text_field record_tile_field_between(const uint8_t *text, int quote, uint32_t start,
+                                                     uint32_t end)
 {
     size_t from = start & ~TILE_ESCAPED, length = (end & ~TILE_ESCAPED) - from;
     size_t enclosed = text[from] == quote;
@@ -43,9 +42,9 @@ static HOT_PART text_field tile_field_between(const uint8_t *text, int quote, ui
         {text + from + enclosed, length - 2 * enclosed}, enclosed, (end & TILE_ESCAPED) != 0};
 }
 
-static inline text_field tile_field(const text_tile *tile, size_t row, size_t position)
+static inline text_field record_tile_field(const record_tile *records, size_t row, size_t position)
 {
-    const uint32_t *end = tile->ends + row * tile->fields + position;
-    return tile_field_between(tile->text, tile->quote,
-                              position > 0 ? end[-1] + 1 : tile->starts[row], *end);
+    const uint32_t *end = records->ends + row * records->fields + position;
+    return record_tile_field_between(records->text, records->quote,
+                                     position > 0 ? end[-1] + 1 : records->starts[row], *end);
 }
