@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "batch/parse.h"
+#include "format/text/reader_state.h"
 
 #define SEED_ROWS 40
 #define MOST_BATCHES 8 /* a few bytes can rightly stand for any number of rows */
@@ -180,6 +181,50 @@ static bool parse_file(const char *name, slice bytes, error *err)
     return done;
 }
 
+/* Spells the first batch, or the error. */
+static void read_text(slice bytes, size_t tile_rows, buffer *said)
+{
+    unsigned choice = bytes.data[0];
+    context job = {0};
+    format_options options = {.job = &job, .text = layout_of(choice < 128 ? choice : choice & 63)};
+    memory_input in = memory_input_over((slice){bytes.data + 1, bytes.length - 1}, "file");
+    schema columns = {0};
+    reader *from = NULL;
+    batch rows = {0};
+    error err;
+    choose_columns(choice, &columns);
+    bool done = text_open_reader(&options, &columns, &in.base, &from, &err) &&
+                batch_init(&rows, &from->columns, 128, &err);
+    if (done)
+        ((text_reader *)from)->tile_rows = tile_rows;
+    done = done && from->functions->next(from, &rows, &err);
+    buffer_append_text(said, done ? "" : err.message);
+    for (size_t i = 0; done && i < rows.schema->count; i++) {
+        const column *values = &rows.columns[i];
+        buffer_append(said, values->values, rows.length * type_width(rows.schema->fields[i].type));
+        buffer_append(said, values->validity, rows.capacity / 8);
+        buffer_append_slice(said, buffer_slice(&values->bytes));
+    }
+    batch_free(&rows);
+    reader_free(from);
+    schema_free(&columns);
+}
+
+/* Tiles must give what single records do, unless the size of a batch comes between them. */
+static bool parse_text(const char *name, slice bytes, error *err)
+{
+    buffer tiled = {0}, single = {0};
+    if (bytes.length > 0) {
+        read_text(bytes, TILE_ROWS, &tiled);
+        read_text(bytes, 0, &single);
+    }
+    insist(single.length >= BATCH_BYTES ||
+           slice_equal(buffer_slice(&tiled), buffer_slice(&single)));
+    buffer_free(&tiled);
+    buffer_free(&single);
+    return parse_file(name, bytes, err);
+}
+
 static void seed_stream(const char *name, size_t index, buffer *bytes)
 {
     error err;
@@ -208,7 +253,7 @@ static bool parse_stream(const char *name, slice bytes, error *err)
 }
 
 const fuzz_target file_targets[] = {
-    {"text", parse_file, seed_file, 7 + COUNT_OF(samples)},
+    {"text", parse_text, seed_file, 7 + COUNT_OF(samples)},
     {"parquet", parse_file, seed_file, 7 + COUNT_OF(samples)},
     {"avro", parse_file, seed_file, 7 + COUNT_OF(samples)},
     {"orc", parse_file, seed_file, 7 + COUNT_OF(samples)},

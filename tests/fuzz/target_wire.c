@@ -2,8 +2,11 @@
 #include "targets.h"
 
 #include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include "db/mysql/decode.h"
+#include "db/mysql/packets.h"
 #include "db/postgres/connection.h"
 #include "db/postgres/decode.h"
 #include "fs/hdfs/packet.h"
@@ -138,6 +141,65 @@ static bool parse_mysql(const char *name, slice bytes, error *err)
     return done || error_set(err, "no rows, or a malformed one");
 }
 
+static void seed_frames(const char *name, size_t index, buffer *bytes)
+{
+    (void)name, (void)index;
+    buffer_append_slice(bytes, (slice)BYTES("\13\3\0\0\1\0\0a\0\0\0\2\5\0\0\3\376\0\0\2\0"));
+}
+
+/* Copies the packets, and makes up the bodies of the first two that claim to be continued. `whole`
+ * gets each complete packet, joined, after its length. Returns whether nothing is left over. */
+static bool expand_frames(cursor from, buffer *sent, buffer *whole)
+{
+    buffer joined = {0};
+    for (size_t made_up = 0; cursor_left(&from) > 0;) {
+        const uint8_t *start = from.at;
+        size_t length = cursor_le32(&from) & PACKET_CONTINUED;
+        bool continued = length == PACKET_CONTINUED && made_up++ < 2;
+        slice body = cursor_take(&from, continued ? 0 : length);
+        buffer_append_slice(sent, slice_between(start, from.at));
+        if (continued) {
+            body = (slice){memset(buffer_reserve(sent, length), (int)made_up, length), length};
+            sent->length += length;
+        }
+        buffer_append_slice(&joined, body);
+        if (continued || from.failed)
+            continue;
+        buffer_append_le32(whole, (uint32_t)joined.length);
+        buffer_append_slice(whole, buffer_slice(&joined));
+        joined.length = 0;
+    }
+    bool complete = !from.failed && joined.length == 0;
+    buffer_free(&joined);
+    return complete;
+}
+
+/* The first byte says how many of the last have yet to come through the socket. */
+static bool parse_frames(const char *name, slice bytes, error *err)
+{
+    cursor from = cursor_over(bytes);
+    size_t late = cursor_byte(&from);
+    my_connection link = {.handle = mysql_init(NULL)};
+    buffer whole = {0}, *sent = &link.received;
+    int pair[2];
+    insist(link.handle != NULL && buffer_reserve(sent, 1) != NULL);
+    bool complete = expand_frames(from, sent, &whole);
+    late = late < sent->length ? late : sent->length;
+    sent->length -= late;
+    insist(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0 &&
+           write(pair[1], sent->data + sent->length, late) == (ssize_t)late && close(pair[1]) == 0);
+    link.socket = pair[0];
+    cursor expected = cursor_over(buffer_slice(&whole));
+    for (slice packet; my_next_packet(&link, &packet, err);)
+        insist(slice_equal(packet, cursor_take(&expected, cursor_le32(&expected))) &&
+               !expected.failed);
+    insist(cursor_left(&expected) == 0 && close(pair[0]) == 0);
+    mysql_close(link.handle);
+    buffer_free(sent);
+    buffer_free(&whole);
+    return complete || error_set(err, "%s that are cut short", name);
+}
+
 static void seed_postgres(const char *name, size_t index, buffer *bytes)
 {
     (void)name;
@@ -233,9 +295,7 @@ static bool parse_packet(const char *name, slice bytes, error *err)
 }
 
 const fuzz_target wire_targets[] = {
-    {"mysql", parse_mysql, seed_mysql, 1},
-    {"postgres", parse_postgres, seed_postgres, 2},
-    {"thrift", parse_thrift, seed_thrift, 2},
-    {"packet", parse_packet, seed_packet, 2},
-    {0},
+    {"mysql", parse_mysql, seed_mysql, 1},          {"frames", parse_frames, seed_frames, 1},
+    {"postgres", parse_postgres, seed_postgres, 2}, {"thrift", parse_thrift, seed_thrift, 2},
+    {"packet", parse_packet, seed_packet, 2},       {0},
 };

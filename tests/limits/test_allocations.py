@@ -23,6 +23,7 @@ THOROUGH = "LADLE_STARVE" in os.environ
 SAMPLE = 12
 DATABASES = ["sqlite", "mariadb", "mysql", "postgres"] if THOROUGH else ["sqlite"]
 FORMATS = ["textfile", "parquetfile", "avrodatafile", "orcfile", "sequencefile"]
+NO_PAUSES = ["-Ddfs.client.failover.sleep.max.millis=1", "-Ddfs.client.retry.window.base=1"]
 ON_SQLITE = pytest.mark.parametrize("db", ["sqlite"], indirect=True)
 ROWS = "(1, 'one', 1.5, '2020-02-29'), (2, null, null, null), (3, 'three', -2, '1999-12-31')"
 
@@ -204,14 +205,15 @@ if THOROUGH:
         def visible():
             return {name: data for name, data in place.contents().items() if "part-" in name[:9]}
 
-        command = ["import", *table, "-m", "1", "--target-dir", f"{place.url}/out"]
+        command = ["import", *NO_PAUSES, *table, "-m", "1", "--target-dir", f"{place.url}/out"]
         starve(command, visible, lambda: place.fill({}), own=True)
 
     @ON_SQLITE
     @pytest.mark.parametrize("place", ["hdfs", "webhdfs", "s3"], indirect=True)
     def test_export_from_a_file_system(starve, db, table, place):
         place.fill({"in/a": b"1,one,1.5,2020-02-29\n"})
-        command = ["export", *db.login, "--table", "u", "--export-dir", f"{place.url}/in"]
+        command = ["export", *NO_PAUSES, *db.login, "--table", "u"]
+        command += ["--export-dir", f"{place.url}/in"]
         starve(command, *contents_of_u(db), own=True)
 
     @ON_SQLITE
