@@ -18,7 +18,7 @@ def plain_url(db: Database) -> str:
     url = f"{db.scheme}://{db.user}:{db.password}@{db.host}:{db.port}/{db.database}"
     if db.scheme == "postgresql":  # says so at once, which saves a round trip
         return url + ("?sslmode=require" if uses_tls(db) else "?sslmode=disable")
-    return url + "?require_ssl=true&verify_ca=false&verify_identity=false" * uses_tls(db)
+    return url
 
 
 def mysql_login(db: Server) -> list[str]:

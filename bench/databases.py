@@ -22,6 +22,11 @@ ROUND_TRIP_MS = 20
 INNODB = ("--innodb-buffer-pool-size=4G", "--max-allowed-packet=1G")
 MARIADB = (*INNODB, "--innodb-log-file-size=1G")
 MYSQL = (*INNODB, "--innodb-redo-log-capacity=1G", "--skip-log-bin")
+MYSQL_WITHOUT_TLS = (
+    "--tls-version=",
+    "--mysql-native-password=ON",
+    "--authentication-policy=mysql_native_password",
+)
 POSTGRES = (
     "--shared_buffers=4GB",
     "--maintenance_work_mem=1GB",
@@ -71,7 +76,7 @@ def uses_tls(db: Database) -> bool:
 KINDS: dict[str, Callable[[], AbstractContextManager[Database]]] = {
     "MariaDB": lambda: MariaDB(*MARIADB),
     "PostgreSQL": lambda: PostgreSQL(*POSTGRES),
-    "MySQL 8": lambda: MySQL8(*MYSQL, "--tls-version="),
+    "MySQL 8": lambda: MySQL8(*MYSQL, *MYSQL_WITHOUT_TLS),
     "SQLite": sqlite,
     "MariaDB with TLS": lambda: tls_only(MariaDB, *MARIADB),
     "PostgreSQL with TLS": lambda: tls_only(PostgreSQL, *POSTGRES),

@@ -58,12 +58,13 @@ class Export:
         return self.contender(f"{name}, {clients.NAMES[self.db.scheme]}", ["sh", "-c", script])
 
     def script(self, tool: str, folder: str | Path) -> Contender:
-        how = [tool, self.layout.kind, self.table.shape, self.source.url]
+        how = [tool, self.layout.kind, self.source.url]
         return self.contender(tool, [*PEERS, "export", *how, folder, "loaded"])
 
     def peers(self) -> list[Contender]:
         kind, program = self.layout.kind, self.layout.program
-        if not self.layout.is_common:
+        # Nor does another tool read Sqoop's escapes, or its spelling of bytes.
+        if not self.layout.is_common or self.table.shape in ("escapes", "blobs"):
             return []
         if program:
             files = shlex.join(map(str, data_files(self.folder)))

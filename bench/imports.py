@@ -64,10 +64,12 @@ class Import:
         command = [LADLE, *self.arguments, "--target-dir", str(self.bench.out), *options]
         return Contender(name, command, check)
 
+    def replacing(self, folder: str | Path) -> list[str]:
+        return [LADLE, *self.arguments, "--target-dir", str(folder), "--delete-target-dir"]
+
     def into(self, folder: str | Path, env: dict[str, str] | None = None) -> None:
         """Untimed."""
-        command = [LADLE, *self.arguments, "--target-dir", str(folder), "--delete-target-dir"]
-        self.check_report(self.bench.run(command, env))
+        self.check_report(self.bench.run(self.replacing(folder), env))
 
     def script(self, tool: str, folder: str | Path) -> Command:
         relation = self.table.name + f" where {self.where}" * bool(self.where)

@@ -1,7 +1,7 @@
 """Other tools' imports and exports, each set up as its documentation advises for speed.
 
 peers.py import TOOL FORMAT CODEC URL FOLDER RELATION QUERY...
-peers.py export TOOL FORMAT SHAPE URL FOLDER TABLE
+peers.py export TOOL FORMAT URL FOLDER TABLE
 peers.py read TOOL URL TABLE QUERY...
 peers.py merge OLD NEW FOLDER [URL]
 
@@ -48,7 +48,7 @@ def write(batches: Any, kind: str, codec: str, folder: str, number: int) -> None
         else:
             from pyarrow import csv
 
-            writer = csv.CSVWriter(file, plain, write_options=csv.WriteOptions(False))
+            writer = csv.CSVWriter(file, plain, write_options=csv.WriteOptions(include_header=False))
         with writer:
             for batch in batches:
                 writer.write(pyarrow.table(batch.cast(plain)))
@@ -136,7 +136,7 @@ def read_table(tool: str, url: str, table: str, *queries: str) -> None:
     print(sum(part.num_rows for part in parts))
 
 
-def export_table(tool: str, kind: str, shape: str, url: str, folder: str, table: str) -> None:
+def export_table(tool: str, kind: str, url: str, folder: str, table: str) -> None:
     if tool == "ADBC":
         from pyarrow import dataset
 
@@ -147,9 +147,8 @@ def export_table(tool: str, kind: str, shape: str, url: str, folder: str, table:
             connection.commit()
         return
     files = f"'{folder}/part*'"
-    layout = r"""quote '"', escape '\'""" if shape == "escapes" else r"delim '\t', quote ''"
     if kind == "text":
-        source = f"copy db.{table} from {files} (header false, nullstr 'null', {layout})"
+        source = f"copy db.{table} from {files} (header false, nullstr 'null', delim '\t', quote '')"
     else:
         source = f"insert into db.{table} from read_{kind}({files})"
     duckdb_with(url, kind).execute(source)

@@ -9,7 +9,7 @@ import exports
 import imports
 from databases import BASE
 from formats import Format
-from harness import LADLE, PROGRAMS, Bench, Trial
+from harness import PROGRAMS, Bench, Trial
 from support.program import data_files
 from timing import Command, Contender
 
@@ -43,7 +43,7 @@ def import_trial(job: imports.Import, store: Store, peers: dict[str, Command]) -
     return replace(
         trial,
         floor=writer(job, store, "floor", lowest),
-        ladle=writer(job, store, "Ladle", [LADLE, *job.arguments, "--target-dir", store.url]),
+        ladle=writer(job, store, "Ladle", job.replacing(store.url)),
         peers=[writer(job, store, name, command) for name, command in peers.items()],
     )
 

@@ -80,8 +80,10 @@ def run(bench: Bench) -> None:
             bench.row(f"{layout} to {kind}", exports.of_shape, kind, layout)
         bench.row(f"text to {kind}, --commit-every, -m 2", in_steps, kind)
         bench.row(f"text to {kind}, upserts, half new", upsert, kind)
-    for layout in (each for each in FORMATS if each not in ("text", "Parquet")):
+    for layout in (each for each in FORMATS if each not in ("text", "Parquet", "Avro")):
         bench.row(f"{layout} to {BASE}", exports.of_shape, BASE, layout)
+    # DuckDB cannot read Avro's decimals.
+    bench.row(f"narrow integers as Avro to {BASE}", exports.of_shape, BASE, "Avro", "integers")
     for name, (shape, rows) in SHAPES.items():
         bench.row(f"{name} as text to {BASE}", exports.of_shape, BASE, "text", shape, rows)
         bench.drop_tables(shape)

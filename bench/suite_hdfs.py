@@ -7,7 +7,7 @@ import imports
 import stores
 from databases import BASE
 from formats import TEXT
-from harness import LADLE, Bench, Trial
+from harness import Bench, Trial
 from support.hadoop import SUPERUSER, Cluster
 
 SERVERS = (BASE,)
@@ -29,9 +29,13 @@ class Access:
         self.store = stores.Store(
             (f"webhdfs://{self.address}" if web else self.hdfs.url) + FOLDER,
             self.hdfs.environment | {"HADOOP_USER_NAME": SUPERUSER},
-            lambda: self.hdfs.dfs("-rm", "-r", "-f", FOLDER),
+            self.clear,
             lambda: self.hdfs.dfs("-getmerge", FOLDER, bench.out / "all"),
         )
+
+    def clear(self) -> None:
+        self.hdfs.dfs("-rm", "-r", "-f", FOLDER)
+        self.hdfs.dfs("-mkdir", FOLDER)
 
     def curl(self, name: str, operation: str) -> str:
         url = (
@@ -68,7 +72,7 @@ def small(bench: Bench) -> Trial:
     return replace(
         plain,
         ladle=stores.writer(
-            job, store, "Ladle", [LADLE, *job.arguments, "--target-dir", store.url]
+            job, store, "Ladle", job.replacing(store.url)
         ),
         peers=[stores.writer(job, store, "psql, hdfs dfs", access.piped(job))],
         target=replace(plain.target, floor=None),

@@ -43,7 +43,7 @@ def load(bench: Bench, rows: int, layout: str) -> Trial:
     command += ["--hive-partition-key", "day", "--hive-partition-value", "1"]
     for _ in range(WARMING_TURNS if rows < LARGE_ROWS else 1):
         bench.run(command, env)
-    plain = [LADLE, *job.arguments, "--target-dir", "/tmp/plain", "--delete-target-dir"]
+    plain = job.replacing("/tmp/plain")
     columns = ", ".join(f"`{c}` {kind}" for c, kind in hive.columns(name).items() if c != "day")
     source = [LADLE, *imports.Import(bench, table).arguments]
     script = ["sh", "-c", three_script_flow(hive, source, f"classic_{rows}", columns, "1")]

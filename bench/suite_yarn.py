@@ -6,7 +6,7 @@ import imports
 import suite_hdfs
 from databases import BASE
 from formats import PARQUET
-from harness import LADLE, Bench, Trial
+from harness import Bench, Trial
 from results import Target
 from support.yarn import Yarn
 from timing import Contender
@@ -25,7 +25,7 @@ def empty_job(yarn: Yarn, tasks: int) -> list[str]:
 def on_yarn(bench: Bench) -> Trial:
     job = imports.Import(bench, bench.table(BASE, "lineitem"), PARQUET)
     yarn = bench.service("YARN", lambda: Yarn(bench.new_folder(), suite_hdfs.cluster(bench)))
-    threads = [LADLE, *job.arguments, "--target-dir", "/tmp/rows", "--delete-target-dir"]
+    threads = job.replacing("/tmp/rows")
     remote = [*threads, "--engine", "yarn"]
     both = f"{shlex.join(empty_job(yarn, job.connections))} && {shlex.join(threads)}"
     bench.run(remote, yarn.environment)  # warms the daemons, and ships the bundle
