@@ -14,10 +14,10 @@ import publish
 import results
 from harness import PROGRAMS, Bench, Settings
 
-# Suites that share servers stand together.
+# Suites that share servers stand together. `files` is last, as Spark's JVM stays to the end.
 SUITES = [
     *("shapes", "formats", "size", "exports", "incremental", "delay", "library", "odbc"),
-    *("s3", "hdfs", "hive", "yarn", "files", "databases", "tables", "merge", "encoders"),
+    *("s3", "hdfs", "hive", "yarn", "databases", "tables", "merge", "encoders", "files"),
 ]
 SLOW_TO_START = ("hive", "yarn", "files")
 QUICK_SCALE = 0.05

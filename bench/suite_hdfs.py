@@ -12,6 +12,7 @@ from support.hadoop import SUPERUSER, Cluster
 
 SERVERS = (BASE,)
 FOLDER = "/tmp/rows"
+CURL = "curl -sSf --noproxy '*'"
 
 
 def cluster(bench: Bench) -> Cluster:
@@ -37,19 +38,21 @@ class Access:
         self.hdfs.dfs("-rm", "-r", "-f", FOLDER)
         self.hdfs.dfs("-mkdir", FOLDER)
 
-    def curl(self, name: str, operation: str) -> str:
-        url = (
-            f"http://{self.address}/webhdfs/v1{FOLDER}/{name}?user.name={SUPERUSER}&op={operation}"
-        )
-        return f"curl -sSfL --noproxy '*' '{url}'"
+    def rest_url(self, name: str, operation: str) -> str:
+        path = f"webhdfs/v1{FOLDER}/{name}"
+        return f"http://{self.address}/{path}?user.name={SUPERUSER}&op={operation}"
 
     def put(self, name: str) -> str:
         if self.web:
-            return self.curl(name, "CREATE") + " -T -"
+            # curl cannot follow a redirection with a pipe's bytes, so it first asks where to go.
+            place = f"{CURL} -X PUT -w '%{{redirect_url}}' '{self.rest_url(name, 'CREATE')}'"
+            return f'{CURL} -T - "$({place})"'
         return f"{self.hdfs.hdfs} dfs -put - {FOLDER}/{name}"
 
     def cat(self, name: str) -> str:
-        return self.curl(name, "OPEN") if self.web else f"{self.hdfs.hdfs} dfs -cat {FOLDER}/{name}"
+        if self.web:
+            return f"{CURL} -L '{self.rest_url(name, 'OPEN')}'"
+        return f"{self.hdfs.hdfs} dfs -cat {FOLDER}/{name}"
 
     def piped(self, job: imports.Import) -> list[str]:
         dumps = (clients.dump(job.table.db, query) for query in job.queries)

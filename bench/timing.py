@@ -64,7 +64,8 @@ def wait_for(process: subprocess.Popen[bytes], seconds: float) -> tuple[bool, fl
         os.close(handle)
         if not ended:
             os.killpg(process.pid, signal.SIGKILL)
-        _, process.returncode, used = os.wait4(process.pid, 0)
+        _, status, used = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
     return ended, used.ru_utime + used.ru_stime
 
 
@@ -132,5 +133,5 @@ class Stopwatch:
         if not ended:
             raise TooSlow(f"{command[0]} took over {patience:.1f} s")
         if process.returncode != 0:
-            raise Failure(f"{command[0]} failed:\n{output[-2000:].strip()}")
+            raise Failure(f"{command[0]} failed with status {process.returncode}:\n{output[-2000:].strip()}")
         return Timing(wall, cpu, int(usage.read_text()) / 1024), output
