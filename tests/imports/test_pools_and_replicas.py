@@ -1,0 +1,87 @@
+"""PostgreSQL behind PgBouncer in transaction mode, and as a hot standby."""
+
+import signal
+import subprocess
+from contextlib import contextmanager
+from copy import copy
+
+import pytest
+
+from support.importing import command, fill, imported, report
+from support.program import lines
+from support.servers import PostgreSQL, ServerError, call, free_port, program
+from support.sessions import wait_until
+
+
+def answers(db):
+    try:
+        return db.sql("select 1")
+    except ServerError:
+        return None
+
+
+@contextmanager
+def beside(db, port, argv):
+    """The same database through another program, which listens on that port."""
+    other = copy(db)
+    other.port, other.url = port, db.url.replace(str(db.port), str(port))
+    with subprocess.Popen(argv, stderr=subprocess.DEVNULL, **db._options) as process:
+        try:
+            wait_until(lambda: answers(other))
+            yield other
+        finally:
+            process.send_signal(signal.SIGQUIT)
+
+
+@pytest.fixture
+def pooled(postgres):
+    port = free_port()
+    (postgres.folder / "users").write_text(f'"{postgres.user}" "{postgres.password}"\n')
+    (postgres.folder / "pool.ini").write_text(f"""
+[databases]
+* = host={postgres.host} port={postgres.port}
+[pgbouncer]
+listen_addr = {postgres.host}
+listen_port = {port}
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = users
+pool_mode = transaction
+default_pool_size = 2
+server_reset_query = discard all
+server_reset_query_always = 1
+""")
+    with beside(postgres, port, [program("pgbouncer"), "pool.ini"]) as through_pool:
+        yield through_pool
+
+
+def test_one_snapshot_and_the_right_schema_through_a_pool(ladle, pooled):
+    fill(pooled, 120_000, "n, n")
+    pooled.sql("create schema own; alter table t set schema own; create table t (wrong int)")
+    url = "?currentSchema=Own,public"
+    assert len(set(imported(ladle, pooled, "-m", 2, url=url))) == 120_000
+    assert (report(ladle)["connections"], report(ladle)["snapshot"]) == (2, "one snapshot")
+    assert imported(ladle, pooled, "--query", "select v from t where id = 7", url=url) == ["7"]
+
+
+def test_a_slow_query_through_a_pool_is_left_alone(ladle, pooled):
+    alert = "-Dladle.db.check.interval=200ms"
+    done = ladle(*command(pooled, "--query", "select pg_sleep(1) as s", alert, "--verbose"))
+    assert "still at work" in done.stderr and report(ladle)["retries"] == 0
+
+
+def test_a_conflict_with_a_replicas_recovery(ladle):
+    with PostgreSQL() as primary:
+        fill(primary, 4000, "n, repeat('x', 10000)", "id int primary key, v text")
+        data, port = primary.folder / "replica", free_port()
+        source = [f"-h{primary.folder}", f"-p{primary.port}", "-Upostgres"]
+        call([program("pg_basebackup"), *source, f"-D{data}", "-RN", "-cfast"], **primary._options)
+        impatient = [f"-D{data}", f"--port={port}", "--max_standby_streaming_delay=0"]
+        with (
+            beside(primary, port, [*primary._serve_command(), *impatient]) as replica,
+            ladle.start(*command(replica, "-m", 2, "--max-rate", "20MB")) as process,
+        ):
+            wait_until(lambda: any(ladle.folder.rglob("part-m-*")))
+            primary.sql("begin; truncate t; insert into t values (1, 'new'); commit")
+            assert "conflict with recovery" in process.communicate()[1]
+        assert process.returncode == 0 and lines(ladle.folder / "out") == ["1,new"]
