@@ -11,6 +11,7 @@ import pytest
 
 from support.importing import MYSQLS, PROTOCOLS, SERVERS, command, fill, imported, refused, report
 from support.program import SAMPLES, data_files, lines
+from support.servers import MySQL
 
 TABS = ("--fields-terminated-by", "\\t")
 NEW_YORK = {"TZ": "America/New_York"}
@@ -300,6 +301,40 @@ def test_a_mysql_timestamp_is_an_instant_in_any_session_zone(ladle, mariadb, zon
         ladle(*command(mariadb, "--as-parquetfile", *what, url=url), env=NEW_YORK)
         got = pyarrow.parquet.read_table(ladle.folder / "out")["v"].to_pylist()
         assert got == [dt.datetime(2020, 6, 1, 0, 0, 0, 500000, dt.UTC)]
+
+
+@MYSQLS
+def test_an_hour_that_the_sessions_clock_shows_twice(ladle, db):
+    db._admin("""use mysql; replace into time_zone values (2, 'N');
+        replace into time_zone_name values ('Test/Boston', 2);
+        replace into time_zone_transition_type values (2, 0, -14400, 1, 'D'), (2, 1, -18000, 0, 'S');
+        replace into time_zone_transition values (2, 1, 0), (2, 1636264800, 1)""")
+    db.sql("""create table t (id int primary key, v timestamp(3) null); set sql_mode = '';
+        insert into t values (1, '2021-11-07 05:30:00.5'), (2, '2021-11-07 06:30:00.5'),
+        (3, '2021-11-07 07:00:00'), (4, null), (5, 0)""")
+    url = "?sessionVariables=time_zone='Test/Boston'"
+    shown = ["1,2021-11-07 01:30:00.5", "3,2021-11-07 02:00:00.0", "4,null", "5,null"]
+    assert imported(ladle, db, "--where", "id <> 2", url=url) == shown
+    message = refused(ladle, db, url=url)
+    assert "(id = 2) holds 2021-11-07 01:30:00.5" in message and "twice" in message
+    query = ["--query", "select * from t where id > 1"]
+    assert "(id = 2)" in refused(ladle, db, *query, url=url)
+    for what in [], query:
+        done = ladle.run(*command(db, "--as-parquetfile", *what, url=url))
+        if what and isinstance(db, MySQL):
+            assert done.returncode == 1 and "twice" in done.stderr
+        else:
+            got = pyarrow.parquet.read_table(ladle.folder / "out").to_pylist()
+            assert {"id": 2, "v": dt.datetime(2021, 11, 7, 6, 30, 0, 500000, dt.UTC)} in got
+    later = ["--query", "select * from t where id > 2"]
+    assert imported(ladle, db, *later, url=url) == shown[1:]
+    ladle(*command(db, "--as-parquetfile", *later, url=url))
+    got = pyarrow.parquet.read_table(ladle.folder / "out")["v"].to_pylist()
+    assert got == [dt.datetime(2021, 11, 7, 7, tzinfo=dt.UTC), None, None]
+    assert "2,2021-11-07 01:30:00.5" in imported(ladle, db, "--allow-lossy", url=url)
+    assert (report(ladle)["lossy"], report(ladle)["zero_dates"]) == ({"v": 1}, {"v": 1})
+    in_utc = imported(ladle, db, url="?sessionVariables=time_zone='%2B00:00'")
+    assert in_utc[1] == "2,2021-11-07 06:30:00.5"
 
 
 def test_an_hour_that_the_local_clock_shows_twice(ladle, postgres):

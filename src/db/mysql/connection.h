@@ -42,10 +42,17 @@ typedef struct {
     size_t consumed, streamed;
 } my_connection;
 
-/* A field's `origin` is its MYSQL_TYPE, with this bit where its character set has codes that
- * Unicode lacks. */
-#define MY_LEGACY_CHARSET 0x100
+/* A field's `origin` is its MYSQL_TYPE, with these bits. */
+#define MY_TYPE_MASK 0xff
+#define MY_LEGACY_CHARSET 0x100 /* its character set has codes that Unicode lacks */
+/* MySQL, unlike MariaDB, passes a TIMESTAMP out of a view or subquery by the session's clock. */
+#define MY_THROUGH_CLOCK 0x200
+
 #define MY_BINARY_CHARSET 63
+
+/* Added to a TIMESTAMP whose time on the session's clock stands for two instants. Seconds
+ * since 1970 are negated instead. */
+#define MY_REPEATED_HOUR_YEARS 4000
 
 /* Fills the error from the connection's last failure. Returns false. */
 bool my_fail(my_connection *self, error *err);

@@ -201,6 +201,17 @@ static void set_odd_date(column *to, size_t row, value_type type, civil_date dat
     column_add_misfit(to, row, slice_between(text, end), NULL);
 }
 
+static void set_repeated_hour(column *to, size_t row, int64_t micros)
+{
+    char text[2 * SPELL_ROOM];
+    char *end = spell_date(text, (int32_t)(micros / MICROS_PER_DAY));
+    *end++ = ' ';
+    to->int64s[row] = micros;
+    column_add_misfit(to, row, slice_between(text, spell_time(end, micros % MICROS_PER_DAY)),
+                      "the session's clock shows that time twice; import in UTC, with "
+                      "sessionVariables=time_zone='%2B00:00' in the URL");
+}
+
 /* The server leaves out a fraction of zero, and then a time of midnight. */
 static HOT_PART int64_t take_clock(cursor *value)
 {
@@ -224,6 +235,10 @@ static HOT_PART void set_date(const my_connection *self, column *to, size_t row,
             set_zero_date(self, to, row, how);
         else
             set_odd_date(to, row, how->type, date, clock);
+    } else if (__builtin_expect(date.year > MY_REPEATED_HOUR_YEARS, 0) &&
+               (how->wanted->origin & MY_TYPE_MASK) == MYSQL_TYPE_TIMESTAMP) {
+        date.year -= MY_REPEATED_HOUR_YEARS;
+        set_repeated_hour(to, row, calendar_days(date) * MICROS_PER_DAY + clock);
     } else if (how->type == TYPE_DATE) {
         to->int32s[row] = (int32_t)calendar_days(date);
     } else {
@@ -250,6 +265,8 @@ static void read_epoch(const my_connection *self, cursor *packet, column *to, si
     else if (parse_decimal(take_sized(packet), 18, 6, &micros) != PARSE_OK)
         cursor_fail(packet);
     to->int64s[row] = (int64_t)micros;
+    if (micros < 0)
+        set_repeated_hour(to, row, (int64_t) - (uint64_t)micros & INT64_MAX);
     if (micros == 0)
         set_zero_date(self, to, row, how);
 }

@@ -169,8 +169,28 @@ bool my_describe(db_connection *db, const char *sql, schema *columns, error *err
                 my_add_columns(self, mariadb_stmt_fetch_fields(self->statement),
                                mysql_stmt_field_count(self->statement), columns, err);
     my_end_statement(self);
+    bool loses_instants = self->read_only && !mariadb_connection(self->handle);
+    for (size_t i = 0; loses_instants && i < columns->count; i++) {
+        if (columns->fields[i].origin == MYSQL_TYPE_TIMESTAMP)
+            columns->fields[i].origin |= MY_THROUGH_CLOCK;
+    }
     error later;
     return db_query(db, NULL, done ? err : &later, "SET character_set_results = utf8mb4") && done;
+}
+
+/* Marks the values of a repeated hour that would read back as another instant, or may. */
+static const char *select_in_shifting_zone(const field *wanted)
+{
+#define IF_OTHER_PASS "IF(UNIX_TIMESTAMP(%s) NOT IN (0, UNIX_TIMESTAMP(CAST(%s AS DATETIME(6)))), "
+#define IF_EITHER_PASS                                                               \
+    "IF(UNIX_TIMESTAMP(%s) > 0 AND FROM_UNIXTIME(UNIX_TIMESTAMP(%s) + 3600) < %s + " \
+    "INTERVAL 1 HOUR, "
+#define MARKED_CLOCK "%s + INTERVAL 4000 YEAR, %s)"
+    _Static_assert(MY_REPEATED_HOUR_YEARS == 4000, "as above");
+    bool instant = wanted->type == TYPE_INSTANT;
+    if (wanted->origin & MY_THROUGH_CLOCK)
+        return instant ? IF_EITHER_PASS "-1, 1) * UNIX_TIMESTAMP(%s)" : IF_EITHER_PASS MARKED_CLOCK;
+    return instant ? "UNIX_TIMESTAMP(%s)" : IF_OTHER_PASS MARKED_CLOCK;
 }
 
 const char *my_select_as(db_connection *db, const field *wanted)
@@ -180,11 +200,12 @@ const char *my_select_as(db_connection *db, const field *wanted)
     static const char checked[] =
         "CONCAT(CAST(CONVERT(%s USING utf8mb4) AS BINARY), IF(CHAR_LENGTH(REPLACE(%s, '?', '')) = "
         "CHAR_LENGTH(REPLACE(CONVERT(%s USING utf8mb4), '?', '')), X'', X'FF'))";
-    unsigned type = wanted->origin & ~MY_LEGACY_CHARSET;
+    unsigned type = wanted->origin & MY_TYPE_MASK;
     if (wanted->origin & MY_LEGACY_CHARSET)
         return checked;
-    if (wanted->type == TYPE_INSTANT && !((my_connection *)db)->zone_fixed)
-        return "UNIX_TIMESTAMP(%s)";
+    if (type == MYSQL_TYPE_TIMESTAMP && wanted->type != TYPE_STRING &&
+        !((my_connection *)db)->zone_fixed)
+        return select_in_shifting_zone(wanted);
     /* A BIT comes as bytes from a column, but as digits from some expressions in a view. */
     if (type == MYSQL_TYPE_BIT && wanted->type != TYPE_BOOL)
         return wanted->type == TYPE_STRING ? "CONCAT(CAST(%s AS UNSIGNED))"

@@ -10,6 +10,7 @@
 #include "db/postgres/connection.h"
 
 #define SERVER_NAME "extract(epoch FROM pg_postmaster_start_time())"
+#define FIRST_WITH_CLIENT_WAITS 100000
 
 /* The JDBC driver puts the session in the client's zone, which decides what a time in a query
  * means. */
@@ -86,13 +87,15 @@ static session_state inquire(db_connection *db)
                            .watch = db_watch_aside(&self->watch, &other.base, false)};
     db_rows found = {0};
     error failure;
+    const char *on_client = PQserverVersion(self->handle) >= FIRST_WITH_CLIENT_WAITS
+                                ? "wait_event IN ('ClientRead', 'ClientWrite')"
+                                : "false";
     bool answered = pg_log_in(&other, NULL, &failure) &&
                     (self->server[0] == '\0' ||
                      db_query(&other.base, &found, &failure,
-                              "SELECT " SERVER_NAME ", (SELECT ((state LIKE 'idle%%' OR wait_event "
-                              "IN ('ClientRead', 'ClientWrite')) IS TRUE)::int "
-                              "FROM pg_catalog.pg_stat_activity WHERE pid = %d)",
-                              (int64_t)PQbackendPID(self->handle)));
+                              "SELECT " SERVER_NAME ", (SELECT ((state LIKE 'idle%%' OR %s) IS "
+                              "TRUE)::int FROM pg_catalog.pg_stat_activity WHERE pid = %d)",
+                              on_client, (int64_t)PQbackendPID(self->handle)));
     session_state state =
         answered ? db_judge_session(&found, self->server) : db_judge_failure(&failure);
     db_rows_free(&found);
@@ -121,7 +124,9 @@ bool pg_open_session(pg_connection *self, db_access access, error *err)
     if (!logged_in || !set_up(self, access, err))
         return false;
     db_watch_establish(&self->watch, access, (double)settings.read_seconds, inquire);
-    return (self->canceller = PQgetCancel(self->handle)) != NULL || error_memory(err);
+    PGcancel *canceller = PQgetCancel(self->handle);
+    self->canceller = canceller;
+    return canceller != NULL || error_memory(err);
 }
 
 static void *send_cancel(void *canceller)

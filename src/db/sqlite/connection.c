@@ -8,6 +8,7 @@
 #include "db/login.h"
 
 #define BUSY_PAUSE_MILLISECONDS 5
+#define SMALL_FILE_BYTES ((int64_t)16 << 20)
 
 static const db_dialect dialect = {
     .quote_open = '`', /* in double quotes, a name that is no column's would be taken for text */
@@ -168,6 +169,42 @@ static bool lite_list_tables(db_connection *db, text_list *names, arena *memory,
     return done;
 }
 
+typedef struct {
+    db_listener base;
+    double rows, bytes;
+} row_sizes;
+
+static bool add_row_size(db_listener *listener, const slice *values, size_t count, error *err)
+{
+    (void)err;
+    row_sizes *self = (row_sizes *)listener;
+    for (size_t i = 0; i < count; i++)
+        self->bytes += 1 + (double)values[i].length;
+    self->rows++;
+    return true;
+}
+
+/* SQLite knows only the size of the file. The span of the row ids and the first rows' sizes tell
+ * when a table is a small part of that. */
+static bool narrow_size(db_connection *db, db_table *table, error *err)
+{
+    row_sizes sample = {.base = {.row = add_row_size}};
+    db_rows span = {0};
+    const char *sql =
+        arena_format(&table->memory, err, "SELECT * FROM %s LIMIT 16", table->sql_name);
+    error ignored; /* reading the table will meet it again */
+    if (sql != NULL && lite_execute(db, sql, &sample.base, &ignored) &&
+        db_query(db, &span, &ignored,
+                 "SELECT (SELECT max(_rowid_) FROM %s) - (SELECT min(_rowid_) FROM %s) + 1",
+                 table->sql_name, table->sql_name)) {
+        double rows = (double)db_cell_integer(&span, 0, 0, INT64_MAX);
+        double bytes = sample.rows > 0 ? rows * sample.bytes / sample.rows : 0;
+        table->bytes = bytes < (double)table->bytes ? (int64_t)bytes : table->bytes;
+    }
+    db_rows_free(&span);
+    return sql != NULL;
+}
+
 static bool lite_find_table(db_connection *db, const char *name, db_table *table, error *err)
 {
     db_rows found = {0};
@@ -196,7 +233,8 @@ static bool lite_find_table(db_connection *db, const char *name, db_table *table
                  "SELECT 'index', c.name, NULL, 0 FROM pragma_index_list(%T) i, "
                  "pragma_index_info(i.name) c WHERE seqno = 0 AND NOT partial ORDER BY 4",
                  name, name, name) &&
-        db_table_add_facts(table, &found, err);
+        db_table_add_facts(table, &found, err) &&
+        (table->rowid == NULL || table->bytes < SMALL_FILE_BYTES || narrow_size(db, table, err));
     db_rows_free(&found);
     return done;
 }

@@ -51,12 +51,19 @@ static bool take_chunk(copying *all, worker *self, size_t *chunk)
     return found;
 }
 
+/* There is no group where the caller's thread does all the work. */
+static bool continues(const copying *all, const task_group *group, error *err)
+{
+    return group != NULL ? task_continues(group, err)
+                         : context_continues(all->import->run->job, err);
+}
+
 static bool read_batches(const copying *all, worker *self, unsigned part_number,
                          const task_group *group, error *err)
 {
     for (size_t length = 1; length > 0;) {
         parcel *next = self->empty != NULL ? channel_take(self->empty) : &self->parcels[0];
-        if (!task_continues(group, err) || next == NULL)
+        if (!continues(all, group, err) || next == NULL)
             return false;
         if (!self->db->driver->next(self->db, &next->rows, err))
             return error_context(err, "reading %s", all->import->rows.label);
@@ -81,7 +88,7 @@ static bool read_chunk(const copying *all, worker *self, size_t chunk, const tas
         log_detail(import->run->job, "Executing query: %s", text);
     self->reading = true;
     bool done =
-        text != NULL && task_continues(group, err) &&
+        text != NULL && continues(all, group, err) &&
         (self->db->driver->start(self->db, text, &import->read, err) ||
          error_context(err, "reading %s", import->rows.label)) &&
         read_batches(all, self, import->plan.pinned ? (unsigned)chunk : self->number, group, err);
@@ -186,7 +193,8 @@ bool import_copy(table_import *self, db_connection *const *all, size_t count, er
         done = open_worker(self, each, with_writers, err);
     }
     task_plan tasks = {with_writers ? 2 * count : count, perform, interrupt, &shared};
-    done = done && engine_run(self->run->job, &tasks, err);
+    done = done && (plan->small && count == 1 ? perform(&shared, 0, NULL, err)
+                                              : engine_run(self->run->job, &tasks, err));
     import_sink *sink = shared.workers[0].sink;
     for (size_t empty = plan->pinned ? plan->ranges.count : total;
          done && first == 0 && empty < plan->parts; empty++)
