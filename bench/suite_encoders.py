@@ -12,104 +12,38 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
-import numpy as np
 import pyarrow as pa
 from pyarrow import csv, orc, parquet
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 
+import shapes
 from harness import PROGRAMS, Bench
-from shapes import PROSE, WORDS
 
 FOLDER = PROGRAMS / "encoders"  # keeps the rows from one run to the next
 CODECS = {"text": "none", "parquet": "snappy", "orc": "deflate", "avro": "none", "sequence": "none"}
 ORC_CODECS = {"none": "uncompressed", "deflate": "zlib"}
-
-
-def draw(salt: int, below: int) -> str:
-    return f"(hash(n * 1009 + {salt}) % {below})::bigint"
-
-
-def cents(salt: int, below: int, kind: str) -> str:
-    return f"({draw(salt, below)} * 0.01)::{kind}"
-
-
-def day(salt: int, below: int) -> str:
-    return f"date '1992-01-02' + {draw(salt, below)}::int"
-
-
-def pick(salt: int, choices: list[str]) -> str:
-    return f"{choices}[1 + {draw(salt, len(choices))}]"
-
-
-def cut(text: str, salt: int, least: int, most: int) -> str:
-    start, length = draw(salt, len(text) - most), draw(salt + 1, most - least + 1)
-    return f"substr('{text}', 1 + {start}, {least} + {length})"
-
-
-def sparse(index: int) -> str:
-    value = [
-        f"{draw(index, 1000000)}::int",
-        cut(WORDS, index, 4, 24),
-        cents(index, 10000000, "decimal(12,2)"),
-        day(index, 9000),
-        f"{draw(index, 100000000)} / 7",
-    ][index % 5]
-    return f"case when {draw(500 + index, 10)} = 0 then {value} end"
-
-
-# For each shape its rows, and its columns as DuckDB makes them from a counter `n`.
-SHAPES = {
-    "lineitem": (
-        500_000,
-        [
-            "n - n % 4",
-            f"1 + {draw(1, 200000)}::int",
-            f"1 + {draw(2, 10000)}::int",
-            "(1 + n % 4)::int",
-            f"(1 + {draw(3, 50)})::decimal(15,2)",
-            cents(4, 10400000, "decimal(15,2)"),
-            cents(5, 11, "decimal(15,2)"),
-            cents(6, 9, "decimal(15,2)"),
-            pick(7, ["A", "N", "R"]),
-            pick(8, ["F", "O"]),
-            *(day(salt, 2500) for salt in (9, 10, 11)),
-            pick(12, ["DELIVER IN PERSON", "COLLECT COD", "NONE", "TAKE BACK RETURN"]),
-            pick(13, ["REG AIR", "AIR", "RAIL", "SHIP", "TRUCK", "MAIL", "FOB"]),
-            f"{cut(WORDS, 14, 5, 21)} || {cut(WORDS, 16, 5, 22)}",
-        ],
-    ),
-    "integers": (2_000_000, [f"{draw(i, 10**i)}::int" for i in (1, 3, 6)]),
-    "sparse": (60_000, [sparse(index) for index in range(300)]),
-    "numbers": (
-        500_000,
-        [
-            cents(1, 10**10, "decimal(18,2)"),
-            f"({draw(2, 10**18)}::decimal(38,0) * 0.000001)::decimal(30,6)",
-            f"{draw(3, 10**12)} / 7",
-            f"{draw(4, 100000)} / 100",
-            f"make_timestamp(1600000000000000 + {draw(5, 10**14)})",
-            f"make_timestamp((1600000000 + n * 3 + {draw(6, 3)}) * 1000000)",
-        ],
-    ),
-    "prose": (
-        12_000,
-        [" || ".join(cut(PROSE + '"引用", 改行\n', 2 * i, 20, 100) for i in range(16))],
-    ),
-    "uuids": (700_000, ["md5(n::varchar)::uuid::varchar"]),
-    "blobs": (32, []),
+ROWS = {
+    "lineitem": 500_000,
+    "integers": 2_000_000,
+    "wide": 60_000,
+    "measures": 500_000,
+    "escapes": 15_000,
+    "uuids": 500_000,
+    "blobs": 32,
 }
 
 
 def make_rows(shape: str) -> Path:
-    path = FOLDER / f"{shape}.parquet"
+    path = FOLDER / f"{shape}-{ROWS[shape]}.parquet"
     if not path.exists():
-        count, values = SHAPES[shape]
-        columns = ", ".join(["n as id", *(f"{value} as c{i}" for i, value in enumerate(values))])
-        table = duckdb.sql(f"select {columns} from range({count}) counter(n)").to_arrow_table()
-        if shape == "blobs":
-            random = np.random.default_rng(1)
-            table = table.append_column("c0", [[random.bytes(1 << 20) for _ in range(count)]])
+        with duckdb.connect() as db:
+            if shape == "blobs":
+                db.create_function("random_hex", shapes.random_hex, [int], str)
+            rows = db.sql(shapes.query(shape, f"range(1, {ROWS[shape] + 1}) counter(n)"))
+            if shape == "blobs":
+                rows = rows.select("id, unhex(content) as content")
+            table = rows.to_arrow_table()
         FOLDER.mkdir(parents=True, exist_ok=True)
         parquet.write_table(table, path, store_schema=False)
     return path
@@ -144,7 +78,7 @@ def pyarrow_peer(table: pa.Table, kind: str, codec: str, file: Path) -> Peer:
 
     def read_csv() -> int:
         names = csv.ReadOptions(column_names=table.column_names, use_threads=False)
-        layout = csv.ParseOptions(newlines_in_values=file.name.startswith("prose"))
+        layout = csv.ParseOptions(newlines_in_values=file.name.startswith("escapes"))
         types = csv.ConvertOptions(column_types=table.schema, strings_can_be_null=True)
         return count(csv.open_csv(data, names, layout, types))
 
@@ -189,6 +123,10 @@ def peers(shape: str, kind: str, codec: str, file: Path) -> list[Peer]:
     if kind not in makers or (kind == "text" and (shape == "blobs" or codec != "none")):
         return []  # each spells bytes in its own way
     table = parquet.read_table(make_rows(shape))
+    if kind != "text":
+        written = parquet.read_table(file) if kind == "parquet" else orc.read_table(file)
+        if written.cast(table.schema) != table:
+            raise RuntimeError(f"{file} has other rows than were written")
     return [make(table, kind, codec, file) for make in makers[kind]]
 
 
@@ -229,14 +167,14 @@ def compare(shape: str, kind: str, codec: str, turns: int, with_peers: bool) -> 
 
 def run(bench: Bench) -> None:
     for kind, codec in CODECS.items():
-        for shape in SHAPES:
+        for shape in ROWS:
             compare(shape, kind, codec, bench.turns, bench.with_peers)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("format", choices=CODECS)
-    parser.add_argument("shapes", nargs="*", default=list(SHAPES), help=", ".join(SHAPES))
+    parser.add_argument("shapes", nargs="*", default=list(ROWS), help=", ".join(ROWS))
     parser.add_argument("--codec", help="by default the format's own")
     parser.add_argument("--turns", type=int, default=3)
     parser.add_argument("--no-peers", action="store_true")

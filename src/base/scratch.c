@@ -112,7 +112,7 @@ bool scratch_open_input(const scratch_file *file, input **opened, error *err)
     scratch_input *self = malloc(sizeof *self);
     if (self == NULL)
         return error_memory(err);
-    *self = (scratch_input){{&functions, "a temporary file", file->out.written}, file, 0};
+    *self = (scratch_input){{&functions, "a temporary file", file->out.written, true}, file, 0};
     *opened = &self->base;
     return true;
 }

@@ -95,7 +95,7 @@ static bool stdio_read(input *in, uint8_t *into, size_t capacity, size_t *got, e
 bool read_local_file(const char *path, size_t limit, buffer *into, error *err)
 {
     static const input_functions functions = {.read = stdio_read};
-    stdio_input in = {{&functions, path, INPUT_SIZE_UNKNOWN}, fopen(path, "rbe")};
+    stdio_input in = {{&functions, path, INPUT_SIZE_UNKNOWN, true}, fopen(path, "rbe")};
     if (in.file == NULL)
         return error_errno(err, errno, "cannot read %s", path);
     bool done = input_read_all(&in.base, limit, into, err);
@@ -154,5 +154,5 @@ static bool memory_read(input *in, uint8_t *into, size_t capacity, size_t *got, 
 memory_input memory_input_over(slice bytes, const char *name)
 {
     static const input_functions functions = {.read = memory_read, .read_at = memory_read_at};
-    return (memory_input){{&functions, name, bytes.length}, bytes, 0};
+    return (memory_input){{&functions, name, bytes.length, true}, bytes, 0};
 }

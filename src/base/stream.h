@@ -41,6 +41,7 @@ struct input {
     const input_functions *functions;
     const char *name; /* for messages; lives as long as the input */
     uint64_t size;
+    bool is_near; /* small calls of `read_at` are cheap */
 };
 
 /* Reads until `into` is full or the input ends. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "batch/batch.h"
+#include "format/bitmap.h"
 
 /* Borrowed, and laid out as in a column, slack included. The first offset need not be zero. */
 typedef struct {
@@ -21,11 +22,6 @@ typedef struct {
     const uint8_t *bytes;
 } dense_values;
 
-/* The values of `count` rows from `first`, which is a multiple of 64. They borrow the column and,
- * if it has NULLs, `scratch`. */
-bool dense_from_column(const column *values, value_type type, size_t first, size_t count,
-                       buffer *scratch, dense_values *dense, error *err);
-
 static inline slice dense_bytes(const dense_values *dense, size_t index)
 {
     return (slice){dense->bytes + dense->offsets[index],
@@ -40,13 +36,33 @@ static inline size_t dense_size(const dense_values *dense)
     return dense->count * type_width(dense->type);
 }
 
-/* For a loop that is written once and compiled for each width that its callers pass. */
-#define FOR_EACH_WIDTH static inline __attribute__((always_inline))
-
-/* Up to 64 bits of a bitmap, from bit `first`, a multiple of 64; zero from bit `end` on. */
-static inline uint64_t bitmap_word(const uint8_t *bitmap, size_t first, size_t end)
+static inline dense_values dense_part(dense_values whole, size_t first, size_t count)
 {
-    uint64_t word;
-    memcpy(&word, bitmap + first / 8, sizeof word);
-    return end - first >= 64 ? word : word & ((UINT64_C(1) << (end - first)) - 1);
+    whole.bools += first * type_width(whole.type);
+    whole.count = count;
+    return whole;
+}
+
+/* Copies the values of the first `rows` that are not NULL; of bytes, the offsets of their ends plus
+ * `shift`. Returns their number. */
+size_t dense_pick(const column *values, value_type type, size_t rows, int32_t shift, void *to);
+
+/* The reverse, for rows `first` to `end`, whose validity is set. Ends of bytes need room for one
+ * more before them. The misfits from `first_misfit` on have their place among the values as their
+ * row, and get the right one. */
+void dense_spread(column *values, value_type type, size_t first, size_t end, void *dense,
+                  size_t first_misfit);
+
+/* Appends the listed ones of some texts, none of which is longer than `longest`, and notes where
+ * each ends. */
+bool dense_look_up_texts(const dense_values *entries, size_t longest, const uint32_t *indexes,
+                         size_t count, buffer *into, int32_t *ends, error *err);
+
+/* Whether all unscaled decimals lie between `limit` and its negative. */
+static HOT_PART bool decimals_are_below(const int64_t *values, size_t count, int64_t limit)
+{
+    int64_t outside = 0;
+    for (size_t i = 0; i < count; i++)
+        outside |= (values[i] >= limit) | (values[i] <= -limit);
+    return outside == 0;
 }

@@ -7,65 +7,67 @@
 /* Small tables are kept almost empty: a collision costs a mispredicted branch for each row. */
 #define SPARSE_SLOT_BITS 11
 
-/* Batches this short come from wide tables, whose dictionaries push each other out of the cache.
- * Their slots are fetched all at once beforehand. */
-#define FEW_VALUES 512
+/* Texts are hashed and compared in words, padded with zeroes. Those of a batch in which all are
+ * short take the same number of words, and so no branch on their length. */
+#define BLOCK_WORDS ((size_t)4)
+#define BLOCK_BYTES (8 * BLOCK_WORDS)
 
-/* Up to 32 bytes, padded with zeroes. Short texts are hashed and compared as one of these, with no
- * branch on their length. */
-typedef struct {
-    uint64_t words[4];
-} block;
-
-static inline uint64_t word_at(const uint8_t *bytes, size_t index)
+static HOT_PART uint64_t word_at(const uint8_t *bytes, size_t index)
 {
-    uint64_t word;
-    memcpy(&word, bytes + index * sizeof word, sizeof word);
-    return word;
+    return bits_at(bytes + 8 * index, 0);
 }
 
-static inline block block_load(const uint8_t *bytes, size_t length)
+/* Has all bits set in its first `length` bytes, of at most a block. */
+static HOT_PART const uint8_t *mask_for(size_t length)
 {
     static const uint64_t ones_then_zeroes[8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
-    const uint8_t *mask = (const uint8_t *)ones_then_zeroes + sizeof(block) - length;
-    return (block){{word_at(bytes, 0) & word_at(mask, 0), word_at(bytes, 1) & word_at(mask, 1),
-                    word_at(bytes, 2) & word_at(mask, 2), word_at(bytes, 3) & word_at(mask, 3)}};
+    return (const uint8_t *)ones_then_zeroes + BLOCK_BYTES - length;
 }
 
-static inline uint64_t fold(uint64_t a, uint64_t b)
+static HOT_PART uint64_t fold(uint64_t a, uint64_t b)
 {
-    uint128 product = (uint128)(a ^ GOLDEN_RATIO) * (b ^ UINT64_C(0xc2b2ae3d27d4eb4f));
+    uint128 product = (uint128)a * b;
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-static inline uint64_t hash_block(block part, uint64_t seed)
+/* A word of padding adds nothing, so any number of `words` that covers the text gives the same. */
+static HOT_PART uint64_t hash_block(slice text, size_t words, uint64_t seed)
 {
-    return fold(part.words[0], part.words[1] + seed) + fold(part.words[2] - seed, ~part.words[3]);
+    static const uint64_t factors[BLOCK_WORDS] = {0xc2b2ae3d27d4eb4f, 0xa0761d6478bd642f,
+                                                  0xe7037ed1a0b428db, 0x8ebc6af09c88c6e3};
+    for (size_t i = 0; i < words; i++)
+        seed += fold(word_at(text.data, i) & word_at(mask_for(text.length), i), factors[i]);
+    return seed;
 }
 
-static inline uint64_t hash_bytes(slice text)
+/* With no `words`, for a text of any length. */
+static HOT_PART uint64_t hash_bytes(slice text, size_t words)
 {
-    uint64_t hash = text.length * GOLDEN_RATIO;
-    for (; text.length > sizeof(block); text.data += sizeof(block), text.length -= sizeof(block))
-        hash = hash_block(block_load(text.data, sizeof(block)), hash);
-    return hash_block(block_load(text.data, text.length), hash) * GOLDEN_RATIO;
+    uint64_t hash = text.length;
+    for (; words == 0 && text.length > BLOCK_BYTES; text.length -= BLOCK_BYTES) {
+        hash = hash_block((slice){text.data, BLOCK_BYTES}, BLOCK_WORDS, hash);
+        text.data += BLOCK_BYTES;
+        hash = fold(hash, GOLDEN_RATIO);
+    }
+    return hash_block(text, words > 0 ? words : BLOCK_WORDS, hash) * GOLDEN_RATIO;
 }
 
-static inline bool same_bytes(slice a, slice b)
+static HOT_PART bool same_bytes(slice a, slice b, size_t words)
 {
-    if (a.length != b.length || a.length > sizeof(block))
+    if (words == 0 && a.length > BLOCK_BYTES)
         return slice_equal(a, b);
-    block x = block_load(a.data, a.length), y = block_load(b.data, a.length);
-    return ((x.words[0] ^ y.words[0]) | (x.words[1] ^ y.words[1]) | (x.words[2] ^ y.words[2]) |
-            (x.words[3] ^ y.words[3])) == 0;
+    uint64_t difference = a.length ^ b.length;
+    for (size_t i = 0; i < (words > 0 ? words : BLOCK_WORDS); i++)
+        difference |= (word_at(a.data, i) ^ word_at(b.data, i)) & word_at(mask_for(a.length), i);
+    return difference == 0;
 }
 
 /* The top bits are the hash. They spread a run of integers with hardly a collision. */
-FOR_EACH_WIDTH uint64_t hash_fixed(const uint8_t *value, size_t width)
+static HOT_PART uint64_t hash_fixed(const uint8_t *value, size_t width)
 {
     uint64_t words[2] = {0};
     memcpy(words, value, width);
-    return (width == 16 ? fold(words[0], words[1]) : words[0]) * GOLDEN_RATIO;
+    return (width == 16 ? words[0] + fold(words[1], GOLDEN_RATIO) : words[0]) * GOLDEN_RATIO;
 }
 
 static size_t entry_limit(const dictionary *self)
@@ -76,9 +78,11 @@ static size_t entry_limit(const dictionary *self)
 }
 
 /* Makes room for more entries, and for as many values or offsets. */
-static bool grow(dictionary *self, value_type type)
+static HOT_PART bool grow(dictionary *self, value_type type)
 {
-    unsigned bits = self->slots == NULL ? FIRST_SLOT_BITS : self->slot_bits + 1;
+    unsigned bits = self->slots == NULL                  ? FIRST_SLOT_BITS
+                    : self->slot_bits < SPARSE_SLOT_BITS ? self->slot_bits + 3
+                                                         : self->slot_bits + 1;
     uint32_t *slots = calloc((size_t)1 << bits, sizeof *slots);
     if (slots == NULL)
         return false;
@@ -88,7 +92,7 @@ static bool grow(dictionary *self, value_type type)
     size_t width = type_width(type), mask = ((size_t)1 << bits) - 1;
     dense_values entries = dictionary_entries(self, type);
     for (size_t i = 0; i < self->count; i++) {
-        uint64_t hash = type_is_bytes(type) ? hash_bytes(dense_bytes(&entries, i))
+        uint64_t hash = type_is_bytes(type) ? hash_bytes(dense_bytes(&entries, i), 0)
                         : width == 4        ? hash_fixed(entries.bools + i * 4, 4)
                         : width == 8        ? hash_fixed(entries.bools + i * 8, 8)
                                             : hash_fixed(entries.bools + i * 16, 16);
@@ -103,7 +107,7 @@ static bool grow(dictionary *self, value_type type)
 }
 
 /* Both loops start at value `at` and return where they stopped: at the end, or when full. */
-FOR_EACH_WIDTH size_t add_fixed(dictionary *self, const dense_values *added, size_t at,
+static HOT_PART size_t add_fixed(dictionary *self, const dense_values *added, size_t at,
                                 uint32_t *indexes, size_t width)
 {
     uint32_t *slots = self->slots;
@@ -111,14 +115,6 @@ FOR_EACH_WIDTH size_t add_fixed(dictionary *self, const dense_values *added, siz
     const uint8_t *values = added->bools;
     size_t count = self->count, limit = entry_limit(self), end = added->count;
     size_t shift = 64 - self->slot_bits, mask = UINT64_MAX >> shift;
-    if (end - at <= FEW_VALUES) {
-        for (size_t i = at; i < end; i++)
-            __builtin_prefetch(&slots[hash_fixed(values + i * width, width) >> shift]);
-        for (size_t i = at; i < end; i++) {
-            uint32_t entry = slots[hash_fixed(values + i * width, width) >> shift];
-            __builtin_prefetch(entries + (entry - (entry > 0)) * width);
-        }
-    }
     for (; at < end; at++) {
         const uint8_t *value = values + at * width;
         size_t slot = hash_fixed(value, width) >> shift;
@@ -138,11 +134,12 @@ FOR_EACH_WIDTH size_t add_fixed(dictionary *self, const dense_values *added, siz
 }
 
 /* The slot that holds the value, or the empty one where it belongs. */
-FOR_EACH_WIDTH size_t find_bytes(const uint32_t *slots, size_t shift, const dense_values *entries,
-                                 slice value, uint64_t hash)
+static HOT_PART size_t find_bytes(const uint32_t *slots, size_t shift, const dense_values *entries,
+                                  slice value, uint64_t hash, size_t words)
 {
     size_t slot = hash >> shift;
-    while (slots[slot] != 0 && !same_bytes(value, dense_bytes(entries, slots[slot] - 1)))
+    while (slots[slot] != 0 &&
+           __builtin_expect(!same_bytes(value, dense_bytes(entries, slots[slot] - 1), words), 0))
         slot = (slot + 1) & UINT64_MAX >> shift;
     return slot;
 }
@@ -152,70 +149,100 @@ uint32_t dictionary_find(const dictionary *self, slice value)
     if (self->count == 0)
         return NO_ENTRY;
     dense_values entries = dictionary_entries(self, TYPE_BINARY);
-    return self->slots[find_bytes(self->slots, 64 - self->slot_bits, &entries, value,
-                                  hash_bytes(value))] -
-           1;
+    uint64_t hash = hash_bytes(value, 0);
+    return self->slots[find_bytes(self->slots, 64 - self->slot_bits, &entries, value, hash, 0)] - 1;
 }
 
 uint64_t dictionary_hash(slice value)
 {
-    return hash_bytes(value);
+    return hash_bytes(value, 0);
 }
 
-/* A loop of its own, because the processor overlaps more rows of two short loops than of one long.
- */
-static void hash_all(dense_values values, uint32_t *hashes)
-{
-    for (size_t i = 0; i < values.count; i++)
-        hashes[i] = (uint32_t)(hash_bytes(dense_bytes(&values, i)) >> 32);
-}
-
-/* `indexes` comes with the hashes. */
-static size_t add_bytes(dictionary *self, const dense_values *added, size_t at, uint32_t *indexes)
+static HOT_PART size_t add_bytes(dictionary *self, const dense_values *added, size_t at,
+                                 uint32_t *indexes, size_t words)
 {
     uint32_t *slots = self->slots;
     dense_values values = *added, entries = dictionary_entries(self, added->type);
     size_t shift = 64 - self->slot_bits;
-    for (size_t i = at; values.count - at <= FEW_VALUES && i < values.count; i++)
-        __builtin_prefetch(&slots[(uint64_t)indexes[i] << 32 >> shift]);
+    /* A loop of its own: the processor overlaps more rows of two short loops than of one long. */
+    for (size_t i = 0; at == 0 && i < values.count; i++)
+        indexes[i] = (uint32_t)(hash_bytes(dense_bytes(&values, i), words) >> 32);
     for (; at < values.count; at++) {
         slice value = dense_bytes(&values, at);
-        size_t slot = find_bytes(slots, shift, &entries, value, (uint64_t)indexes[at] << 32);
+        size_t slot = find_bytes(slots, shift, &entries, value, (uint64_t)indexes[at] << 32, words);
         if (__builtin_expect(slots[slot] == 0, 0)) {
             if (self->count == entry_limit(self))
                 break;
-            buffer_append_slice(&self->bytes, value);
-            if (self->bytes.failed)
+            uint8_t *room = buffer_reserve(&self->bytes, value.length);
+            if (room == NULL)
                 break;
+            buffer_end_at(&self->bytes, copy_with_slack(room, value.data, value.length));
             buffer_append(&self->values, &(int32_t){(int32_t)self->bytes.length}, sizeof(int32_t));
             slots[slot] = (uint32_t)++self->count;
-            entries = dictionary_entries(self, values.type);
+            entries.bytes = self->bytes.data;
         }
         indexes[at] = slots[slot] - 1;
     }
     return at;
 }
 
-bool dictionary_add(dictionary *self, const dense_values *added, uint32_t *indexes, error *err)
+static HOT_PART size_t longest_of(const dense_values *texts)
 {
-    size_t width = type_width(added->type);
-    if (type_is_bytes(added->type))
-        hash_all(*added, indexes);
+    int32_t longest = 0;
+    for (size_t i = 0; i < texts->count; i++) {
+        int32_t length = texts->offsets[i + 1] - texts->offsets[i];
+        longest = length > longest ? length : longest;
+    }
+    return (size_t)longest;
+}
+
+HOT_LOOP bool dictionary_add(dictionary *self, const dense_values *added, uint32_t *indexes,
+                             error *err)
+{
+    bool are_texts = type_is_bytes(added->type);
+    size_t width = are_texts ? longest_of(added) : type_width(added->type);
     for (size_t at = 0; at < added->count;) {
         if (self->count == entry_limit(self) && !grow(self, added->type))
             return error_memory(err);
-        if (type_is_bytes(added->type))
-            at = add_bytes(self, added, at, indexes);
-        else if (width == 4)
-            at = add_fixed(self, added, at, indexes, 4);
-        else if (width == 8)
-            at = add_fixed(self, added, at, indexes, 8);
+        if (are_texts)
+            at = width <= 8             ? add_bytes(self, added, at, indexes, 1)
+                 : width <= 16          ? add_bytes(self, added, at, indexes, 2)
+                 : width <= BLOCK_BYTES ? add_bytes(self, added, at, indexes, BLOCK_WORDS)
+                                        : add_bytes(self, added, at, indexes, 0);
         else
-            at = add_fixed(self, added, at, indexes, 16);
+            at = width == 4   ? add_fixed(self, added, at, indexes, 4)
+                 : width == 8 ? add_fixed(self, added, at, indexes, 8)
+                              : add_fixed(self, added, at, indexes, 16);
         if (!buffer_check(&self->bytes, err))
             return false;
     }
     return true;
+}
+
+/* As one counts fish: by how many of a second catch were in the first. A few more are assumed, for
+ * what chance may have hidden. */
+size_t dictionary_forecast(const uint32_t *indexes, size_t count)
+{
+    uint8_t caught_again[FORECAST_MAX_VALUES] = {0};
+    size_t first = 0, second = 0, both = 0;
+    for (size_t i = 0; i < count / 2; i++)
+        first = indexes[i] >= first ? indexes[i] + 1 : first;
+    for (size_t i = count / 2; i < count; i++)
+        caught_again[indexes[i]] = 1;
+    for (size_t i = 0; i < count; i++)
+        second += caught_again[i];
+    for (size_t i = 0; i < first; i++)
+        both += caught_again[i];
+    return first * second / (both + 3);
+}
+
+dense_values dictionary_run(const dictionary *self, value_type type, const uint32_t *indexes,
+                            size_t count)
+{
+    size_t length = 1;
+    while (length < count && indexes[length] == indexes[0] + length)
+        length++;
+    return dense_part(dictionary_entries(self, type), indexes[0], length);
 }
 
 void dictionary_free(dictionary *self)

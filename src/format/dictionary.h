@@ -16,6 +16,15 @@ typedef struct {
 /* Adds the values that are new, and gives each value's number in `indexes`. */
 bool dictionary_add(dictionary *self, const dense_values *added, uint32_t *indexes, error *err);
 
+#define FORECAST_MAX_VALUES 16384
+
+/* About how many entries a dictionary will come to have at least, given its first indexes. */
+size_t dictionary_forecast(const uint32_t *indexes, size_t count);
+
+/* The values of as many of the indexes, at least one, as lie side by side among the entries. */
+dense_values dictionary_run(const dictionary *self, value_type type, const uint32_t *indexes,
+                            size_t count);
+
 #define NO_ENTRY UINT32_MAX
 
 /* For a dictionary of bytes: the value's number, or NO_ENTRY. The value needs BUFFER_SLACK. */

@@ -5,9 +5,17 @@
 #include "batch/calendar.h"
 #include "format/named_zone.h"
 
-/* Sets a TIME, TIMESTAMP or INSTANT. From 1 to 999 further nanoseconds make it a misfit. */
-void column_set_nanos(column *values, size_t row, const field *type, int64_t micros,
-                      uint32_t nanos);
+/* Notes the misfit of a TIME, TIMESTAMP or INSTANT that has from 1 to 999 further nanoseconds. */
+void column_note_nanos(column *values, size_t row, const field *type, int64_t micros,
+                       uint32_t nanos);
+
+static inline void column_set_nanos(column *values, size_t row, const field *type, int64_t micros,
+                                    uint32_t nanos)
+{
+    values->int64s[row] = micros;
+    if (nanos != 0)
+        column_note_nanos(values, row, type, micros, nanos);
+}
 
 /* Java's old calendar is Julian before 15 October 1582. Each gives the value that shows the same
  * date in ours; a 29 February that ours lacks becomes 1 March. */

@@ -65,6 +65,9 @@ typedef struct {
     /* The line on which that row of the last batch starts. NULL where rows are only counted. */
     uint64_t (*line_of)(const reader *self, size_t row);
     void (*free)(reader *self);
+    /* Before the first `next`: moves to the start of the row group or stripe that holds this row,
+     * and returns that start. NULL where files are read only from their beginning. */
+    uint64_t (*seek)(reader *self, uint64_t row);
 } reader_functions;
 
 /* The `origin` of a column that Ladle cannot read, such as a nested one. Reading it is an error

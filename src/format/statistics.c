@@ -4,10 +4,10 @@
 #include <math.h>
 
 #define INTEGER_RANGE(name, type, member)                                         \
-    static void name(statistics *self, const dense_values *added)                 \
+    static HOT_PART void name(statistics *self, const dense_values *added) \
     {                                                                             \
         type least = added->member[0], greatest = least;                          \
-        for (size_t i = 1; i < added->count; i++) {                               \
+        for (size_t i = 0; i < added->count; i++) {                               \
             least = added->member[i] < least ? added->member[i] : least;          \
             greatest = added->member[i] > greatest ? added->member[i] : greatest; \
         }                                                                         \
@@ -23,31 +23,32 @@ INTEGER_RANGE(add_int64s, int64_t, int64s)
 INTEGER_RANGE(add_uint64s, uint64_t, uint64s)
 INTEGER_RANGE(add_int128s, int128, int128s)
 
-static void add_reals(statistics *self, const dense_values *added)
+/* Compilers keep one chain of comparisons for reals, so this has four. */
+static HOT_PART void add_reals(statistics *self, const dense_values *added, bool are_floats)
 {
-    double least = self->any ? self->least.real : INFINITY;
-    double greatest = self->any ? self->greatest.real : -INFINITY;
+    double low = self->any ? self->least.real : INFINITY;
+    double high = self->any ? self->greatest.real : -INFINITY;
+    double least[4] = {low, low, low, low}, greatest[4] = {high, high, high, high};
     bool has_nan = false;
-    for (size_t i = 0; i < added->count; i++) {
-        double value = added->type == TYPE_FLOAT ? added->floats[i] : added->doubles[i];
-        has_nan |= isnan(value);
-        least = value < least ? value : least;
-        greatest = value > greatest ? value : greatest;
+    for (size_t i = 0; i < added->count; i += 4) {
+        for (size_t lane = 0; lane < 4; lane++) {
+            size_t at = smaller(i + lane, added->count - 1);
+            double value = are_floats ? added->floats[at] : added->doubles[at];
+            has_nan |= isnan(value);
+            least[lane] = value < least[lane] ? value : least[lane];
+            greatest[lane] = value > greatest[lane] ? value : greatest[lane];
+        }
     }
     self->has_nan |= has_nan;
-    self->any = least <= greatest;
-    self->least.real = least;
-    self->greatest.real = greatest;
+    self->least.real = fmin(fmin(least[0], least[1]), fmin(least[2], least[3]));
+    self->greatest.real = fmax(fmax(greatest[0], greatest[1]), fmax(greatest[2], greatest[3]));
+    self->any = self->least.real <= self->greatest.real;
 }
 
 /* The first eight bytes as a number that sorts as they do. */
-static inline uint64_t text_prefix(slice text)
+static HOT_PART uint64_t text_prefix(slice text)
 {
-    static const uint64_t ones_then_zeroes[2] = {UINT64_MAX};
-    uint64_t word, mask;
-    memcpy(&word, text.data, sizeof word);
-    memcpy(&mask, (const uint8_t *)ones_then_zeroes + (text.length < 8 ? 8 - text.length : 0), 8);
-    return be64toh(word & mask);
+    return be64toh(bits_at(text.data, 0) & low_bits(8 * text.length));
 }
 
 static slice extreme_text(const extreme *kept)
@@ -63,7 +64,7 @@ static uint64_t keep_text(extreme *kept, slice text)
     return text_prefix(text);
 }
 
-static void add_texts(statistics *self, const dense_values *added)
+static HOT_PART void add_texts(statistics *self, const dense_values *added)
 {
     if (!self->any) {
         keep_text(&self->least, dense_bytes(added, 0));
@@ -82,14 +83,16 @@ static void add_texts(statistics *self, const dense_values *added)
     }
 }
 
-void statistics_add(statistics *self, const dense_values *added)
+HOT_LOOP void statistics_add(statistics *self, const dense_values *added)
 {
     if (added->count == 0)
         return;
     if (type_is_bytes(added->type))
         add_texts(self, added);
-    else if (added->type == TYPE_FLOAT || added->type == TYPE_DOUBLE)
-        add_reals(self, added);
+    else if (added->type == TYPE_FLOAT)
+        add_reals(self, added, true);
+    else if (added->type == TYPE_DOUBLE)
+        add_reals(self, added, false);
     else if (added->type == TYPE_UINT64)
         add_uint64s(self, added);
     else if (added->type == TYPE_DECIMAL128)

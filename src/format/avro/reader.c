@@ -344,7 +344,7 @@ static bool start(avro_reader *self, error *err)
 bool avro_open_reader(const format_options *options, const schema *expected, input *in,
                       reader **opened, error *err)
 {
-    static const reader_functions functions = {select_columns, next, NULL, free_reader};
+    static const reader_functions functions = {select_columns, next, NULL, free_reader, NULL};
     (void)options;
     (void)expected;
     avro_reader *self = malloc(sizeof *self);

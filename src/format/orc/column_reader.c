@@ -1,17 +1,9 @@
 #include "format/orc/column_reader.h"
 
-#include "batch/decimal.h"
-#include "batch/spell.h"
+#include "format/dense.h"
 
 #define DECIMAL_MAX_BYTES 19
-#define LAST_SECOND (INT64_MAX / MICROS_PER_SECOND - 4000 * INT64_C(86400))
-
-/* Room for one read of a column. The values are those of the rows that are not NULL. */
-typedef struct {
-    int64_t *first, *second;
-    uint8_t *present, *bytes;
-    size_t rows, count;
-} workspace;
+#define SHORT_WORD_BYTES 64 /* with none longer, a dictionary's values are not weighed singly */
 
 static bool holds_texts(const orc_field *self)
 {
@@ -19,27 +11,41 @@ static bool holds_texts(const orc_field *self)
            self->kind == ORC_CHAR;
 }
 
+static bool read_word_ends(orc_field *self, size_t entries, size_t *total, error *err)
+{
+    source *lengths = &self->streams[STREAM_LENGTH];
+    size_t end = 0;
+    self->word_ends.length = self->longest_word = 0;
+    buffer_append(&self->word_ends, &(int32_t){0}, sizeof(int32_t));
+    for (size_t done = 0, step; done < entries; done += step) {
+        const int64_t *length;
+        step = smaller(entries - done, ORC_RUN_VALUES);
+        if (!source_take_integers(lengths, step, &length, err))
+            return false;
+        for (size_t i = done; i < done + step; i++, length++) {
+            /* Words are distinct, so they take about a byte each at least. */
+            if ((uint64_t)*length > VALUE_MAX_BYTES || i > (end += (size_t)*length) + 1 ||
+                end > INT32_MAX)
+                return orc_damaged(err, "a dictionary is malformed, or larger than 2 GiB");
+            if ((size_t)*length > self->longest_word)
+                self->longest_word = (size_t)*length;
+            buffer_append(&self->word_ends, &(int32_t){(int32_t)end}, sizeof(int32_t));
+        }
+    }
+    *total = end;
+    return buffer_check(&self->word_ends, err);
+}
+
 static bool read_dictionary(orc_field *self, size_t entries, error *err)
 {
     allowance *memory = &self->streams[STREAM_DICTIONARY].chunks->memory;
-    size_t end = 0, index_bytes = entries * sizeof end;
-    if (!allowance_raise(memory, &self->dictionary_share, index_bytes, err))
-        return false;
-    self->words.length = self->word_ends.length = 0;
-    buffer_append(&self->word_ends, &end, sizeof end);
-    for (size_t i = 0; i < entries; i++) {
-        int64_t length;
-        if (!source_integers(&self->streams[STREAM_LENGTH], &length, 1, err))
-            return false;
-        /* Words are distinct, so they take about a byte each at least. */
-        if ((uint64_t)length > VALUE_MAX_BYTES || i > (end += (size_t)length) + 1)
-            return orc_damaged(err, "a dictionary is malformed, or has a word of more than 1 GiB");
-        if (!allowance_raise(memory, &self->dictionary_share, index_bytes + end, err) ||
-            !source_append(&self->streams[STREAM_DICTIONARY], (size_t)length, &self->words, err))
-            return false;
-        buffer_append(&self->word_ends, &end, sizeof end);
-    }
-    return buffer_check(&self->word_ends, err) &&
+    size_t index_bytes = entries * sizeof(int64_t), total = 0;
+    self->words.length = 0;
+    self->word_count = entries;
+    return allowance_raise(memory, &self->dictionary_share, index_bytes, err) &&
+           read_word_ends(self, entries, &total, err) &&
+           allowance_raise(memory, &self->dictionary_share, index_bytes + total, err) &&
+           source_append(&self->streams[STREAM_DICTIONARY], total, &self->words, err) &&
            (buffer_reserve(&self->words, 1) != NULL || error_memory(err));
 }
 
@@ -52,7 +58,6 @@ bool orc_field_begin_stripe(orc_field *self, const Orc__Encoding *encoding, erro
         self->streams[kind].version_2 = encoding->kind >= ENCODING_DIRECT_V2;
     self->streams[STREAM_DATA].is_signed = !holds_texts(self);
     self->streams[STREAM_SECONDARY].is_signed = self->kind == ORC_DECIMAL;
-    self->ahead.length = self->ahead_position = 0;
     return !self->has_dictionary || read_dictionary(self, encoding->entries, err);
 }
 
@@ -62,230 +67,176 @@ bool orc_field_end_stripe(const orc_field *self, error *err)
            orc_damaged(err, "a stream holds more values than its stripe has rows");
 }
 
-static bool read_present(orc_field *self, size_t rows, workspace *work, error *err)
+static dense_values words_of(const orc_field *self)
 {
-    int64_t *room = (int64_t *)buffer_reserve(&self->stripe->work, rows * 18);
-    if (room == NULL)
-        return error_memory(err);
-    uint8_t *present = (uint8_t *)(room + 2 * rows);
-    *work = (workspace){room, room + rows, present, present + rows, rows, rows};
-    if (!self->has_present) {
-        memset(present, 1, rows);
-        return true;
-    }
-    if (!source_bits(&self->streams[STREAM_PRESENT], present, rows, err))
-        return false;
-    for (size_t row = 0; row < rows; row++)
-        work->count -= !present[row];
-    return true;
+    return (dense_values){TYPE_BINARY, self->word_count, {self->word_ends.data}, self->words.data};
 }
 
-static slice word_at(const orc_field *self, int64_t index)
+static HOT_PART bool are_below(const int64_t *numbers, size_t count, uint64_t limit, error *err)
 {
-    const size_t *ends = (const size_t *)self->word_ends.data + index;
-    return (slice){self->words.data + ends[0], ends[1] - ends[0]};
+    uint64_t signs = 0;
+    for (size_t i = 0; i < count; i++)
+        signs |= (uint64_t)numbers[i] | (limit - 1 - (uint64_t)numbers[i]);
+    return signs >> 63 == 0 ||
+           orc_damaged(err, "a string is not in its dictionary, or longer than 1 GiB");
 }
 
-static bool look_ahead(orc_field *self, size_t rows, error *err)
-{
-    workspace work;
-    source *numbers = &self->streams[self->has_dictionary ? STREAM_DATA : STREAM_LENGTH];
-    size_t limit =
-        self->has_dictionary ? self->word_ends.length / sizeof(size_t) - 1 : VALUE_MAX_BYTES + 1;
-    int64_t *ahead = (int64_t *)buffer_reserve(&self->ahead, rows * sizeof *ahead);
-    if (ahead == NULL)
-        return error_memory(err);
-    if (!read_present(self, rows, &work, err) ||
-        !source_integers(numbers, work.first, work.count, err))
-        return false;
-    for (size_t i = 0; i < work.count; i++) {
-        if ((uint64_t)work.first[i] >= limit)
-            return orc_damaged(err, "a string is not in its dictionary, or longer than 1 GiB");
-    }
-    for (size_t row = 0, i = 0; row < rows; row++)
-        ahead[row] = work.present[row] ? work.first[i++] : -1;
-    buffer_end_at(&self->ahead, ahead + rows);
-    return true;
-}
-
-bool orc_field_weigh(orc_field *self, size_t count, size_t *weights, error *err)
+HOT_LOOP bool orc_field_weigh(orc_field *self, size_t rows, size_t *bytes, error *err)
 {
     if (!holds_texts(self))
         return true;
-    if (self->ahead_position > 0) {
-        self->ahead.length -= self->ahead_position;
-        memmove(self->ahead.data, self->ahead.data + self->ahead_position, self->ahead.length);
-        self->ahead_position = 0;
+    if (self->has_dictionary && self->longest_word <= SHORT_WORD_BYTES && !self->has_present) {
+        *bytes += rows * self->longest_word;
+        return true;
     }
-    size_t known = self->ahead.length / sizeof(int64_t);
-    if (known < count && !look_ahead(self, count - known, err))
+    bit_run present;
+    if (self->has_present && !source_peek_bits(&self->streams[STREAM_PRESENT], rows, &present, err))
         return false;
-    const int64_t *ahead = (const int64_t *)self->ahead.data;
-    for (size_t row = 0; row < count; row++) {
-        if (ahead[row] >= 0)
-            weights[row] +=
-                self->has_dictionary ? word_at(self, ahead[row]).length : (size_t)ahead[row];
-    }
+    size_t count = self->has_present ? bitmap_count(present.bitmap, present.first, rows) : rows;
+    const int64_t *numbers;
+    if (!source_peek_integers(&self->streams[self->has_dictionary ? STREAM_DATA : STREAM_LENGTH],
+                              count, &numbers, err) ||
+        !are_below(numbers, count, self->has_dictionary ? self->word_count : VALUE_MAX_BYTES + 1,
+                   err))
+        return false;
+    dense_values words = words_of(self);
+    size_t sum = 0;
+    for (size_t i = 0; self->has_dictionary && i < count; i++)
+        sum += dense_bytes(&words, (size_t)numbers[i]).length;
+    for (size_t i = 0; !self->has_dictionary && i < count; i++)
+        sum += (size_t)numbers[i];
+    *bytes += sum;
     return true;
 }
 
-static bool read_texts(orc_field *self, column *values, size_t rows, error *err)
+/* Each of the next functions sets `count` slots, to values or to the ends of their bytes. */
+
+HOT_LOOP static bool read_words(orc_field *self, size_t count, int32_t *ends, buffer *bytes,
+                                error *err)
 {
-    const int64_t *ahead = (const int64_t *)self->ahead.data;
+    const int64_t *numbers;
+    uint32_t *indexes = (uint32_t *)buffer_reserve(&self->stripe->indexes, count * sizeof *indexes);
+    if (indexes == NULL)
+        return error_memory(err);
+    if (!source_take_integers(&self->streams[STREAM_DATA], count, &numbers, err) ||
+        !are_below(numbers, count, self->word_count, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        indexes[i] = (uint32_t)numbers[i];
+    dense_values words = words_of(self);
+    return dense_look_up_texts(&words, self->longest_word, indexes, count, bytes, ends, err);
+}
+
+/* The lengths were checked when they were weighed. */
+static bool read_texts(orc_field *self, size_t count, int32_t *ends, buffer *bytes, error *err)
+{
+    const int64_t *lengths;
+    if (!source_take_integers(&self->streams[STREAM_LENGTH], count, &lengths, err))
+        return false;
     size_t total = 0;
-    self->ahead_position = rows * sizeof *ahead;
-    for (size_t row = 0; row < rows; row++) {
-        if (ahead[row] < 0)
-            column_set_null(values, row, TYPE_STRING);
-        else if (self->has_dictionary)
-            column_set_bytes(values, row, word_at(self, ahead[row]));
-        else
-            total += (size_t)ahead[row];
-        if (!self->has_dictionary)
-            values->offsets[row + 1] = (int32_t)total;
-    }
-    return source_append(&self->streams[STREAM_DATA], total, &values->bytes, err);
+    for (size_t i = 0; i < count; i++)
+        ends[i] = (int32_t)(total += (size_t)lengths[i]);
+    return source_append(&self->streams[STREAM_DATA], total, bytes, err);
 }
 
-static int128 take_unscaled(cursor *from)
+static bool read_bools(source *data, size_t count, uint8_t *slots, error *err)
 {
-    uint128 value = 0;
-    for (unsigned shift = 0; shift < 128; shift += 7) {
-        uint8_t byte = cursor_byte(from);
-        value |= (uint128)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return (int128)(value >> 1 ^ (0 - (value & 1)));
-    }
-    cursor_fail(from);
-    return 0;
-}
-
-/* Each value has a scale of its own; in the first files, the type has none. */
-static bool set_decimal(int128 unscaled, int64_t scale, const field *type, column *values,
-                        size_t row)
-{
-    int64_t wanted = type->type != TYPE_NUMERIC ? type->scale : scale < 0 ? 0 : scale;
-    if (scale < wanted - 38 || scale > 38)
+    bit_run bits;
+    if (!source_take_bits(data, count, &bits, err))
         return false;
-    if (scale < wanted &&
-        __builtin_mul_overflow(unscaled, decimal_power((int)(wanted - scale)), &unscaled))
-        return false;
-    if (scale > wanted) {
-        int128 divisor = decimal_power((int)(scale - wanted));
-        if (unscaled % divisor != 0)
-            return false;
-        unscaled /= divisor;
-    }
-    int128 limit = decimal_power(type->type == TYPE_NUMERIC ? 38 : type->precision);
-    if (unscaled >= limit || unscaled <= -limit)
-        return false;
-    char text[SPELL_ROOM];
-    if (type->type == TYPE_DECIMAL64)
-        values->int64s[row] = (int64_t)unscaled;
-    else if (type->type == TYPE_DECIMAL128)
-        values->int128s[row] = unscaled;
-    else
-        column_set_bytes(values, row,
-                         slice_between(text, spell_decimal128(text, unscaled, (int)wanted)));
+    for (size_t i = 0; i < count; i++)
+        slots[i] = bits_at(bits.bitmap, bits.first + i) & 1;
     return true;
 }
 
-/* Arrow writes negative nanoseconds before 1970; the others round such seconds towards zero. */
-static bool set_timestamp(const orc_field *self, int64_t second, int64_t nanos, const field *type,
-                          column *values, size_t row)
+static bool read_bytes(source *data, size_t count, int32_t *slots, error *err)
 {
-    const named_zone *zone = self->kind == ORC_TIMESTAMP ? self->stripe->zone : NULL;
-    int zeroes = (nanos & 7) == 0 ? 0 : (int)(nanos & 7) + 1;
-    if (__builtin_mul_overflow(nanos >> 3, (int64_t)decimal_power(zeroes), &nanos) ||
-        nanos > 999999999 || nanos < -999999999 || second > LAST_SECOND - ORC_EPOCH ||
-        second < -LAST_SECOND)
+    const uint8_t *bytes;
+    if (!source_take_bytes(data, count, &bytes, err))
         return false;
-    second += ORC_EPOCH - (zone != NULL ? self->stripe->epoch_offset : 0);
-    second -= second < 0 && nanos > 999999;
-    if (zone != NULL)
-        second += named_zone_offset(zone, second - (nanos < 0));
-    int64_t micros = second * MICROS_PER_SECOND + floor_divide(nanos, 1000);
-    if (self->stripe->hybrid_calendar)
-        micros = micros_from_hybrid(micros);
-    column_set_nanos(values, row, type, micros, (uint32_t)floor_modulo(nanos, 1000));
+    for (size_t i = 0; i < count; i++)
+        slots[i] = (bytes[i] ^ 0x80) - 0x80;
     return true;
 }
 
-/* Sets the row to value `index` of the workspace, or the next of `raw`. */
-static inline bool set_value(const orc_field *self, const workspace *work, size_t index,
-                             cursor *raw, const field *type, column *values, size_t row)
+static bool read_reals(source *data, size_t size, void *slots, error *err)
 {
-    switch (self->kind) {
-    case ORC_BOOLEAN:
-        values->bools[row] = work->bytes[index];
-        return true;
-    case ORC_BYTE:
-        values->int32s[row] = (work->bytes[index] ^ 0x80) - 0x80;
-        return true;
-    case ORC_LONG:
-        values->int64s[row] = work->first[index];
-        return true;
-    case ORC_FLOAT:
-        values->int32s[row] = (int32_t)cursor_le32(raw);
-        return true;
-    case ORC_DOUBLE:
-        values->uint64s[row] = cursor_le64(raw);
-        return true;
-    case ORC_DECIMAL:
-        return set_decimal(take_unscaled(raw), work->second[index], type, values, row);
-    case ORC_TIMESTAMP:
-    case ORC_INSTANT:
-        return set_timestamp(self, work->first[index], work->second[index], type, values, row);
-    default: {
-        int64_t value = work->first[index];
-        bool hybrid = self->kind == ORC_DATE && self->stripe->hybrid_calendar;
-        values->int32s[row] = hybrid ? days_from_hybrid((int32_t)value) : (int32_t)value;
-        return self->kind == ORC_SHORT ? value == (int16_t)value : value == (int32_t)value;
-    }
-    }
+    cursor from;
+    if (!source_peek(data, size, &from, err))
+        return false;
+    slice taken = cursor_take(&from, size);
+    memcpy(slots, taken.data, taken.length);
+    return source_pass(data, &from, err);
 }
 
-static bool decode_values(orc_field *self, const workspace *work, error *err)
+static bool read_numbers(orc_field *self, const field *type, size_t count, void *slots,
+                         column *values, error *err)
 {
     source *data = &self->streams[STREAM_DATA], *secondary = &self->streams[STREAM_SECONDARY];
-    switch (self->kind) {
-    case ORC_BOOLEAN:
-        return source_bits(data, work->bytes, work->count, err);
-    case ORC_BYTE:
-        return source_bytes(data, work->bytes, work->count, err);
-    case ORC_FLOAT:
-    case ORC_DOUBLE:
-        return true;
-    case ORC_DECIMAL:
-        return source_integers(secondary, work->second, work->count, err);
-    case ORC_TIMESTAMP:
-    case ORC_INSTANT:
-        return source_integers(data, work->first, work->count, err) &&
-               source_integers(secondary, work->second, work->count, err);
-    default:
-        return source_integers(data, work->first, work->count, err);
+    orc_clock clock = self->stripe->clock;
+    const int64_t *first, *second;
+    bool fit = true;
+    if (self->kind == ORC_DECIMAL) {
+        cursor from;
+        if (!source_take_integers(secondary, count, &second, err) ||
+            !source_peek(data, count * DECIMAL_MAX_BYTES, &from, err))
+            return false;
+        fit = orc_take_decimals(type, &from, second, count, slots, values);
+        if (!source_pass(data, &from, err))
+            return false;
+    } else if (!source_take_integers(data, count, &first, err)) {
+        return false;
+    } else if (self->kind == ORC_TIMESTAMP || self->kind == ORC_INSTANT) {
+        if (!source_take_integers(secondary, count, &second, err))
+            return false;
+        if (self->kind == ORC_INSTANT)
+            clock = (orc_clock){.hybrid_calendar = clock.hybrid_calendar};
+        fit = orc_join_timestamps(type, clock, first, second, count, slots, values);
+    } else if (self->kind == ORC_LONG) {
+        memcpy(slots, first, count * sizeof *first);
+    } else {
+        fit = orc_narrow(self->kind, &clock, first, count, slots);
     }
+    return fit || error_set(err, "the ORC file is damaged: it holds a value that is no %s",
+                            field_type_label(type).text);
 }
 
-bool orc_field_read(orc_field *self, const field *type, column *values, size_t count, error *err)
+static bool read_values(orc_field *self, const field *type, size_t count, void *slots,
+                        column *values, error *err)
 {
-    if (holds_texts(self))
-        return read_texts(self, values, count, err);
-    workspace work;
-    cursor raw;
     source *data = &self->streams[STREAM_DATA];
-    bool is_raw = self->kind == ORC_FLOAT || self->kind == ORC_DOUBLE || self->kind == ORC_DECIMAL;
-    if (!read_present(self, count, &work, err) || !decode_values(self, &work, err) ||
-        !source_peek(data, is_raw ? work.count * DECIMAL_MAX_BYTES : 0, &raw, err))
-        return false;
-    for (size_t row = 0, index = 0; row < count; row++) {
-        if (!work.present[row])
-            column_set_null(values, row, type->type);
-        else if (!set_value(self, &work, index++, &raw, type, values, row))
-            return error_set(err, "the ORC file is damaged: it holds a value that is no %s",
-                             field_type_label(type).text);
+    if (holds_texts(self))
+        return (self->has_dictionary ? read_words : read_texts)(self, count, slots, &values->bytes,
+                                                                err);
+    if (self->kind == ORC_BOOLEAN)
+        return read_bools(data, count, slots, err);
+    if (self->kind == ORC_BYTE)
+        return read_bytes(data, count, slots, err);
+    if (self->kind == ORC_FLOAT || self->kind == ORC_DOUBLE)
+        return read_reals(data, count * type_width(type->type), slots, err);
+    return read_numbers(self, type, count, slots, values, err);
+}
+
+bool orc_field_read(orc_field *self, const field *type, column *values, size_t rows, error *err)
+{
+    if (self->has_present) {
+        bit_run present;
+        if (!source_take_bits(&self->streams[STREAM_PRESENT], rows, &present, err))
+            return false;
+        values->null_count =
+            bitmap_clear_like(values->validity, 0, present.bitmap, present.first, rows);
     }
-    return source_pass(data, &raw, err);
+    size_t count = rows - values->null_count, width = type_width(type->type);
+    if (count == rows)
+        return read_values(self, type, rows,
+                           values->bools + (type_is_bytes(type->type) ? width : 0), values, err);
+    uint8_t *room = buffer_reserve(&self->stripe->dense, (count + 1) * width);
+    if (room == NULL)
+        return error_memory(err);
+    if (count > 0 && !read_values(self, type, count, room + width, values, err))
+        return false;
+    dense_spread(values, type->type, 0, rows, room + width, 0);
+    return true;
 }
 
 void orc_field_free(orc_field *self)
@@ -294,5 +245,4 @@ void orc_field_free(orc_field *self)
         source_free(&self->streams[kind]);
     buffer_free(&self->words);
     buffer_free(&self->word_ends);
-    buffer_free(&self->ahead);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "batch/calendar.h"
+#include "format/orc/ranks.h"
 #include "format/zigzag.h"
 
 /* After this much, a column with over four distinct values in five gives up its dictionary. */
@@ -68,19 +69,21 @@ bool orc_column_has_stream(const orc_column *self, stream_kind kind)
            (has_dictionary(self) && (kind == STREAM_LENGTH || kind == STREAM_DICTIONARY));
 }
 
-static bool settle(orc_column *self, bool all, error *err)
+static bool settle(orc_column *self, error *err)
 {
     for (stream_kind kind = 0; kind < STREAM_KINDS; kind++) {
-        if (!sink_settle(&self->streams[kind], self->tools->blocks, all, err))
+        if (!sink_settle(&self->streams[kind], &self->tools->chunks, err))
             return false;
     }
     return true;
 }
 
-static void end_runs(orc_column *self, stream_kind kind)
+static void end_runs(orc_column *self, stream_kind kind, bool is_last)
 {
     stream_form form = form_of(self, kind);
-    if (form == FORM_BITS || form == FORM_BYTES)
+    if (form == FORM_BITS)
+        sink_end_bits(&self->streams[kind], is_last);
+    else if (form == FORM_BYTES)
         sink_end_bytes(&self->streams[kind]);
     else if (form == FORM_SIGNED || form == FORM_UNSIGNED)
         sink_end_integers(&self->streams[kind], form == FORM_SIGNED);
@@ -90,17 +93,19 @@ static bool mark_stream(orc_column *self, stream_kind kind, positions *marks, er
 {
     sink *stream = &self->streams[kind];
     stream_form form = form_of(self, kind);
-    end_runs(self, kind);
-    if (!sink_settle(stream, self->tools->blocks, false, err))
+    if (form == FORM_NONE)
+        return true;
+    end_runs(self, kind, false);
+    if (!sink_settle(stream, &self->tools->chunks, err))
         return false;
-    if (form != FORM_NONE && self->tools->blocks != NULL)
-        marks->numbers[marks->count++] = stream->packed.length;
-    if (form != FORM_NONE)
-        marks->numbers[marks->count++] = stream->plain.length;
-    if (form != FORM_NONE && form != FORM_RAW)
+    bool has_chunks = self->tools->chunks.blocks != NULL;
+    if (has_chunks)
+        marks->numbers[marks->count++] = stream->packed_bytes;
+    marks->numbers[marks->count++] = stream->plain.length + (has_chunks ? 0 : stream->packed_bytes);
+    if (form != FORM_RAW)
         marks->numbers[marks->count++] = 0;
     if (form == FORM_BITS)
-        marks->numbers[marks->count++] = stream->bit_count;
+        marks->numbers[marks->count++] = stream->held_bits;
     return true;
 }
 
@@ -121,38 +126,30 @@ static bool begin_group(orc_column *self, error *err)
     return buffer_check(&self->groups, err);
 }
 
-static void add_bools(sink *data, const dense_values *added, uint8_t *bitmap)
+static HOT_PART uint8_t *put_long_decimal(uint8_t *at, int128 unscaled)
 {
-    for (size_t i = 0; i < added->count; i += 8) {
-        uint64_t eight;
-        memcpy(&eight, added->bools + i, sizeof eight);
-        bitmap[i / 8] = (uint8_t)((eight & 0x0101010101010101) * 0x0102040810204080 >> 56);
-    }
-    sink_add_bits(data, bitmap, 0, added->count);
+    uint128 value = (uint128)unscaled << 1 ^ (uint128)(unscaled >> 127);
+    for (; value >> 56 != 0; value >>= 56)
+        at = mempcpy(at, &(uint64_t){htole64(varint_spread((uint64_t)value) | VARINT_MORE)}, 8);
+    return varint_put_short(at, (uint64_t)value);
 }
 
-static void add_decimals(orc_column *self, const dense_values *added)
+static HOT_PART void add_decimals(orc_column *self, dense_values added)
 {
     buffer *data = &self->streams[STREAM_DATA].plain;
-    uint8_t *at = buffer_reserve(data, added->count * (added->type == TYPE_DECIMAL64 ? 10 : 19));
+    uint8_t *at = buffer_reserve(data, added.count * (added.type == TYPE_DECIMAL64 ? 10 : 19));
     if (at == NULL)
         return;
-    const int64_t *narrow = added->int64s;
-    size_t count = added->count;
-    for (size_t i = 0; added->type == TYPE_DECIMAL64 && i < count; i++)
-        at = zigzag_put(at, narrow[i]);
-    for (size_t i = 0; added->type == TYPE_DECIMAL128 && i < count; i++) {
-        uint128 value = (uint128)added->int128s[i] << 1 ^ (uint128)(added->int128s[i] >> 127);
-        for (; value >> 64 != 0; value >>= 7)
-            *at++ = (uint8_t)(value | 0x80);
-        at = varint_put(at, (uint64_t)value);
-    }
+    for (size_t i = 0; added.type == TYPE_DECIMAL64 && i < added.count; i++)
+        at = zigzag_put(at, added.int64s[i]);
+    for (size_t i = 0; added.type == TYPE_DECIMAL128 && i < added.count; i++)
+        at = put_long_decimal(at, added.int128s[i]);
     buffer_end_at(data, at);
-    sink_repeat_signed(&self->streams[STREAM_SECONDARY], self->field->scale, count);
+    sink_repeat_signed(&self->streams[STREAM_SECONDARY], self->field->scale, added.count);
 }
 
 /* Seconds are rounded as orc_reads_late says. Nanoseconds trade their last zeroes for a count. */
-static void add_timestamps(orc_column *self, const dense_values *added, int64_t *work)
+static HOT_PART void add_timestamps(orc_column *self, const dense_values *added, int64_t *work)
 {
     int64_t *nanos = work + added->count;
     for (size_t i = 0; i < added->count; i++) {
@@ -167,24 +164,29 @@ static void add_timestamps(orc_column *self, const dense_values *added, int64_t 
     sink_add_integers(&self->streams[STREAM_SECONDARY], nanos, added->count, false);
 }
 
-static void add_texts(orc_column *self, stream_kind kind, const dense_values *added, int64_t *work)
+/* Room for two integers for each of `count` values. */
+static int64_t *work_room(orc_column *self, size_t count, error *err)
 {
-    for (size_t i = 0; i < added->count; i++)
-        work[i] = added->offsets[i + 1] - added->offsets[i];
-    sink_add_integers(&self->streams[STREAM_LENGTH], work, added->count, false);
-    buffer_append(&self->streams[kind].plain, added->bytes + added->offsets[0], dense_size(added));
+    uint8_t *room = buffer_reserve(&self->tools->work, 2 * count * sizeof(int64_t));
+    if (room == NULL)
+        error_memory(err);
+    return (int64_t *)room;
 }
 
-static dense_values part_of(dense_values whole, size_t first, size_t count)
+static HOT_PART bool add_texts(orc_column *self, stream_kind kind, dense_values added,
+                               int64_t *work, error *err)
 {
-    whole.bools += first * type_width(whole.type);
-    whole.count = count;
-    return whole;
+    for (size_t i = 0; i < added.count; i++)
+        work[i] = added.offsets[i + 1] - added.offsets[i];
+    sink_add_integers(&self->streams[STREAM_LENGTH], work, added.count, false);
+    slice bytes = {added.bytes + added.offsets[0], dense_size(&added)};
+    return bytes.length == 0 ||
+           sink_add_raw(&self->streams[kind], &self->tools->chunks, bytes, err);
 }
 
 static dense_values word_at(const orc_column *self, size_t index)
 {
-    return part_of(dictionary_entries(&self->words, TYPE_STRING), index, 1);
+    return dense_part(dictionary_entries(&self->words, TYPE_STRING), index, 1);
 }
 
 /* Writes the stripe's values so far in full. */
@@ -194,14 +196,16 @@ static bool drop_dictionary(orc_column *self, error *err)
     self->direct = true;
     for (size_t i = 0; i < group_count(self); i++) {
         group *each = group_at(self, i);
-        if (!mark_values(self, each, err))
+        int64_t *work = work_room(self, each->values.count, err);
+        if (work == NULL || !mark_values(self, each, err))
             return false;
-        for (uint64_t left = each->values.count; left > 0; left--) {
-            dense_values word = word_at(self, *index++);
-            add_texts(self, STREAM_DATA, &word, &(int64_t){0});
-            statistics_add(&each->values.bounds, &word);
-            if (!sink_settle(&self->streams[STREAM_DATA], self->tools->blocks, false, err))
+        for (size_t left = each->values.count; left > 0;) {
+            dense_values run = dictionary_run(&self->words, TYPE_STRING, index, left);
+            statistics_add(&each->values.bounds, &run);
+            if (!add_texts(self, STREAM_DATA, run, work, err))
                 return false;
+            index += run.count;
+            left -= run.count;
         }
     }
     dictionary_free(&self->words);
@@ -227,12 +231,8 @@ static bool add_words(orc_column *self, const dense_values *added, error *err)
     return !tried || !is_too_varied(self) || drop_dictionary(self, err);
 }
 
-static bool add_values(orc_column *self, const dense_values *added, summary *seen, error *err)
+static bool add_strings(orc_column *self, const dense_values *added, summary *seen, error *err)
 {
-    sink *data = &self->streams[STREAM_DATA];
-    int64_t *work = (int64_t *)buffer_reserve(&self->tools->work, 2 * added->count * sizeof *work);
-    if (work == NULL)
-        return error_memory(err);
     if (has_dictionary(self) && dense_size(added) > 4 * BATCH_BYTES && !drop_dictionary(self, err))
         return false;
     summary_add(seen, added);
@@ -240,78 +240,74 @@ static bool add_values(orc_column *self, const dense_values *added, summary *see
         return add_words(self, added, err);
     if (added->type == TYPE_STRING)
         statistics_add(&seen->bounds, added);
-    if (type_is_bytes(added->type)) {
-        add_texts(self, STREAM_DATA, added, work);
-    } else if (self->kind == ORC_BOOLEAN) {
-        add_bools(data, added, (uint8_t *)work);
+    int64_t *work = work_room(self, added->count, err);
+    return work != NULL && add_texts(self, STREAM_DATA, *added, work, err);
+}
+
+HOT_LOOP static bool add_numbers(orc_column *self, const dense_values *added, summary *seen,
+                                 error *err)
+{
+    sink *data = &self->streams[STREAM_DATA];
+    size_t count = added->count;
+    const int32_t *narrow = added->int32s;
+    int64_t *work = work_room(self, count, err);
+    if (work == NULL)
+        return false;
+    summary_add(seen, added);
+    if (self->kind == ORC_BOOLEAN) {
+        bitmap_from_bools((uint8_t *)work, added->bools, count);
+        sink_add_bits(data, (uint8_t *)work, 0, count);
     } else if (self->kind == ORC_BYTE) {
-        for (size_t i = 0; i < added->count; i++)
-            ((uint8_t *)work)[i] = (uint8_t)added->int32s[i];
-        buffer_append(&data->held, work, added->count);
+        for (size_t i = 0; i < count; i++)
+            ((uint8_t *)work)[i] = (uint8_t)narrow[i];
+        buffer_append(&data->held, work, count);
     } else if (self->kind == ORC_DECIMAL) {
-        add_decimals(self, added);
+        add_decimals(self, *added);
     } else if (self->kind == ORC_FLOAT || self->kind == ORC_DOUBLE) {
         buffer_append(&data->plain, added->values, dense_size(added));
     } else if (self->kind == ORC_TIMESTAMP || self->kind == ORC_INSTANT) {
         add_timestamps(self, added, work);
+    } else if (self->kind == ORC_LONG) {
+        sink_add_integers(data, added->int64s, count, true);
     } else {
-        for (size_t i = 0; self->kind != ORC_LONG && i < added->count; i++)
-            work[i] = added->int32s[i];
-        sink_add_integers(data, self->kind == ORC_LONG ? added->int64s : work, added->count, true);
+        for (size_t i = 0; i < count; i++)
+            work[i] = narrow[i];
+        sink_add_integers(data, work, count, true);
     }
     return true;
 }
 
-static size_t count_present(const column *values, size_t first, size_t count, size_t rows)
+bool orc_column_append(void *writing, const dense_rows *rows, error *err)
 {
-    if (values->null_count == 0 || count == rows)
-        return count - values->null_count;
-    size_t present = 0;
-    for (size_t row = first; row < first + count; row++)
-        present += !column_is_null(values, row);
-    return present;
-}
-
-bool orc_column_append(orc_column *self, const column *values, size_t rows, error *err)
-{
-    dense_values dense = {0};
-    if (values != NULL &&
-        !dense_from_column(values, self->field->type, 0, rows, &self->tools->dense, &dense, err))
-        return false;
-    for (size_t row = 0, next_value = 0, count; row < rows; row += count) {
+    orc_column *self = writing;
+    for (size_t row = 0, next_value = 0, count; row < rows->count; row += count) {
         if (self->group_rows == 0 && !begin_group(self, err))
             return false;
         summary *seen = &group_at(self, group_count(self) - 1)->values;
-        count = ORC_GROUP_ROWS - self->group_rows;
-        count = count < rows - row ? count : rows - row;
+        count = smaller(ORC_GROUP_ROWS - self->group_rows, rows->count - row);
         self->group_rows = (self->group_rows + count) % ORC_GROUP_ROWS;
-        if (values == NULL) {
+        if (self->kind == ORC_STRUCT) {
             seen->count += count;
             continue;
         }
-        dense_values part = part_of(dense, next_value, count_present(values, row, count, rows));
-        next_value += part.count;
-        seen->has_null |= part.count < count;
-        sink_add_bits(&self->streams[STREAM_PRESENT], values->validity, row, count);
-        if (part.count > 0 && !add_values(self, &part, seen, err))
+        size_t present = bitmap_count(rows->validity, row, count);
+        dense_values part = dense_part(rows->values, next_value, present);
+        next_value += present;
+        seen->has_null |= present < count;
+        sink_add_bits(&self->streams[STREAM_PRESENT], rows->validity, row, count);
+        if (present > 0 &&
+            !(type_is_bytes(part.type) ? add_strings : add_numbers)(self, &part, seen, err))
             return false;
     }
-    return settle(self, false, err);
+    return settle(self, err);
 }
 
-static int by_word(const void *a, const void *b, void *entries)
-{
-    return slice_compare(dense_bytes(entries, *(const uint32_t *)a),
-                         dense_bytes(entries, *(const uint32_t *)b));
-}
-
-/* `order` lists the words' indexes by rank, and `ranks` is its inverse. */
-static bool write_ranks(orc_column *self, const uint32_t *order, const uint32_t *ranks, error *err)
+HOT_LOOP static bool write_ranks(orc_column *self, const uint32_t *order, const uint32_t *ranks, error *err)
 {
     const uint32_t *index = (const uint32_t *)self->indexes.data;
-    int64_t *work = (int64_t *)buffer_reserve(&self->tools->work, ORC_GROUP_ROWS * sizeof *work);
+    int64_t *work = work_room(self, ORC_GROUP_ROWS, err);
     if (work == NULL)
-        return error_memory(err);
+        return false;
     for (size_t i = 0; i < group_count(self); i++) {
         group *each = group_at(self, i);
         size_t count = each->values.count;
@@ -340,16 +336,9 @@ static bool write_dictionary(orc_column *self, error *err)
     if (order == NULL)
         return error_memory(err);
     uint32_t *ranks = order + entries.count;
-    for (uint32_t i = 0; i < entries.count; i++)
-        order[i] = i;
-    qsort_r(order, entries.count, sizeof *order, by_word, &entries);
-    bool done = true;
-    for (uint32_t rank = 0; done && rank < entries.count; rank++) {
-        dense_values word = word_at(self, order[rank]);
-        ranks[order[rank]] = rank;
-        add_texts(self, STREAM_DICTIONARY, &word, &(int64_t){0});
-        done = sink_settle(&self->streams[STREAM_DICTIONARY], self->tools->blocks, false, err);
-    }
+    bool done = rank_words(&entries, order, ranks, err);
+    for (size_t rank = 0; done && rank < entries.count; rank++)
+        done = add_texts(self, STREAM_DICTIONARY, word_at(self, order[rank]), &(int64_t){0}, err);
     sink_end_integers(&self->streams[STREAM_LENGTH], false);
     done = done && write_ranks(self, order, ranks, err);
     free(order);
@@ -386,8 +375,7 @@ bool orc_column_end_stripe(orc_column *self, Orc__Encoding *encoding, error *err
         write_index_entry(self, group_at(self, i));
     bool has_integers = false;
     for (stream_kind kind = 0; kind < STREAM_INDEX; kind++) {
-        sink_pad_bits(&self->streams[kind]);
-        end_runs(self, kind);
+        end_runs(self, kind, true);
         has_integers |= form_of(self, kind) >= FORM_SIGNED;
     }
     if (!self->stripe.has_null)
@@ -400,12 +388,13 @@ bool orc_column_end_stripe(orc_column *self, Orc__Encoding *encoding, error *err
     encoding->entries = (uint32_t)self->words.count;
     dictionary_free(&self->words);
     buffer_free(&self->indexes);
-    return settle(self, true, err);
+    return true;
 }
 
 size_t orc_column_memory(const orc_column *self)
 {
-    size_t bytes = self->groups.capacity + self->indexes.capacity + dictionary_memory(&self->words);
+    size_t bytes = self->groups.capacity + self->indexes.capacity + dictionary_memory(&self->words) +
+                   self->words.count * RANKING_BYTES_A_WORD;
     for (stream_kind kind = 0; kind < STREAM_KINDS; kind++)
         bytes += sink_memory(&self->streams[kind]);
     return bytes;

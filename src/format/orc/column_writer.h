@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/dictionary.h"
+#include "format/gather.h"
 #include "format/orc/encode.h"
 #include "format/orc/summary.h"
 
@@ -9,8 +10,8 @@
 
 /* What the columns of a file share. */
 typedef struct {
-    block_codec *blocks; /* NULL for no compression */
-    buffer dense, work;
+    packer chunks;
+    buffer work;
 } stripe_tools;
 
 /* All but the first three members start zeroed. */
@@ -27,8 +28,8 @@ typedef struct {
     summary stripe, file;
 } orc_column;
 
-/* `values` is NULL for the struct. */
-bool orc_column_append(orc_column *self, const column *values, size_t rows, error *err);
+/* A gatherer's `take`. For the struct, only the rows' count is read. */
+bool orc_column_append(void *writing, const dense_rows *rows, error *err);
 
 /* Completes `streams` and `stripe`, and says how they are encoded. */
 bool orc_column_end_stripe(orc_column *self, Orc__Encoding *encoding, error *err);
@@ -36,6 +37,7 @@ bool orc_column_end_stripe(orc_column *self, Orc__Encoding *encoding, error *err
 /* Whether the stripe lists that stream, even if it is empty. */
 bool orc_column_has_stream(const orc_column *self, stream_kind kind);
 
+/* Beside its chunks in the spool. */
 size_t orc_column_memory(const orc_column *self);
 
 /* Frees all that belongs to the stripe; the next may then begin. */

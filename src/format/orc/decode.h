@@ -22,22 +22,32 @@ typedef struct {
     size_t position, share;
     buffer run; /* decoded integers or bytes */
     size_t run_position;
-    uint8_t bits, bit_count;
+    unsigned bit_position; /* in the byte at `run_position` */
 } source;
 
 /* Moves to another range, keeping the memory. */
 void source_reset(source *self, unpacker *chunks, input *in, uint64_t offset, uint64_t length);
 void source_free(source *self);
 
-/* A cursor over at least `wanted` bytes, or all that are left; source_pass then moves on to it. */
+/* A cursor over at least `wanted` bytes, or all that are left, with slack after them. source_pass
+ * then moves on to it. */
 bool source_peek(source *self, size_t wanted, cursor *ahead, error *err);
 bool source_pass(source *self, const cursor *ahead, error *err);
 
-/* In each of these, a stream that ends too early is an error. */
+/* Bits of a bitmap like a column's validity. */
+typedef struct {
+    const uint8_t *bitmap;
+    size_t first;
+} bit_run;
+
+/* In each of these, a stream that ends too early is an error. The values are valid until the next
+ * call, and those that were only peeked at are given again. */
 bool source_append(source *self, size_t length, buffer *into, error *err);
-bool source_integers(source *self, int64_t *values, size_t count, error *err);
-bool source_bytes(source *self, uint8_t *values, size_t count, error *err);
-bool source_bits(source *self, uint8_t *values, size_t count, error *err); /* a byte for each */
+bool source_peek_integers(source *self, size_t count, const int64_t **values, error *err);
+bool source_take_integers(source *self, size_t count, const int64_t **values, error *err);
+bool source_take_bytes(source *self, size_t count, const uint8_t **values, error *err);
+bool source_peek_bits(source *self, size_t count, bit_run *bits, error *err);
+bool source_take_bits(source *self, size_t count, bit_run *bits, error *err);
 
 /* Whether all was read but the padding of a byte of bits. */
 bool source_is_spent(const source *self);

@@ -7,6 +7,7 @@
 #define ORC_MAGIC "ORC"
 #define ORC_EPOCH INT64_C(1420070400) /* timestamps count from 2015 on the writer's clock */
 #define ORC_RUN_VALUES 512
+#define ORC_CHUNK_BYTES ((size_t)128 << 10) /* of new files */
 
 /* Spark and Hive 3 cannot read ORC's own type for instants, so Ladle stores a timestamp in UTC and
  * marks its type with this attribute. */
@@ -58,6 +59,12 @@ static inline bool orc_reads_late(int64_t micros)
 
 /* The bit widths of runs, by their five-bit codes. */
 extern const uint8_t orc_widths[32];
+
+/* The code of the least of them that is at least `bits`, at most 64. */
+static inline unsigned orc_width_code(unsigned bits)
+{
+    return bits <= 24 ? bits - (bits > 0) : bits <= 32 ? 11 + (bits + 1) / 2 : 23 + (bits + 7) / 8;
+}
 
 /* ORC's number for the codec, and back. */
 bool orc_compression_of(codec kind, uint32_t *compression, error *err);

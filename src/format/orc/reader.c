@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "format/bitmap.h"
 #include "format/orc/column_reader.h"
 #include "format/projection.h"
 
@@ -7,7 +8,7 @@
 #define FOOTER_MAX_MEMORY ((size_t)512 << 20) /* two bytes can stand for a whole struct */
 #define CHUNK_MAX_BYTES ((size_t)8 << 20)
 
-/* A stripe up to this size is fetched at once; of a larger one, each chunk when it is needed. */
+/* From afar, a stripe up to this size is fetched at once. Otherwise each chunk is when needed. */
 #define FETCH_MAX_BYTES ((size_t)64 << 20)
 
 typedef struct {
@@ -20,7 +21,7 @@ typedef struct {
     orc_field **by_id; /* for each of the file's types; NULL if it is not read */
     size_t next_stripe;
     uint64_t rows_left; /* in the stripe */
-    buffer fetched, weights;
+    buffer fetched;
     memory_input stripe_input;
 } orc_reader;
 
@@ -63,13 +64,17 @@ static bool check_rows_present(orc_reader *self, input *from, uint64_t offset, u
                                error *err)
 {
     source present = {0};
-    uint8_t bit = 1;
     bool done = true;
     source_reset(&present, &self->chunks, from, offset, length);
-    for (uint64_t row = 0; done && bit == 1 && length > 0 && row < self->rows_left; row++)
-        done = source_bits(&present, &bit, 1, err);
+    for (uint64_t left = length > 0 ? self->rows_left : 0, step; done && left > 0; left -= step) {
+        bit_run bits;
+        step = smaller(left, BATCH_MAX_ROWS);
+        done = source_take_bits(&present, step, &bits, err) &&
+               (bitmap_count(bits.bitmap, bits.first, step) == step ||
+                error_set(err, "the ORC file has a row that is NULL as a whole"));
+    }
     source_free(&present);
-    return done && (bit == 1 || error_set(err, "the ORC file has a row that is NULL as a whole"));
+    return done;
 }
 
 static bool locate_streams(orc_reader *self, const Orc__Stripe *stripe,
@@ -77,7 +82,7 @@ static bool locate_streams(orc_reader *self, const Orc__Stripe *stripe,
 {
     input *from = self->in;
     uint64_t offset = stripe->offset, left = stripe->index_bytes + stripe->data_bytes;
-    if (left <= FETCH_MAX_BYTES) {
+    if (left <= FETCH_MAX_BYTES && !from->is_near) {
         self->fetched.length = 0;
         if (!input_read_at(from, offset, left, &self->fetched, err))
             return false;
@@ -106,11 +111,13 @@ static bool locate_streams(orc_reader *self, const Orc__Stripe *stripe,
 
 static bool open_zone(orc_reader *self, const char *name, error *err)
 {
-    stripe_facts *stripe = &self->stripe;
-    if (!foreign_zone_open(slice_of(name), self->footer->writer == 0, &stripe->zone, err))
+    orc_clock *clock = &self->stripe.clock;
+    if (strcmp(name, "UTC") == 0 || strcmp(name, "GMT") == 0)
+        return true;
+    if (!foreign_zone_open(slice_of(name), self->footer->writer == 0, &clock->zone, err))
         return false;
-    int32_t guess = named_zone_offset(stripe->zone, ORC_EPOCH);
-    stripe->epoch_offset = named_zone_offset(stripe->zone, ORC_EPOCH - guess);
+    int32_t guess = named_zone_offset(clock->zone, ORC_EPOCH);
+    clock->epoch_offset = named_zone_offset(clock->zone, ORC_EPOCH - guess);
     return true;
 }
 
@@ -123,14 +130,14 @@ static bool begin_fields(orc_reader *self, const Orc__Stripe *stripe,
         for (stream_kind kind = 0; kind < STREAM_INDEX; kind++)
             source_reset(&each->streams[kind], &self->chunks, self->in, 0, 0);
     }
-    named_zone_free(self->stripe.zone);
-    self->stripe.zone = NULL;
+    named_zone_free(self->stripe.clock.zone);
+    self->stripe.clock = (orc_clock){.hybrid_calendar = self->stripe.clock.hybrid_calendar};
     if (!locate_streams(self, stripe, footer, err))
         return false;
     for (orc_field *each = self->fields; each < end; each++) {
         if (each->id >= footer->n_encodings)
             return orc_damaged(err, "a stripe lacks a column");
-        if (each->kind == ORC_TIMESTAMP && self->stripe.zone == NULL &&
+        if (each->kind == ORC_TIMESTAMP && self->stripe.clock.zone == NULL &&
             !open_zone(self, footer->zone, err))
             return false;
         if (!orc_field_begin_stripe(each, footer->encodings[each->id], err))
@@ -152,22 +159,18 @@ static bool begin_stripe(orc_reader *self, error *err)
     return done;
 }
 
-/* Lowers `count` to the rows that fill a batch in bytes. */
+/* Halves `count` until the rows fit a batch in bytes. */
 static bool bound_rows(orc_reader *self, size_t *count, error *err)
 {
-    size_t *weights = (size_t *)buffer_reserve(&self->weights, *count * sizeof *weights);
-    if (weights == NULL)
-        return error_memory(err);
-    memset(weights, 0, *count * sizeof *weights);
-    for (size_t i = 0; i < self->base.columns.count; i++) {
-        if (!orc_field_weigh(&self->fields[i], *count, weights, err))
-            return error_context(err, "column %s", self->base.columns.fields[i].name);
+    for (;; *count /= 2) {
+        size_t bytes = 0;
+        for (size_t i = 0; i < self->base.columns.count; i++) {
+            if (!orc_field_weigh(&self->fields[i], *count, &bytes, err))
+                return error_context(err, "column %s", self->base.columns.fields[i].name);
+        }
+        if (bytes <= BATCH_BYTES || *count == 1)
+            return row_is_within_limit(bytes, err);
     }
-    size_t rows = 0;
-    for (size_t total = 0; rows < *count && total < BATCH_BYTES; rows++)
-        total += weights[rows];
-    *count = rows;
-    return row_is_within_limit(weights[rows - 1], err);
 }
 
 static bool next(reader *base, batch *rows, error *err)
@@ -182,7 +185,7 @@ static bool next(reader *base, batch *rows, error *err)
         if (!begin_stripe(self, err))
             return false;
     }
-    size_t count = self->rows_left < rows->capacity ? self->rows_left : rows->capacity;
+    size_t count = smaller(self->rows_left, rows->capacity);
     if (!bound_rows(self, &count, err))
         return false;
     self->rows_left -= count;
@@ -218,6 +221,18 @@ static bool select_columns(reader *base, const size_t *indexes, size_t count, er
            plan_fields((orc_reader *)base, indexes, err);
 }
 
+static uint64_t seek(reader *base, uint64_t row)
+{
+    orc_reader *self = (orc_reader *)base;
+    const Orc__Footer *footer = self->footer;
+    uint64_t start = 0;
+    self->next_stripe = 0;
+    while (self->next_stripe < footer->n_stripes &&
+           footer->stripes[self->next_stripe]->rows <= row - start)
+        start += footer->stripes[self->next_stripe++]->rows;
+    return start;
+}
+
 static void free_reader(reader *base)
 {
     orc_reader *self = (orc_reader *)base;
@@ -225,11 +240,11 @@ static void free_reader(reader *base)
         orc_field_free(&self->fields[i]);
     orc__footer__free_unpacked(self->footer, NULL);
     block_codec_free(self->chunks.blocks);
-    named_zone_free(self->stripe.zone);
+    named_zone_free(self->stripe.clock.zone);
     buffer_free(&self->chunks.packed);
-    buffer_free(&self->stripe.work);
+    buffer_free(&self->stripe.dense);
+    buffer_free(&self->stripe.indexes);
     buffer_free(&self->fetched);
-    buffer_free(&self->weights);
     schema_free(&base->columns);
     free(self);
 }
@@ -327,7 +342,7 @@ static bool read_footer(orc_reader *self, const Orc__Postscript *last, uint64_t 
     if (footer->has_encryption)
         return error_set(err, "the ORC file has encrypted columns, which Ladle does not read");
     self->base.row_count = footer->rows;
-    self->stripe.hybrid_calendar = footer->calendar == CALENDAR_HYBRID ||
+    self->stripe.clock.hybrid_calendar = footer->calendar == CALENDAR_HYBRID ||
                                    (footer->calendar == CALENDAR_UNKNOWN && footer->writer == 0);
     return check_stripes(footer, end, err) && add_columns(self, err);
 }
@@ -353,7 +368,7 @@ static bool read_tail(orc_reader *self, error *err)
 bool orc_open_reader(const format_options *options, const schema *expected, input *in,
                      reader **opened, error *err)
 {
-    static const reader_functions functions = {select_columns, next, NULL, free_reader};
+    static const reader_functions functions = {select_columns, next, NULL, free_reader, seek};
     (void)options;
     (void)expected;
     orc_reader *self = malloc(sizeof *self);

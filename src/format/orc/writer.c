@@ -3,7 +3,7 @@
 #include "format/orc/column_writer.h"
 
 #define STRIPE_MEMORY ((size_t)36 << 20)
-#define GATHER_BYTES ((size_t)256 << 10)
+#define WEIGHING_BYTES ((size_t)256 << 10)
 
 /* Outside the range of registered writers, so that readers assume none of their old faults. */
 #define WRITER_CODE 0x4c41
@@ -15,34 +15,16 @@ typedef struct {
     writer base;
     const schema *schema;
     const losses *policy;
-    output *out;
     uint32_t compression;
     stripe_tools tools;
     orc_column *columns; /* the struct, then its fields */
     size_t column_count;
-    uint64_t offset, rows, stripe_rows;
-    buffer gathered;
+    gathering pieces;
+    gatherer *gatherers; /* for each field */
+    size_t unweighed;    /* bytes that came since the stripe's memory was counted */
+    uint64_t rows, stripe_rows;
     sink metadata, footer; /* both grow with each stripe */
 } orc_writer;
-
-static bool emit(orc_writer *self, slice bytes, error *err)
-{
-    self->offset += bytes.length;
-    if (bytes.length >= GATHER_BYTES)
-        return output_drain(self->out, &self->gathered, err) && output_write(self->out, bytes, err);
-    buffer_append_slice(&self->gathered, bytes);
-    return self->gathered.length < GATHER_BYTES || output_drain(self->out, &self->gathered, err);
-}
-
-/* Empties the sink. */
-static bool emit_sink(orc_writer *self, sink *from, uint64_t *length, error *err)
-{
-    bool done = sink_settle(from, self->tools.blocks, true, err);
-    *length = sink_contents(from).length;
-    done = done && emit(self, sink_contents(from), err);
-    sink_free(from);
-    return done;
-}
 
 /* Writes all columns' streams of the kinds from `first` to `last`, and lists them in `footer`. */
 static bool emit_streams(orc_writer *self, stream_kind first, stream_kind last, buffer *footer,
@@ -56,7 +38,7 @@ static bool emit_streams(orc_writer *self, stream_kind first, stream_kind last, 
             SET(stream, kind, kind);
             SET(stream, column, (uint32_t)i);
             stream.has_length = true;
-            if (!emit_sink(self, &self->columns[i].streams[kind], &stream.length, err))
+            if (!sink_write(&self->columns[i].streams[kind], &self->tools.chunks, &stream.length, err))
                 return false;
             Orc__StripeFooter part = ORC__STRIPE_FOOTER__INIT;
             part.n_streams = 1;
@@ -71,7 +53,8 @@ static bool end_columns(orc_writer *self, buffer *footer, error *err)
 {
     for (size_t i = 0; i < self->column_count; i++) {
         Orc__Encoding encoding = ORC__ENCODING__INIT;
-        if (!orc_column_end_stripe(&self->columns[i], &encoding, err))
+        if ((i > 0 && !gather_flush(&self->gatherers[i - 1], err)) ||
+            !orc_column_end_stripe(&self->columns[i], &encoding, err))
             return false;
         Orc__StripeFooter part = ORC__STRIPE_FOOTER__INIT;
         part.n_encodings = 1;
@@ -108,24 +91,26 @@ static bool list_stripe(orc_writer *self, Orc__Stripe *stripe, error *err)
     orc_append_message(&self->footer.plain, &part.base);
     self->rows += self->stripe_rows;
     self->stripe_rows = 0;
-    return done && sink_settle(&self->metadata, self->tools.blocks, false, err);
+    spool_clear(&self->tools.chunks.file);
+    return done;
 }
 
 static bool write_stripe(orc_writer *self, error *err)
 {
     if (self->stripe_rows == 0)
         return true;
+    const spool *file = &self->tools.chunks.file;
     sink footer = {0};
     Orc__Stripe stripe = ORC__STRIPE__INIT;
-    SET(stripe, offset, self->offset);
+    SET(stripe, offset, file->offset);
     SET(stripe, rows, self->stripe_rows);
     bool done = end_columns(self, &footer.plain, err) &&
                 emit_streams(self, STREAM_INDEX, STREAM_INDEX, &footer.plain, err);
-    SET(stripe, index_bytes, self->offset - stripe.offset);
+    SET(stripe, index_bytes, file->offset - stripe.offset);
     done = done && emit_streams(self, STREAM_PRESENT, STREAM_SECONDARY, &footer.plain, err);
-    SET(stripe, data_bytes, self->offset - stripe.offset - stripe.index_bytes);
+    SET(stripe, data_bytes, file->offset - stripe.offset - stripe.index_bytes);
     stripe.has_footer_bytes = true;
-    done = done && emit_sink(self, &footer, &stripe.footer_bytes, err) &&
+    done = done && sink_write(&footer, &self->tools.chunks, &stripe.footer_bytes, err) &&
            list_stripe(self, &stripe, err);
     sink_free(&footer);
     return done;
@@ -150,7 +135,7 @@ static bool check_timestamps(const orc_writer *self, const batch *rows, error *e
 
 static size_t memory_in_use(const orc_writer *self)
 {
-    size_t bytes = 0;
+    size_t bytes = self->tools.chunks.file.held.length;
     for (size_t i = 0; i < self->column_count; i++)
         bytes += orc_column_memory(&self->columns[i]);
     return bytes;
@@ -159,14 +144,19 @@ static size_t memory_in_use(const orc_writer *self)
 static bool append(writer *base, const batch *rows, error *err)
 {
     orc_writer *self = (orc_writer *)base;
-    if (!check_timestamps(self, rows, err))
+    if (!check_timestamps(self, rows, err) ||
+        !orc_column_append(self->columns, &(dense_rows){.count = rows->length}, err))
         return false;
-    for (size_t i = 0; i < self->column_count; i++) {
-        const column *values = i > 0 ? &rows->columns[i - 1] : NULL;
-        if (!orc_column_append(&self->columns[i], values, rows->length, err))
+    for (size_t i = 0; i < self->schema->count; i++) {
+        if (!gather_add(&self->gatherers[i], &rows->columns[i], rows->length, err))
             return false;
     }
     self->stripe_rows += rows->length;
+    /* Counting visits every stream, which a batch of a wide table is too small to pay for. */
+    self->unweighed += batch_bytes(rows) + rows->length * self->column_count;
+    if (self->unweighed < WEIGHING_BYTES)
+        return true;
+    self->unweighed = 0;
     return memory_in_use(self) < STRIPE_MEMORY || write_stripe(self, err);
 }
 
@@ -215,9 +205,10 @@ static bool finish(writer *base, error *err)
     orc_writer *self = (orc_writer *)base;
     if (!write_stripe(self, err) || !append_columns(self, err))
         return false;
+    spool *file = &self->tools.chunks.file;
     Orc__Footer footer = ORC__FOOTER__INIT;
     SET(footer, header_bytes, strlen(ORC_MAGIC));
-    SET(footer, content_bytes, self->offset);
+    SET(footer, content_bytes, file->offset);
     SET(footer, rows, self->rows);
     SET(footer, group_rows, ORC_GROUP_ROWS);
     SET(footer, writer, WRITER_CODE);
@@ -232,28 +223,27 @@ static bool finish(writer *base, error *err)
     last.version = (uint32_t[]){0, 12};
     last.magic = ORC_MAGIC;
     last.has_metadata_bytes = last.has_footer_bytes = true;
-    if (!emit_sink(self, &self->metadata, &last.metadata_bytes, err) ||
-        !emit_sink(self, &self->footer, &last.footer_bytes, err))
+    if (!sink_write(&self->metadata, &self->tools.chunks, &last.metadata_bytes, err) ||
+        !sink_write(&self->footer, &self->tools.chunks, &last.footer_bytes, err))
         return false;
-    orc_append_message(&self->gathered, &last.base);
-    buffer_append_byte(&self->gathered, (uint8_t)orc__postscript__get_packed_size(&last));
-    return output_drain(self->out, &self->gathered, err);
+    orc_append_message(&file->staged, &last.base);
+    buffer_append_byte(&file->staged, (uint8_t)orc__postscript__get_packed_size(&last));
+    return spool_flush(file, err);
 }
 
 static size_t pending(const writer *base)
 {
     const orc_writer *self = (const orc_writer *)base;
-    size_t packed = self->gathered.length, plain = 0;
-    for (const orc_column *each = self->columns; each < self->columns + self->column_count;
-         each++) {
+    const packer *chunks = &self->tools.chunks;
+    size_t packed = chunks->file.held.length + chunks->file.staged.length, plain = 0;
+    for (size_t i = 0; i < self->schema->count; i++) {
+        const orc_column *each = &self->columns[i + 1];
         packed += each->indexes.length / 8;
-        plain += each->words.bytes.length;
-        for (stream_kind kind = 0; kind < STREAM_KINDS; kind++) {
-            packed += each->streams[kind].packed.length;
+        plain += each->words.bytes.length + gather_held_bytes(&self->gatherers[i]);
+        for (stream_kind kind = 0; kind < STREAM_KINDS; kind++)
             plain += each->streams[kind].plain.length;
-        }
     }
-    return packed + plain / (self->tools.blocks != NULL ? 2 : 1);
+    return packed + plain / (chunks->blocks != NULL ? 2 : 1);
 }
 
 static void free_writer(writer *base)
@@ -261,11 +251,14 @@ static void free_writer(writer *base)
     orc_writer *self = (orc_writer *)base;
     for (size_t i = 0; i < self->column_count; i++)
         orc_column_clear(&self->columns[i]);
+    for (size_t i = 0; i + 1 < self->column_count; i++)
+        gather_free(&self->gatherers[i]);
     free(self->columns);
-    block_codec_free(self->tools.blocks);
-    buffer_free(&self->tools.dense);
+    free(self->gatherers);
+    block_codec_free(self->tools.chunks.blocks);
+    spool_free(&self->tools.chunks.file);
     buffer_free(&self->tools.work);
-    buffer_free(&self->gathered);
+    buffer_free(&self->pieces.scratch);
     sink_free(&self->metadata);
     sink_free(&self->footer);
     free(self);
@@ -297,20 +290,23 @@ static bool start(orc_writer *self, codec kind, error *err)
 {
     if (!orc_compression_of(kind, &self->compression, err) ||
         !orc_codec_of(self->compression, &kind, err) ||
-        (kind != CODEC_NONE && !block_codec_open(kind, &self->tools.blocks, err)))
+        (kind != CODEC_NONE && !block_codec_open(kind, &self->tools.chunks.blocks, err)))
         return false;
-    if ((self->columns = calloc(self->schema->count + 1, sizeof *self->columns)) == NULL)
+    if ((self->columns = calloc(self->schema->count + 1, sizeof *self->columns)) == NULL ||
+        (self->gatherers = calloc(self->schema->count + 1, sizeof *self->gatherers)) == NULL)
         return error_memory(err);
+    self->pieces = (gathering){orc_column_append, gather_piece_bytes(self->schema->count), {0}};
     self->column_count = self->schema->count + 1;
     self->columns[0] = (orc_column){.kind = ORC_STRUCT, .tools = &self->tools};
     for (size_t i = 0; i < self->schema->count; i++) {
         const field *stored = &self->schema->fields[i];
         self->columns[i + 1] = (orc_column){stored, kind_of(stored), .tools = &self->tools};
+        self->gatherers[i] = (gatherer){&self->pieces, &self->columns[i + 1], .type = stored->type};
         if (kind_of(stored) == ORC_STRUCT)
             return error_set(err, "column %s has a type that Ladle does not write to ORC",
                              stored->name);
     }
-    return emit(self, slice_of(ORC_MAGIC), err);
+    return spool_write(&self->tools.chunks.file, slice_of(ORC_MAGIC), err);
 }
 
 bool orc_open_writer(const format_options *options, const schema *columns, const losses *policy,
@@ -320,7 +316,7 @@ bool orc_open_writer(const format_options *options, const schema *columns, const
     orc_writer *self = malloc(sizeof *self);
     if (self == NULL)
         return error_memory(err);
-    *self = (orc_writer){{&functions}, columns, policy, .out = out};
+    *self = (orc_writer){{&functions}, columns, policy, .tools.chunks.file.out = out};
     if (!start(self, options->codec, err)) {
         free_writer(&self->base);
         return false;

@@ -18,12 +18,8 @@ bool column_reader_start(column_reader *self, const chunk_place *place, uint64_t
 static bool reverse_levels(column_reader *self, slice levels, error *err)
 {
     self->reversed.length = 0;
-    for (size_t i = 0; i < levels.length; i++) {
-        unsigned turned = 0;
-        for (unsigned bit = 0; bit < 8; bit++)
-            turned = turned << 1 | (levels.data[i] >> bit & 1U);
-        buffer_append_byte(&self->reversed, (uint8_t)turned);
-    }
+    buffer_append_slice(&self->reversed, levels);
+    bitmap_mirror(self->reversed.data, self->reversed.length);
     self->levels = hybrid_over_bitmap(buffer_slice(&self->reversed));
     return buffer_check(&self->reversed, err);
 }
@@ -60,57 +56,6 @@ bool column_reader_have_page(column_reader *self, error *err)
     return true;
 }
 
-FOR_EACH_WIDTH void spread_fixed(column *values, size_t first, size_t end, const uint8_t *dense,
-                                 size_t width)
-{
-    uint8_t *slots = values->bools;
-    memset(slots + first * width, 0, (end - first) * width);
-    for (size_t row = first / 64 * 64; row < end; row += 64) {
-        uint64_t word = bitmap_word(values->validity, row, end);
-        if (row < first)
-            word &= UINT64_MAX << (first - row);
-        for (; word != 0; word &= word - 1, dense += width)
-            memcpy(slots + (row + (size_t)__builtin_ctzll(word)) * width, dense, width);
-    }
-}
-
-/* `ends[-1]` is free to use. */
-static void spread_offsets(column *values, size_t first, size_t end, int32_t *ends)
-{
-    int32_t *offsets = values->offsets;
-    const uint8_t *validity = values->validity;
-    *--ends = offsets[first];
-    for (size_t row = first; row < end; row++) {
-        ends += validity[row >> 3] >> (row & 7) & 1;
-        offsets[row + 1] = *ends;
-    }
-}
-
-static void spread(column *values, value_type type, size_t first, size_t end, void *dense)
-{
-    size_t width = type_width(type);
-    if (type_is_bytes(type))
-        spread_offsets(values, first, end, dense);
-    else if (width == 1)
-        spread_fixed(values, first, end, dense, 1);
-    else if (width == 4)
-        spread_fixed(values, first, end, dense, 4);
-    else if (width == 8)
-        spread_fixed(values, first, end, dense, 8);
-    else
-        spread_fixed(values, first, end, dense, 16);
-}
-
-/* Turns the places of new misfits among the values into rows. */
-static void place_misfits(column *values, size_t first_new, size_t row)
-{
-    misfit *misfits = (misfit *)values->misfits.data;
-    for (size_t i = first_new, place = 0; i < column_misfit_count(values); row++) {
-        if (!column_is_null(values, row) && misfits[i].row == place++)
-            misfits[i++].row = (uint32_t)row;
-    }
-}
-
 static bool read_in_page(column_reader *self, column *values, size_t row, size_t count, error *err)
 {
     const field *described = &self->decoder.stored->described;
@@ -127,8 +72,9 @@ static bool read_in_page(column_reader *self, column *values, size_t row, size_t
     if (!decode_values(&self->decoder, count - nulls, slots, values, err))
         return false;
     if (nulls > 0)
-        spread(values, type, row, row + count, slots);
-    place_misfits(values, misfits, row);
+        dense_spread(values, type, row, row + count, slots, misfits);
+    for (size_t i = misfits; nulls == 0 && i < column_misfit_count(values); i++)
+        ((misfit *)values->misfits.data)[i].row += (uint32_t)row;
     self->page_rows -= count;
     return true;
 }
@@ -138,7 +84,7 @@ bool column_reader_read(column_reader *self, column *values, size_t row, size_t 
     while (count > 0) {
         if (!column_reader_have_page(self, err))
             return false;
-        size_t step = count < self->page_rows ? count : self->page_rows;
+        size_t step = smaller(count, self->page_rows);
         if (!read_in_page(self, values, row, step, err))
             return false;
         row += step;

@@ -3,13 +3,23 @@
 #include <isa-l/crc.h>
 
 #include "format/parquet/encode.h"
+#include "format/parquet/stored.h"
 
 #define PAGE_ROWS 32768
-#define DICTIONARY_BYTES ((size_t)1 << 20)
 /* After a dictionary that did not pay, this many chunks are plain from their start. */
 #define PLAIN_CHUNKS 7
-/* A page is compressed into place before its header's length is known. */
-#define HEADER_ROOM 48
+/* After a page that Snappy shrank by less than a tenth, this many are stored as they are. */
+#define STORED_PAGES 15
+#define TELLING_PAGE_BYTES 16384
+/* A page is put in its place before its header's length is known. */
+#define HEADER_ROOM (48 + STORED_PREFIX_ROOM)
+#define FIRST_FORECAST 1024
+
+/* A page's bytes, as they are put together at the end of a buffer. */
+typedef struct {
+    buffer *bytes;
+    size_t start;
+} draft;
 
 static bool uses_dictionary(const column_writer *self)
 {
@@ -24,13 +34,13 @@ static size_t dictionary_bytes(const column_writer *self)
 }
 
 static void put_page_header(page_store *store, parquet_page_kind kind, parquet_encoding encoding,
-                            size_t count, slice packed)
+                            size_t count, size_t plain_length, slice packed)
 {
     thrift_writer to = {.bytes = &store->header, .protocol = THRIFT_COMPACT};
     store->header.length = 0;
     thrift_put_struct(&to, THRIFT_ITEM);
     thrift_put_i32(&to, 1, (int32_t)kind);
-    thrift_put_i32(&to, 2, (int32_t)store->page.length);
+    thrift_put_i32(&to, 2, (int32_t)plain_length);
     thrift_put_i32(&to, 3, (int32_t)packed.length);
     thrift_put_i32(&to, 4, (int32_t)crc32_gzip_refl(0, packed.data, packed.length));
     thrift_put_struct(&to, kind == PAGE_DATA ? 5 : 7);
@@ -44,114 +54,180 @@ static void put_page_header(page_store *store, parquet_page_kind kind, parquet_e
     thrift_put_end(&to);
 }
 
-/* Compresses the store's scratch page into its pages. */
-static bool store_page(column_writer *self, parquet_page_kind kind, parquet_encoding encoding,
-                       size_t count, page_span *span, error *err)
+/* A page that is not to be compressed goes straight into the spool. */
+static bool begin_page(column_writer *self, draft *page, error *err)
 {
     page_store *store = self->store;
-    if (store->page.failed || buffer_reserve(&store->pages, HEADER_ROOM) == NULL)
-        return error_memory(err);
-    size_t start = store->pages.length += HEADER_ROOM;
-    if (store->codec == NULL)
-        buffer_append_slice(&store->pages, buffer_slice(&store->page));
-    else if (!block_compress(store->codec, buffer_slice(&store->page), &store->pages, err))
+    store->page.length = 0;
+    if (!spool_begin_part(&store->file, HEADER_ROOM, err))
         return false;
-    slice packed = {store->pages.data + start, store->pages.length - start};
-    put_page_header(store, kind, encoding, count, packed);
-    if (!buffer_check(&store->pages, err) || !buffer_check(&store->header, err))
-        return false;
-    *span = (page_span){start - store->header.length, store->header.length + packed.length};
-    memcpy(store->pages.data + span->start, store->header.data, store->header.length);
-    self->chunk.plain_bytes += store->header.length + store->page.length;
-    self->chunk.packed_bytes += span->length;
-    store->plain_total += store->page.length;
-    store->packed_total += span->length;
+    page->bytes = store->codec == NULL || self->stored_pages > 0 ? &store->file.held : &store->page;
+    page->start = page->bytes->length;
     return true;
 }
 
-static buffer *begin_data_page(column_writer *self)
+/* Gives the page's start in the spool, at whose end it lies. */
+static bool pack_page(column_writer *self, draft page, size_t *start, error *err)
 {
-    buffer *page = &self->store->page;
-    page->length = 0;
-    if (!self->stored->required)
-        encode_levels(self->levels.data, self->page_rows, page);
-    return page;
+    page_store *store = self->store;
+    buffer *held = &store->file.held;
+    size_t length = page.bytes->length - page.start;
+    if (!buffer_check(page.bytes, err))
+        return false;
+    if (length > INT32_MAX - HEADER_ROOM)
+        return error_set(err, "a page of column %s is larger than 2 GiB", self->stored->name);
+    *start = page.bytes == held ? page.start : held->length;
+    if (self->stored_pages > 0) {
+        self->stored_pages--;
+        *start -= stored_put_prefix(held->data + page.start, length);
+    } else if (store->codec != NULL) {
+        if (!block_compress(store->codec, buffer_slice(page.bytes), held, err))
+            return false;
+        if (store->compression == COMPRESSION_SNAPPY && length >= TELLING_PAGE_BYTES &&
+            (held->length - *start) * 10 > length * 9)
+            self->stored_pages = STORED_PAGES;
+    }
+    return true;
 }
 
-static bool end_data_page(column_writer *self, parquet_encoding encoding, error *err)
+static bool end_page(column_writer *self, draft page, parquet_page_kind kind,
+                     parquet_encoding encoding, size_t count, error *err)
 {
-    page_span span;
-    if (!store_page(self, PAGE_DATA, encoding, self->page_rows, &span, err))
+    page_store *store = self->store;
+    buffer *held = &store->file.held, *header = &store->header;
+    size_t length = page.bytes->length - page.start, start;
+    if (!pack_page(self, page, &start, err))
         return false;
-    buffer_append(&self->spans, &span, sizeof span);
+    slice packed = {held->data + start, held->length - start};
+    put_page_header(store, kind, encoding, count, length, packed);
+    span whole = {start - header->length, header->length + packed.length};
+    buffer_append(&self->spans, &whole, sizeof whole);
+    if (!buffer_check(header, err) || !buffer_check(&self->spans, err))
+        return false;
+    memcpy(held->data + whole.start, header->data, header->length);
+    if (kind == PAGE_DICTIONARY) { /* which comes first in the file */
+        memmove(self->spans.data + sizeof whole, self->spans.data,
+                self->spans.length - sizeof whole);
+        memcpy(self->spans.data, &whole, sizeof whole);
+        self->chunk.dictionary_length = whole.length;
+    }
+    self->chunk.plain_bytes += header->length + length;
+    self->chunk.packed_bytes += whole.length;
+    store->plain_total += length;
+    store->packed_total += whole.length;
+    return true;
+}
+
+static bool begin_data_page(column_writer *self, draft *page, error *err)
+{
+    if (!begin_page(self, page, err))
+        return false;
+    if (!self->stored->required)
+        encode_levels(self->levels.data, self->page_rows, page->bytes);
+    return true;
+}
+
+static bool end_data_page(column_writer *self, draft page, parquet_encoding encoding, error *err)
+{
+    size_t rows = self->page_rows;
     self->chunk.has_plain_pages |= encoding == ENCODING_PLAIN;
     self->page_rows = self->levels.length = self->values.length = 0;
-    return buffer_check(&self->spans, err);
+    return end_page(self, page, PAGE_DATA, encoding, rows, err);
 }
 
 /* `last` goes straight into the page, so that long values never swell the column's own buffer. */
 static bool flush_plain(column_writer *self, const dense_values *last, error *err)
 {
-    buffer *page = begin_data_page(self);
-    size_t start = page->length;
-    buffer_append_slice(page, buffer_slice(&self->values));
-    encode_plain(self->layout, last, page);
-    if (self->layout.physical == PHYSICAL_BOOLEAN)
-        encode_booleans(page, start);
-    return end_data_page(self, ENCODING_PLAIN, err);
+    draft page;
+    if (!begin_data_page(self, &page, err))
+        return false;
+    size_t start = page.bytes->length;
+    buffer_append_slice(page.bytes, buffer_slice(&self->values));
+    encode_plain(self->layout, last, page.bytes);
+    if (self->layout.physical == PHYSICAL_BOOLEAN) {
+        size_t count = page.bytes->length - start;
+        bitmap_from_bools(page.bytes->data + start, page.bytes->data + start, count);
+        page.bytes->length = start + (count + 7) / 8;
+    }
+    return end_data_page(self, page, ENCODING_PLAIN, err);
 }
 
 static bool flush_indexes(column_writer *self, error *err)
 {
+    draft page;
+    if (!begin_data_page(self, &page, err))
+        return false;
     encode_indexes((const uint32_t *)self->values.data, self->values.length / sizeof(uint32_t),
-                   encode_index_bits(self->entries.count), begin_data_page(self));
-    return end_data_page(self, ENCODING_PLAIN_DICTIONARY, err);
+                   encode_index_bits(self->entries.count), page.bytes);
+    return end_data_page(self, page, ENCODING_PLAIN_DICTIONARY, err);
 }
 
 /* Writes the open page with its values in place of their indexes. */
-static bool flush_looked_up(column_writer *self, const dense_values *entries, error *err)
+static bool flush_looked_up(column_writer *self, error *err)
 {
-    buffer *page = begin_data_page(self);
+    draft page;
+    if (!begin_data_page(self, &page, err))
+        return false;
     const uint32_t *indexes = (const uint32_t *)self->values.data;
-    size_t count = self->values.length / sizeof *indexes;
-    for (size_t i = 0, end = 1; i < count; i = end++) {
-        while (end < count && indexes[end] == indexes[end - 1] + 1)
-            end++;
-        dense_values run = *entries;
-        run.bools += indexes[i] * type_width(run.type);
-        run.count = end - i;
-        encode_plain(self->layout, &run, page);
+    for (size_t i = 0, count = self->values.length / sizeof *indexes; i < count;) {
+        dense_values run =
+            dictionary_run(&self->entries, self->stored->type, indexes + i, count - i);
+        encode_plain(self->layout, &run, page.bytes);
+        i += run.count;
     }
-    return end_data_page(self, ENCODING_PLAIN, err);
+    return end_data_page(self, page, ENCODING_PLAIN, err);
 }
 
 static bool flush_dictionary(column_writer *self, const dense_values *entries, error *err)
 {
     if (self->page_rows > 0 && !flush_indexes(self, err))
         return false;
-    self->store->page.length = 0;
-    encode_plain(self->layout, entries, &self->store->page);
-    return store_page(self, PAGE_DICTIONARY, ENCODING_PLAIN_DICTIONARY, entries->count,
-                      &self->chunk.dictionary_page, err);
+    draft page;
+    self->stored_pages = 0; /* indexes say nothing of how values compress, and the reverse */
+    if (!begin_page(self, &page, err))
+        return false;
+    encode_plain(self->layout, entries, page.bytes);
+    bool done = end_page(self, page, PAGE_DICTIONARY, ENCODING_PLAIN_DICTIONARY, entries->count, err);
+    self->stored_pages = 0;
+    return done;
 }
 
-bool column_writer_close_dictionary(column_writer *self, error *err)
+static bool close_dictionary(column_writer *self, bool is_hopeless, error *err)
 {
-    if (!uses_dictionary(self) || self->chunk.rows == 0)
-        return true;
     chunk_state *chunk = &self->chunk;
     dense_values entries = dictionary_entries(&self->entries, self->stored->type);
     statistics_add(&chunk->range, &entries);
     size_t cost = dictionary_bytes(self) + chunk->indexed * encode_index_bits(entries.count) / 8;
     bool pays = cost < chunk->indexed_bytes;
-    bool done = pays || self->spans.length > 0 ? flush_dictionary(self, &entries, err)
-                                               : flush_looked_up(self, &entries, err);
-    if (!pays && (chunk->indexed >= 1024 || chunk->indexed_bytes >= DICTIONARY_BYTES))
+    bool stays = self->spans.length > 0 ||
+                 (pays && (!is_hopeless || chunk->indexed_bytes > DICTIONARY_BYTES));
+    bool done = stays ? flush_dictionary(self, &entries, err) : flush_looked_up(self, err);
+    if (is_hopeless ||
+        (!pays && (chunk->indexed >= FIRST_FORECAST || chunk->indexed_bytes >= DICTIONARY_BYTES)))
         self->plain_chunks = PLAIN_CHUNKS + 1;
     chunk->dictionary_closed = true;
     self->store->dictionary_memory -= dictionary_memory(&self->entries);
     dictionary_free(&self->entries);
     return done;
+}
+
+bool column_writer_close_dictionary(column_writer *self, error *err)
+{
+    return !uses_dictionary(self) || self->chunk.rows == 0 || close_dictionary(self, false, err);
+}
+
+/* Looks a few times during the first page, as the values that were just `added` pass a mark. */
+static bool is_hopeless(const column_writer *self, size_t added)
+{
+    size_t count = self->chunk.indexed;
+    for (size_t mark = FORECAST_MAX_VALUES; mark >= FIRST_FORECAST; mark /= 4) {
+        if (self->spans.length > 0 || count < mark || count - added >= mark)
+            continue;
+        size_t entry_bytes = dictionary_bytes(self) / self->entries.count + sizeof(uint32_t);
+        return dictionary_forecast((const uint32_t *)self->values.data, mark) * entry_bytes >
+               self->store->dictionary_bytes;
+    }
+    return false;
 }
 
 static bool add_indexed(column_writer *self, const dense_values *values, error *err)
@@ -166,14 +242,12 @@ static bool add_indexed(column_writer *self, const dense_values *values, error *
     self->values.length += values->count * sizeof *indexes;
     self->chunk.indexed += values->count;
     self->chunk.indexed_bytes += encode_plain_size(self->layout, values);
+    if (is_hopeless(self, values->count))
+        return close_dictionary(self, true, err);
     if (dictionary_bytes(self) >= DICTIONARY_BYTES)
-        return column_writer_close_dictionary(self, err);
-    if (self->page_rows < PAGE_ROWS && self->values.length < self->store->page_bytes)
-        return true;
-    /* With so few repeats in a whole page, the dictionary would overflow before it paid. */
-    if (self->entries.count * 50 > self->chunk.indexed * 49)
-        return column_writer_close_dictionary(self, err);
-    return flush_indexes(self, err);
+        return close_dictionary(self, false, err);
+    return (self->page_rows < PAGE_ROWS && self->values.length < self->store->page_bytes) ||
+           flush_indexes(self, err);
 }
 
 static bool add_plain(column_writer *self, const dense_values *values, error *err)
@@ -186,50 +260,34 @@ static bool add_plain(column_writer *self, const dense_values *values, error *er
     return buffer_check(&self->values, err);
 }
 
-static bool add_levels(column_writer *self, const uint8_t *validity, size_t count, error *err)
+bool column_writer_add(void *writing, const dense_rows *rows, error *err)
 {
-    uint8_t *at = buffer_reserve(&self->levels, count / 8 + 1);
-    if (at == NULL)
-        return error_memory(err);
-    unsigned shift = self->page_rows % 8;
-    at -= shift > 0;
-    uint64_t carry = shift > 0 ? *at : 0;
-    for (size_t row = 0; row < count; row += 64, at += 8) {
-        uint64_t word = bitmap_word(validity, row, count);
-        memcpy(at, &(uint64_t){carry | word << shift}, 8);
-        carry = word >> 1 >> (63 - shift);
-    }
-    *at = (uint8_t)carry;
-    self->page_rows += count;
-    self->levels.length = (self->page_rows + 7) / 8;
-    return true;
-}
-
-bool column_writer_add(column_writer *self, const column *values, size_t first, size_t count,
-                       error *err)
-{
-    dense_values dense;
-    if (!dense_from_column(values, self->stored->type, first, count, &self->store->dense, &dense,
-                           err))
-        return false;
-    if (dense_size(&dense) > 4 * DICTIONARY_BYTES) { /* too much to copy on the off chance */
+    column_writer *self = writing;
+    const dense_values *values = &rows->values;
+    if (dense_size(values) > 4 * DICTIONARY_BYTES) { /* too much to copy on the off chance */
         if (!column_writer_close_dictionary(self, err))
             return false;
         self->chunk.dictionary_closed = true;
     }
-    if (!add_levels(self, values->validity + first / 8, count, err))
+    bitmap_append(&self->levels, self->page_rows, rows->validity, 0, rows->count);
+    if (!buffer_check(&self->levels, err))
         return false;
-    self->chunk.rows += count;
-    self->chunk.nulls += count - dense.count;
-    return uses_dictionary(self) ? add_indexed(self, &dense, err) : add_plain(self, &dense, err);
+    self->page_rows += rows->count;
+    self->chunk.rows += rows->count;
+    self->chunk.nulls += rows->count - values->count;
+    return uses_dictionary(self) ? add_indexed(self, values, err) : add_plain(self, values, err);
 }
 
 bool column_writer_finish(column_writer *self, error *err)
 {
-    if (!column_writer_close_dictionary(self, err))
-        return false;
-    return self->page_rows == 0 ||
-           flush_plain(self, &(dense_values){.type = self->stored->type}, err);
+    spool *file = &self->store->file;
+    size_t held = file->held.length;
+    bool done = column_writer_close_dictionary(self, err) &&
+                (self->page_rows == 0 ||
+                 flush_plain(self, &(dense_values){.type = self->stored->type}, err)) &&
+                spool_write_spans(file, &self->spans, err);
+    file->held.length = held;
+    return done;
 }
 
 static void put_extreme(const column_writer *self, int id, bool greatest, thrift_writer *to)
@@ -285,7 +343,7 @@ static void put_statistics(const column_writer *self, thrift_writer *to)
 void column_writer_describe(column_writer *self, uint64_t offset, thrift_writer *to)
 {
     const chunk_state *chunk = &self->chunk;
-    bool has_dictionary = chunk->dictionary_page.length > 0;
+    bool has_dictionary = chunk->dictionary_length > 0;
     thrift_put_struct(to, THRIFT_ITEM);
     thrift_put_i64(to, 2, 0);
     thrift_put_struct(to, 3);
@@ -302,7 +360,7 @@ void column_writer_describe(column_writer *self, uint64_t offset, thrift_writer 
     thrift_put_i64(to, 5, (int64_t)chunk->rows);
     thrift_put_i64(to, 6, (int64_t)chunk->plain_bytes);
     thrift_put_i64(to, 7, (int64_t)chunk->packed_bytes);
-    thrift_put_i64(to, 9, (int64_t)(offset + chunk->dictionary_page.length));
+    thrift_put_i64(to, 9, (int64_t)(offset + chunk->dictionary_length));
     if (has_dictionary)
         thrift_put_i64(to, 11, (int64_t)offset);
     put_statistics(self, to);
@@ -310,7 +368,6 @@ void column_writer_describe(column_writer *self, uint64_t offset, thrift_writer 
     thrift_put_end(to);
 
     self->chunk = (chunk_state){0};
-    self->spans.length = 0;
     self->plain_chunks -= self->plain_chunks > 0;
 }
 

@@ -2,31 +2,30 @@
 #pragma once
 
 #include "format/dictionary.h"
+#include "format/gather.h"
 #include "format/parquet/layout.h"
+#include "format/spool.h"
 #include "format/statistics.h"
 
-/* What the columns of a file share. All pages lie in one buffer, so that memory stays bounded
- * however the bytes shift between columns from one row group to the next. */
+#define DICTIONARY_BYTES ((size_t)1 << 20) /* where a column goes on in plain */
+
+/* What the columns of a file share. */
 typedef struct {
     parquet_compression compression;
     block_codec *codec; /* NULL for none */
-    buffer pages;
+    spool file;
     size_t page_bytes;        /* a column holds back about this many bytes at most */
+    size_t dictionary_bytes;  /* nor starts a dictionary that is likely to outgrow this */
     size_t dictionary_memory; /* of all columns */
     uint64_t plain_total, packed_total;
-    buffer page, header, dense; /* scratch */
+    buffer page, header; /* scratch */
 } page_store;
-
-/* A page, with its header, in the store. */
-typedef struct {
-    size_t start, length;
-} page_span;
 
 /* What starts at zero with each row group. */
 typedef struct {
     size_t rows, nulls;
     uint64_t plain_bytes, packed_bytes;
-    page_span dictionary_page; /* of length 0 if there is none */
+    size_t dictionary_length; /* of its page with the header; 0 if there is none */
     bool has_plain_pages;
     bool dictionary_closed;
     size_t indexed, indexed_bytes; /* values that the dictionary took, and their plain size */
@@ -39,22 +38,22 @@ typedef struct {
     parquet_layout layout;
     page_store *store;
     chunk_state chunk;
-    buffer spans; /* of page_span, for the data pages */
+    buffer spans; /* of the pages in the spool */
     dictionary entries;
     unsigned plain_chunks; /* how many more go without trying a dictionary */
+    unsigned stored_pages; /* and how many pages without trying Snappy */
     size_t page_rows;
     buffer levels; /* the open page's bitmap */
     buffer values; /* its indexes, or plain values */
 } column_writer;
 
-/* Takes `count` rows from `first`, which is a multiple of 64. */
-bool column_writer_add(column_writer *self, const column *values, size_t first, size_t count,
-                       error *err);
+/* A gatherer's `take`. */
+bool column_writer_add(void *writing, const dense_rows *rows, error *err);
 
 /* Frees the dictionary; the rest of the chunk is plain. */
 bool column_writer_close_dictionary(column_writer *self, error *err);
 
-/* Moves all that is held back into the store. */
+/* Writes the chunk to the file. */
 bool column_writer_finish(column_writer *self, error *err);
 
 /* Describes the finished chunk, whose pages start at `offset` in the file, and starts the next. */

@@ -2,7 +2,9 @@
 
 #include <math.h>
 
+#include "base/hex.h"
 #include "batch/decimal.h"
+#include "format/dense.h"
 #include "format/foreign_time.h"
 
 #define TOO_FEW "a page has fewer values than its header says"
@@ -17,7 +19,7 @@ bool convert_is_copy(const file_column *stored)
            type != TYPE_DECIMAL64 && !stored->julian && (type < TYPE_TIME || layout.size == 6);
 }
 
-static bool take_texts(cursor *from, size_t count, int32_t *ends, buffer *bytes, error *err)
+HOT_LOOP static bool take_texts(cursor *from, size_t count, int32_t *ends, buffer *bytes, error *err)
 {
     cursor own = *from; /* or each store would make the compiler load it again */
     cursor ahead = own;
@@ -46,12 +48,14 @@ static slice take_bytes(parquet_layout layout, cursor *from)
 
 static void append_uuid(slice value, buffer *text)
 {
-    static const char digits[] = "0123456789abcdef";
-    for (size_t i = 0; i < value.length; i++) {
-        char spelled[] = {'-', digits[value.data[i] >> 4], digits[value.data[i] & 15]};
-        bool dash = i == 4 || i == 6 || i == 8 || i == 10;
-        buffer_append(text, spelled + !dash, 2U + dash);
+    char spelled[36], *at = spelled;
+    static const uint8_t starts[] = {0, 4, 6, 8, 10, 16};
+    for (size_t i = 0; i < 5; i++) {
+        if (i > 0)
+            *at++ = '-';
+        at = hex_put(at, slice_between(value.data + starts[i], value.data + starts[i + 1]));
     }
+    buffer_append(text, spelled, sizeof spelled);
 }
 
 static bool take_other_bytes(const file_column *stored, cursor *from, size_t count, int32_t *ends,
@@ -72,32 +76,45 @@ static bool take_other_bytes(const file_column *stored, cursor *from, size_t cou
     return true;
 }
 
-/* Decimals of at most eight bytes, of either byte order. Returns whether all are below `limit`. */
-static bool take_short_decimals(parquet_layout layout, const uint8_t *plain, size_t count,
-                                int64_t limit, int64_t *slots)
+/* Both return whether all values are below `limit`. */
+
+/* Of at most eight bytes, in either byte order. */
+static HOT_PART bool take_short_decimals(const uint8_t *plain, size_t count, size_t width,
+                                         bool big_endian, int64_t limit, int64_t *slots)
 {
-    size_t width = layout_width(layout), spare = 64 - 8 * width;
+    size_t spare = 64 - 8 * width;
+    for (size_t i = 0; i < count; i++, plain += width) {
+        uint64_t word = bits_at(plain, 0);
+        slots[i] = (int64_t)(big_endian ? be64toh(word) : word << spare) >> spare;
+    }
+    return decimals_are_below(slots, count, limit);
+}
+
+/* Of 9 to 16 bytes. */
+static HOT_PART bool take_long_decimals(const uint8_t *plain, size_t count, size_t width,
+                                        int128 limit, int128 *slots)
+{
     bool outside = false;
     for (size_t i = 0; i < count; i++, plain += width) {
-        uint64_t word;
-        memcpy(&word, plain, sizeof word);
-        int64_t value =
-            (int64_t)(layout.physical == PHYSICAL_FIXED ? be64toh(word) : word << spare) >> spare;
-        outside |= (uint64_t)value + (uint64_t)limit - 1 >= 2 * (uint64_t)limit - 1;
-        slots[i] = value;
+        int64_t high = (int64_t)be64toh(bits_at(plain, 0)) >> (128 - 8 * width);
+        uint128 value = (uint128)high << 64 | be64toh(bits_at(plain + width - 8, 0));
+        outside |= value + (uint128)limit - 1 >= 2 * (uint128)limit - 1;
+        slots[i] = (int128)value;
     }
     return !outside;
 }
 
-static bool take_decimals(const file_column *stored, cursor *from, size_t count, void *slots,
-                          error *err)
+HOT_LOOP static bool take_decimals(const file_column *stored, cursor *from, size_t count,
+                                   void *slots, error *err)
 {
     size_t width = layout_width(stored->layout);
     bool narrow = stored->described.type == TYPE_DECIMAL64, fit = true;
     int128 limit = decimal_power(stored->described.precision);
     if (narrow && width > 0 && width <= 8) {
-        fit = take_short_decimals(stored->layout, cursor_take(from, count * width).data, count,
-                                  (int64_t)limit, slots);
+        fit = take_short_decimals(cursor_take(from, count * width).data, count, width,
+                                  stored->layout.physical == PHYSICAL_FIXED, (int64_t)limit, slots);
+    } else if (!narrow && width > 8 && width <= 16) {
+        fit = take_long_decimals(cursor_take(from, count * width).data, count, width, limit, slots);
     } else {
         for (size_t i = 0; fit && i < count; i++) {
             int128 value = 0;
@@ -112,11 +129,10 @@ static bool take_decimals(const file_column *stored, cursor *from, size_t count,
     return fit || error_damaged(err, "a decimal does not fit the precision of its column");
 }
 
-static bool take_clocks(const file_column *stored, cursor *from, size_t count, column *values,
-                        error *err)
+static bool take_clocks(const file_column *stored, cursor *from, size_t count, int64_t *slots,
+                        column *values, error *err)
 {
     parquet_layout layout = stored->layout;
-    int64_t *slots = values->int64s;
     for (size_t i = 0; i < count; i++) {
         int64_t ticks = layout.physical == PHYSICAL_INT32 ? (int32_t)cursor_le32(from)
                                                           : (int64_t)cursor_le64(from);
@@ -139,7 +155,7 @@ static bool take_clocks(const file_column *stored, cursor *from, size_t count, c
                      MICROS_PER_SECOND;
         slots[i] = stored->julian ? micros_from_hybrid(value) : value;
         if (layout.size == 9 && ticks % 1000 != 0)
-            column_set_nanos(values, i, &stored->described, slots[i],
+            column_note_nanos(values, i, &stored->described, slots[i],
                              (uint32_t)floor_modulo(ticks, 1000));
     }
     return true;
@@ -182,11 +198,7 @@ bool convert_plain(const file_column *stored, cursor *from, size_t count, void *
     } else if (type_is_decimal(type)) {
         return take_decimals(stored, from, count, slots, err);
     } else if (type >= TYPE_TIME) {
-        void *own = values->values;
-        values->values = slots; /* so that a value and its misfit share an index */
-        bool done = take_clocks(stored, from, count, values, err);
-        values->values = own;
-        return done;
+        return take_clocks(stored, from, count, slots, values, err);
     } else {
         take_other_numbers(type, from, count, slots);
     }

@@ -3,29 +3,59 @@
 #include "format/dense.h"
 #include "format/parquet/convert.h"
 
+#define BAD_DICTIONARY "a dictionary cannot be read"
 #define BAD_VALUES "a page's values cannot be decoded"
 
-bool decode_dictionary(page_decoder *self, const page *entries, error *err)
+static bool is_fixed_decimal(const file_column *stored)
 {
-    size_t width = layout_width(self->stored->layout);
-    cursor from = cursor_over(entries->bytes);
-    self->dictionary.plain.length = self->dictionary.starts.length = 0;
-    self->dictionary.longest = width;
-    cursor_take(&from, entries->count * width);
-    for (size_t i = 0; width == 0 && i <= entries->count && !from.failed; i++) {
-        buffer_append(&self->dictionary.starts,
-                      &(uint32_t){(uint32_t)(from.at - entries->bytes.data)}, sizeof(uint32_t));
-        size_t length = i < entries->count ? cursor_take(&from, cursor_le32(&from)).length : 0;
+    return stored->described.type == TYPE_DECIMAL64 || stored->described.type == TYPE_DECIMAL128;
+}
+
+/* Each keeps `skipped` bytes less than it has as a plain value. */
+static bool keep_texts(page_decoder *self, cursor *from, size_t count, size_t skipped, error *err)
+{
+    int32_t *offsets = (int32_t *)buffer_reserve(&self->dictionary.offsets, 4 * (count + 1));
+    uint8_t *start = buffer_reserve(&self->dictionary.bytes, cursor_left(from)), *at = start;
+    if (offsets == NULL || start == NULL)
+        return error_memory(err);
+    offsets[0] = 0;
+    for (size_t i = 0; i < count; i++) {
+        slice text = cursor_take(from, cursor_le32(from));
+        if (from->failed)
+            return error_damaged(err, BAD_DICTIONARY);
+        size_t length = text.length + 4 - skipped;
+        at = copy_with_slack(at, text.data - 4 + skipped, length);
+        offsets[i + 1] = (int32_t)(at - start);
         if (length > self->dictionary.longest)
             self->dictionary.longest = length;
     }
-    if (from.failed ||
+    return true;
+}
+
+bool decode_dictionary(page_decoder *self, const page *entries, error *err)
+{
+    const file_column *stored = self->stored;
+    size_t width = layout_width(stored->layout), count = entries->count;
+    cursor from = cursor_over(entries->bytes);
+    if (count * (width > 0 ? width : 4) > cursor_left(&from) ||
         (entries->encoding != ENCODING_PLAIN && entries->encoding != ENCODING_PLAIN_DICTIONARY))
-        return error_damaged(err, "a dictionary cannot be read");
-    buffer_append_slice(&self->dictionary.plain, entries->bytes);
-    self->dictionary.count = entries->count;
-    return buffer_check(&self->dictionary.plain, err) &&
-           buffer_check(&self->dictionary.starts, err);
+        return error_damaged(err, BAD_DICTIONARY);
+    self->dictionary.count = count;
+    self->dictionary.longest = width;
+    size_t size = is_fixed_decimal(stored) ? count * type_width(stored->described.type)
+                                           : cursor_left(&from);
+    if (!allowance_raise(self->memory, &self->dictionary.share, size, err))
+        return false;
+    if (width == 0 && !is_fixed_decimal(stored))
+        return keep_texts(self, &from, count, convert_is_copy(stored) ? 4 : 0, err);
+    uint8_t *room = buffer_reserve(&self->dictionary.bytes, size);
+    if (room == NULL)
+        return error_memory(err);
+    if (is_fixed_decimal(stored))
+        return convert_plain(stored, &from, count, room, NULL, err);
+    if (size > 0)
+        memcpy(room, from.at, size);
+    return true;
 }
 
 /* Moves past a stream of lengths, which has to be read to find its end. Adds the greatest of them
@@ -102,17 +132,17 @@ bool decode_start(page_decoder *self, const page *data, slice bytes, error *err)
     return true;
 }
 
-FOR_EACH_WIDTH void pick_fixed(uint8_t *to, const uint8_t *entries, const uint32_t *indexes,
-                               size_t count, size_t width, size_t copied)
+static HOT_PART void pick_fixed(uint8_t *to, const uint8_t *entries, const uint32_t *indexes,
+                                size_t count, size_t width, size_t copied)
 {
+#pragma GCC unroll 8
     for (size_t i = 0; i < count; i++)
         memcpy(to + i * width, entries + indexes[i] * width, copied);
 }
 
-static void look_up_fixed(const page_decoder *self, size_t count, uint8_t *to)
+static void look_up_fixed(const page_decoder *self, size_t count, size_t width, uint8_t *to)
 {
-    size_t width = layout_width(self->stored->layout);
-    const uint8_t *entries = self->dictionary.plain.data;
+    const uint8_t *entries = self->dictionary.bytes.data;
     const uint32_t *indexes = self->scratch->indexes;
     if (width == 4)
         pick_fixed(to, entries, indexes, count, 4, 4);
@@ -124,23 +154,15 @@ static void look_up_fixed(const page_decoder *self, size_t count, uint8_t *to)
         pick_fixed(to, entries, indexes, count, width, width);
 }
 
-/* Appends entries less their first `skipped` bytes, and notes where each ends. */
-static bool look_up_texts(const page_decoder *self, size_t count, size_t skipped, buffer *into,
-                          int32_t *ends, error *err)
+static bool look_up_texts(const page_decoder *self, size_t count, buffer *into, int32_t *ends,
+                          error *err)
 {
-    const uint32_t *starts = (const uint32_t *)self->dictionary.starts.data;
-    const uint32_t *indexes = self->scratch->indexes;
-    const uint8_t *entries = self->dictionary.plain.data + skipped;
-    uint8_t *at = buffer_reserve(into, count * (self->dictionary.longest + 4)), *base = into->data;
-    if (at == NULL)
-        return error_memory(err);
-    for (size_t i = 0; i < count; i++) {
-        uint32_t start = starts[indexes[i]];
-        at = copy_with_slack(at, entries + start, starts[indexes[i] + 1] - start - skipped);
-        ends[i] = (int32_t)(at - base);
-    }
-    buffer_end_at(into, at);
-    return true;
+    dense_values entries = {TYPE_BINARY,
+                            self->dictionary.count,
+                            {self->dictionary.offsets.data},
+                            self->dictionary.bytes.data};
+    return dense_look_up_texts(&entries, self->dictionary.longest, self->scratch->indexes, count,
+                               into, ends, err);
 }
 
 /* Each of the next four writes `count` plain values, and is false if the page is damaged. */
@@ -207,7 +229,7 @@ static bool undo_fixed(page_decoder *self, size_t count, uint8_t *to)
     if (self->encoding == ENCODING_STREAM_SPLIT)
         return join_streams(self, count, to);
     if (self->encoding == ENCODING_RLE_DICTIONARY) {
-        look_up_fixed(self, count, to);
+        look_up_fixed(self, count, layout_width(self->stored->layout), to);
     } else {
         for (size_t i = 0; i < count; i++)
             to[i] = (uint8_t)self->scratch->indexes[i];
@@ -225,7 +247,7 @@ static bool make_plain(page_decoder *self, size_t count, error *err)
         return join_texts(self, count, plain) ? buffer_check(plain, err)
                                               : error_damaged(err, BAD_VALUES);
     if (width == 0)
-        return look_up_texts(self, count, 0, plain, (int32_t *)self->scratch->numbers[0], err);
+        return look_up_texts(self, count, plain, (int32_t *)self->scratch->numbers[0], err);
     if (self->encoding == ENCODING_STREAM_SPLIT && count * width > cursor_left(&self->bytes))
         return error_damaged(err, BAD_VALUES);
     if (buffer_reserve(plain, count * width) == NULL)
@@ -247,10 +269,14 @@ bool decode_values(page_decoder *self, size_t count, void *slots, column *values
     } else if (self->encoding == ENCODING_PLAIN) {
         return convert_plain(self->stored, &self->bytes, count, slots, values, err);
     }
+    if (indexed && is_fixed_decimal(self->stored)) {
+        look_up_fixed(self, count, type_width(self->stored->described.type), slots);
+        return true;
+    }
     if (convert_is_copy(self->stored) && physical != PHYSICAL_BYTES)
         return undo_fixed(self, count, slots) || error_damaged(err, BAD_VALUES);
     if (convert_is_copy(self->stored) && indexed)
-        return look_up_texts(self, count, sizeof(uint32_t), &values->bytes, slots, err);
+        return look_up_texts(self, count, &values->bytes, slots, err);
     if (!make_plain(self, count, err))
         return false;
     cursor plain = cursor_over(buffer_slice(&self->scratch->plain));
@@ -260,6 +286,6 @@ bool decode_values(page_decoder *self, size_t count, void *slots, column *values
 void decode_free(page_decoder *self)
 {
     buffer_free(&self->previous);
-    buffer_free(&self->dictionary.plain);
-    buffer_free(&self->dictionary.starts);
+    buffer_free(&self->dictionary.bytes);
+    buffer_free(&self->dictionary.offsets);
 }

@@ -14,10 +14,11 @@ typedef struct {
     buffer plain;
 } decode_scratch;
 
-/* Set the first two members and zero the rest. */
+/* Set the first three members and zero the rest. */
 typedef struct {
     const file_column *stored;
     decode_scratch *scratch;
+    allowance *memory;
     size_t weight; /* the bytes to expect of each value, if the column's are not of one width */
     parquet_encoding encoding;
     cursor bytes;
@@ -26,9 +27,10 @@ typedef struct {
     size_t taken;    /* from byte streams */
     buffer previous; /* the value that the next may share a prefix with */
     struct {
-        size_t count, longest;
-        buffer plain;
-        buffer starts; /* of uint32_t, one more than there are entries; only for PHYSICAL_BYTES */
+        size_t count, longest, share;
+        /* Plain values; but texts are as in a column, and so are decimals of a fixed type. */
+        buffer bytes;
+        buffer offsets; /* only for PHYSICAL_BYTES */
     } dictionary;
 } page_decoder;
 

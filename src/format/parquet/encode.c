@@ -4,7 +4,7 @@
 #include "batch/decimal.h"
 
 /* A repeat of fewer bytes than this saves less than the two headers that it costs. */
-#define LEAST_LEVEL_RUN 5
+#define LEAST_LEVEL_RUN ((size_t)5)
 
 static bool is_clock(parquet_layout layout)
 {
@@ -62,7 +62,7 @@ size_t encode_plain_size(parquet_layout layout, const dense_values *values)
     return width > 0 ? width * values->count : dense_size(values) + 4 * values->count;
 }
 
-static uint8_t *put_texts(const dense_values *values, uint8_t *at)
+HOT_LOOP static uint8_t *put_texts(const dense_values *values, uint8_t *at)
 {
     dense_values own = *values; /* or each store would make the compiler load it again */
     for (size_t i = 0; i < own.count; i++) {
@@ -73,14 +73,14 @@ static uint8_t *put_texts(const dense_values *values, uint8_t *at)
     return at;
 }
 
-static uint8_t *put_short_decimals(const int64_t *values, size_t count, size_t width, uint8_t *at)
+HOT_LOOP static uint8_t *put_short_decimals(const int64_t *values, size_t count, size_t width, uint8_t *at)
 {
     for (size_t i = 0; i < count; i++, at += width)
         memcpy(at, &(uint64_t){htobe64((uint64_t)values[i] << (64 - 8 * width))}, 8);
     return at;
 }
 
-static uint8_t *put_long_decimals(const int128 *values, size_t count, size_t width, uint8_t *at)
+HOT_LOOP static uint8_t *put_long_decimals(const int128 *values, size_t count, size_t width, uint8_t *at)
 {
     for (size_t i = 0; i < count; i++, at += width) {
         uint128 top = (uint128)values[i] << (128 - 8 * width);
@@ -156,34 +156,19 @@ void encode_plain(parquet_layout layout, const dense_values *values, buffer *pag
     }
 }
 
-void encode_booleans(buffer *page, size_t start)
-{
-    uint8_t *end = buffer_reserve(page, 8);
-    if (end == NULL)
-        return;
-    memset(end, 0, 8);
-    uint8_t *to = page->data + start;
-    for (const uint8_t *from = to; from < end; from += 8) {
-        uint64_t flags;
-        memcpy(&flags, from, 8);
-        *to++ = (uint8_t)(flags * UINT64_C(0x0102040810204080) >> 56); /* byte i to bit i */
-    }
-    buffer_end_at(page, to);
-}
-
 unsigned encode_index_bits(size_t entries)
 {
     return entries <= 2 ? 1 : 64 - (unsigned)__builtin_clzll(entries - 1);
 }
 
-static inline uint64_t pack_four(const uint32_t *values, unsigned bits)
+static HOT_PART uint64_t pack_four(const uint32_t *values, unsigned bits)
 {
     return values[0] | (uint64_t)values[1] << bits |
            (values[2] | (uint64_t)values[3] << bits) << 2 * bits;
 }
 
 /* Eight values take `bits` bytes. This writes up to eight more. */
-static inline void pack_eight(const uint32_t *values, unsigned bits, uint8_t *at)
+static HOT_PART void pack_eight(const uint32_t *values, unsigned bits, uint8_t *at)
 {
     if (bits <= 8) {
         memcpy(at, &(uint64_t){pack_four(values, bits) | pack_four(values + 4, bits) << 4 * bits},
@@ -201,7 +186,7 @@ static inline void pack_eight(const uint32_t *values, unsigned bits, uint8_t *at
     }
 }
 
-static uint8_t *put_packed(const uint32_t *indexes, size_t count, unsigned bits, uint8_t *at)
+HOT_LOOP static uint8_t *put_packed(const uint32_t *indexes, size_t count, unsigned bits, uint8_t *at)
 {
     if (count == 0)
         return at;
@@ -216,14 +201,14 @@ static uint8_t *put_packed(const uint32_t *indexes, size_t count, unsigned bits,
     return at + bits;
 }
 
-static inline bool eight_equal(const uint32_t *values)
+static HOT_PART bool eight_equal(const uint32_t *values)
 {
     uint64_t pairs[4], first = values[0] * UINT64_C(0x100000001);
     memcpy(pairs, values, sizeof pairs);
     return ((pairs[0] ^ first) | (pairs[1] ^ first) | (pairs[2] ^ first) | (pairs[3] ^ first)) == 0;
 }
 
-void encode_indexes(const uint32_t *indexes, size_t count, unsigned bits, buffer *page)
+HOT_LOOP void encode_indexes(const uint32_t *indexes, size_t count, unsigned bits, buffer *page)
 {
     uint8_t *at = buffer_reserve(page, (count / 8 + 1) * (bits + 2) + 2 * VARINT_ROOM);
     if (at == NULL)
@@ -263,11 +248,13 @@ void encode_levels(const uint8_t *bitmap, size_t count, buffer *page)
     buffer_append_le32(page, 0);
     for (size_t i = 0; i + LEAST_LEVEL_RUN <= count / 8;) {
         uint64_t word = bitmap_word(bitmap + i, 0, 8 * LEAST_LEVEL_RUN);
-        if (word != 0 && word != (UINT64_C(1) << 8 * LEAST_LEVEL_RUN) - 1) {
+        if (word != 0 && word != low_bits(8 * LEAST_LEVEL_RUN)) {
             i++;
             continue;
         }
         size_t end = i + LEAST_LEVEL_RUN;
+        while (end + 8 <= count / 8 && bits_at(bitmap + end, 0) == (word != 0 ? UINT64_MAX : 0))
+            end += 8;
         while (end < count / 8 && bitmap[end] == bitmap[i])
             end++;
         put_level_bytes(bitmap + packed, i - packed, page);

@@ -12,11 +12,8 @@ bool encode_check(const field *stored, parquet_layout layout, const batch *rows,
 /* About what encode_plain appends. */
 size_t encode_plain_size(parquet_layout layout, const dense_values *values);
 
-/* Booleans take a byte each, until encode_booleans packs them. */
+/* Booleans take a byte each, until the page is whole. */
 void encode_plain(parquet_layout layout, const dense_values *values, buffer *page);
-
-/* Packs the bytes from `start` on into bits. */
-void encode_booleans(buffer *page, size_t start);
 
 /* The bits of an index into a dictionary of that size. */
 unsigned encode_index_bits(size_t entries);

@@ -1,5 +1,7 @@
 #include "format/parquet/footer.h"
 
+#include "format/foreign_time.h"
+
 #define TAIL_LENGTH (4 + PARQUET_MAGIC_LENGTH)
 #define FOOTER_MAX_BYTES ((size_t)1 << 30)
 #define BAD_FOOTER "its footer cannot be read"
@@ -48,13 +50,8 @@ static bool interpret_int96(footer *file, const customs *habits, file_column *ch
     }
     if (habits->zone.length == 0 || slice_is_word(habits->zone, "UTC"))
         return true;
-    if (file->zone == NULL) {
-        const char *name = arena_copy(&file->memory, habits->zone, err);
-        if (name == NULL)
-            return false;
-        if ((file->zone = named_zone_open(name, habits->old_zones)) == NULL)
-            return error_set(err, "its timestamps are in the unknown time zone %.80s", name);
-    }
+    if (file->zone == NULL && !foreign_zone_open(habits->zone, habits->old_zones, &file->zone, err))
+        return false;
     changed->zone = file->zone;
     return true;
 }

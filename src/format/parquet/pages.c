@@ -2,6 +2,8 @@
 
 #include <isa-l/crc.h>
 
+#include "format/parquet/stored.h"
+
 /* Early versions of parquet-mr left the dictionary page's header out of a chunk's length. */
 #define CHUNK_OVERRUN 100
 
@@ -54,7 +56,8 @@ static bool fetch(page_reader *self, size_t wanted, error *err)
         wanted - held > self->source->read_ahead ? wanted - held : self->source->read_ahead;
     more = more < end - self->next ? more : (size_t)(end - self->next);
     self->next += more;
-    return input_read_at(in, self->next - more, more, &self->fetched, err);
+    return allowance_raise(&self->source->memory, &self->fetched_share, held + more, err) &&
+           input_read_at(in, self->next - more, more, &self->fetched, err);
 }
 
 static void get_page_details(thrift_reader *from, bool second_version, page_header *header,
@@ -166,6 +169,8 @@ static bool open_page(page_reader *self, const page_header *header, slice stored
         read->bytes.length = 0;
         return true;
     }
+    if (self->compression == COMPRESSION_SNAPPY && stored_unwrap(&read->bytes, (size_t)length))
+        return true;
     return allowance_raise(&self->source->memory, &self->share, (size_t)length, err) &&
            unpack(self, &read->bytes, (size_t)length, err);
 }

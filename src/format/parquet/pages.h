@@ -26,7 +26,7 @@ typedef struct {
     parquet_compression compression;
     uint64_t next, end; /* in the file: what to fetch next, and the end of the chunk */
     buffer fetched, plain;
-    size_t share;    /* of the source's `memory` */
+    size_t fetched_share, share; /* of the source's `memory` */
     size_t position; /* in `fetched` */
 } page_reader;
 

@@ -1,10 +1,12 @@
 /* Reads the columns of a row group side by side, holding one page of each. */
 #include <stdlib.h>
 
+#include "format/bitmap.h"
 #include "format/parquet/column_reader.h"
 
 #define READ_AHEAD_BYTES ((size_t)16 << 20) /* of all columns */
-#define COLUMN_READ_AHEAD_BYTES ((size_t)1 << 20)
+#define FAR_AHEAD_BYTES ((size_t)1 << 20)   /* of each */
+#define NEAR_AHEAD_BYTES ((size_t)4 << 10)
 
 typedef struct {
     reader base;
@@ -31,13 +33,13 @@ static bool parquet_select(reader *base, const size_t *indexes, size_t count, er
         const file_column *stored = &self->file.columns[indexes != NULL ? indexes[i] : i];
         self->readers[self->reader_count++] =
             (column_reader){.pages.source = &self->source,
-                            .decoder = {.stored = stored, .scratch = &self->scratch},
+                            .decoder = {.stored = stored, .scratch = &self->scratch, .memory = &self->source.memory},
                             .dense = self->dense};
         if (!schema_add(&base->columns, &stored->described, err))
             return false;
     }
-    size_t share = READ_AHEAD_BYTES / (count + 1);
-    self->source.read_ahead = share < COLUMN_READ_AHEAD_BYTES ? share : COLUMN_READ_AHEAD_BYTES;
+    self->source.read_ahead = smaller(READ_AHEAD_BYTES / (count + 1),
+                                      self->source.in->is_near ? NEAR_AHEAD_BYTES : FAR_AHEAD_BYTES);
     return true;
 }
 
@@ -75,19 +77,16 @@ static bool bound_step(parquet_reader *self, size_t *count, error *err)
             continue;
         if (!column_reader_have_page(each, err))
             return in_column(each, err);
-        *count = each->page_rows < *count ? each->page_rows : *count;
+        *count = smaller(each->page_rows, *count);
         weight += each->decoder.weight;
     }
-    if (*count > BATCH_BYTES / weight + 1)
-        *count = BATCH_BYTES / weight + 1;
+    *count = smaller(*count, BATCH_BYTES / weight + 1);
     return true;
 }
 
 static bool read_step(parquet_reader *self, batch *rows, error *err)
 {
-    size_t count = rows->capacity - rows->length;
-    count = count < DECODE_STEP ? count : DECODE_STEP;
-    count = count < self->group_rows ? count : (size_t)self->group_rows;
+    size_t count = smaller(smaller(rows->capacity - rows->length, DECODE_STEP), self->group_rows);
     if (!bound_step(self, &count, err))
         return false;
     for (size_t i = 0; i < self->reader_count; i++) {
@@ -109,6 +108,18 @@ static bool parquet_next(reader *base, batch *rows, error *err)
             return false;
     }
     return batch_check(rows, err);
+}
+
+static uint64_t parquet_seek(reader *base, uint64_t row)
+{
+    parquet_reader *self = (parquet_reader *)base;
+    const footer *file = &self->file;
+    uint64_t start = 0;
+    self->next_group = 0;
+    while (self->next_group < file->group_count &&
+           file->groups[self->next_group].rows <= row - start)
+        start += file->groups[self->next_group++].rows;
+    return start;
 }
 
 static void parquet_reader_free(reader *base)
@@ -144,8 +155,7 @@ static bool prepare(parquet_reader *self, error *err)
 bool parquet_open_reader(const format_options *options, const schema *expected, input *in,
                          reader **opened, error *err)
 {
-    static const reader_functions functions = {parquet_select, parquet_next, NULL,
-                                               parquet_reader_free};
+    static const reader_functions functions = {parquet_select, parquet_next, NULL, parquet_reader_free, parquet_seek};
     (void)options;
     (void)expected;
     parquet_reader *self = calloc(1, sizeof *self);

@@ -1,24 +1,11 @@
 #include "format/parquet/unpack.h"
 
-/* A load of eight bytes yields this many bits wherever in a byte they start. */
-#define SURE_BITS 56
+#include "format/bitmap.h"
 
-static inline uint64_t bits_at(const uint8_t *packed, size_t position)
-{
-    uint64_t word;
-    memcpy(&word, packed + position / 8, sizeof word);
-    return word >> position % 8;
-}
-
-static inline uint64_t low_bits(unsigned count)
-{
-    return count >= 64 ? UINT64_MAX : (UINT64_C(1) << count) - 1;
-}
-
-static inline size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__)
+#include <immintrin.h>
+#define UNPACK_WITH_AVX2
+#endif
 
 hybrid_reader hybrid_over(slice bytes, unsigned bits)
 {
@@ -58,28 +45,62 @@ static bool have_run(hybrid_reader *self)
     return !self->from.failed;
 }
 
-uint32_t hybrid_read(hybrid_reader *self, uint32_t *values, size_t count)
+#ifdef UNPACK_WITH_AVX2
+/* Takes whole groups of eight from the start of a byte, and returns how many values that makes. */
+__attribute__((target("avx2"))) static size_t unpack_groups(const uint8_t *packed, unsigned bits,
+                                                            uint32_t *values, size_t count)
 {
-    uint32_t greatest = 0;
-    while (count > 0 && have_run(self)) {
-        size_t step = smaller(count, self->left), position = self->position, bits = self->bits;
-        const uint8_t *packed = self->packed;
-        uint32_t repeated = self->repeated, mask = (uint32_t)low_bits(self->bits);
-        if (packed == NULL) {
-            for (size_t i = 0; i < step; i++)
-                values[i] = repeated;
-            greatest = repeated > greatest ? repeated : greatest;
-        } else {
-            for (size_t i = 0; i < step; i++, position += bits) {
-                values[i] = (uint32_t)bits_at(packed, position) & mask;
-                greatest = values[i] > greatest ? values[i] : greatest;
-            }
-        }
-        self->position = position;
-        self->left -= step;
-        values += step;
-        count -= step;
+    __m256i starts =
+        _mm256_mullo_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), _mm256_set1_epi32((int)bits));
+    __m256i low_word = _mm256_srli_epi32(starts, 5);
+    __m256i high_word = _mm256_add_epi32(low_word, _mm256_set1_epi32(1));
+    __m256i down = _mm256_and_si256(starts, _mm256_set1_epi32(31));
+    __m256i up = _mm256_sub_epi32(_mm256_set1_epi32(32), down);
+    __m256i mask = _mm256_set1_epi32((int)low_bits(bits));
+    for (size_t i = 0; i + 8 <= count; i += 8, packed += bits) {
+        __m256i words = _mm256_loadu_si256((const __m256i *)packed);
+        __m256i low = _mm256_srlv_epi32(_mm256_permutevar8x32_epi32(words, low_word), down);
+        __m256i high = _mm256_sllv_epi32(_mm256_permutevar8x32_epi32(words, high_word), up);
+        _mm256_storeu_si256((__m256i *)(values + i),
+                            _mm256_and_si256(_mm256_or_si256(low, high), mask));
     }
+    return count / 8 * 8;
+}
+#endif
+
+static HOT_PART void unpack(const uint8_t *packed, size_t position, unsigned bits, uint32_t *values,
+                            size_t count)
+{
+    for (size_t i = 0; i < count; i++, position += bits) {
+#ifdef UNPACK_WITH_AVX2
+        if (count - i >= 8 && position % 8 == 0 && __builtin_cpu_supports("avx2")) {
+            size_t taken = unpack_groups(packed + position / 8, bits, values + i, count - i);
+            position += taken * bits;
+            if ((i += taken) == count)
+                break;
+        }
+#endif
+        values[i] = (uint32_t)(bits_at(packed, position) & low_bits(bits));
+    }
+}
+
+HOT_LOOP uint32_t hybrid_read(hybrid_reader *self, uint32_t *values, size_t count)
+{
+    size_t done = 0;
+    while (done < count && have_run(self)) {
+        size_t step = smaller(count - done, self->left);
+        uint32_t repeated = self->repeated;
+        if (self->packed != NULL)
+            unpack(self->packed, self->position, self->bits, values + done, step);
+        for (size_t i = 0; self->packed == NULL && i < step; i++)
+            values[done + i] = repeated;
+        self->position += step * self->bits;
+        self->left -= step;
+        done += step;
+    }
+    uint32_t greatest = 0;
+    for (size_t i = 0; i < done; i++)
+        greatest = values[i] > greatest ? values[i] : greatest;
     return greatest;
 }
 
@@ -88,15 +109,8 @@ size_t hybrid_read_nulls(hybrid_reader *self, uint8_t *validity, size_t row, siz
     size_t nulls = 0;
     while (count > 0 && have_run(self)) {
         size_t step = smaller(count, self->left);
-        if (self->packed != NULL || self->repeated == 0) {
-            step = smaller(step, SURE_BITS);
-            uint64_t levels = self->packed == NULL ? 0 : bits_at(self->packed, self->position);
-            uint64_t missing = ~levels & low_bits((unsigned)step), word;
-            memcpy(&word, validity + row / 8, sizeof word);
-            word &= ~(missing << row % 8);
-            memcpy(validity + row / 8, &word, sizeof word);
-            nulls += (size_t)__builtin_popcountll(missing);
-        }
+        if (self->packed != NULL || self->repeated == 0)
+            nulls += bitmap_clear_like(validity, row, self->packed, self->position, step);
         self->position += step;
         self->left -= step;
         row += step;
@@ -141,7 +155,7 @@ static bool have_miniblock(delta_reader *self)
     return !self->from.failed;
 }
 
-void delta_read(delta_reader *self, uint64_t *values, size_t count)
+HOT_LOOP void delta_read(delta_reader *self, uint64_t *values, size_t count)
 {
     if (count > self->left)
         cursor_fail(&self->from);

@@ -10,59 +10,31 @@
 
 #define GROUP_ROWS ((size_t)1 << 20)
 #define PAGE_BYTES ((size_t)256 << 10)
-#define WRITE_BYTES ((size_t)256 << 10)
 
 typedef struct {
     writer base;
     const schema *columns;
     const losses *policy;
     const char *name;
-    output *out;
     page_store store;
+    gathering pieces;
+    gatherer *gatherers;
     column_writer *writers;
     size_t group_rows, group_count;
-    uint64_t rows, offset;
+    uint64_t rows;
     buffer groups; /* the footer's list of them */
-    buffer staged; /* small pages, gathered for one write */
 } parquet_writer;
-
-static bool put_bytes(parquet_writer *self, slice bytes, error *err)
-{
-    self->offset += bytes.length;
-    if (bytes.length >= WRITE_BYTES / 4)
-        return output_drain(self->out, &self->staged, err) && output_write(self->out, bytes, err);
-    buffer_append_slice(&self->staged, bytes);
-    return self->staged.length < WRITE_BYTES || output_drain(self->out, &self->staged, err);
-}
-
-static bool put_page(parquet_writer *self, page_span span, error *err)
-{
-    return put_bytes(self, (slice){self->store.pages.data + span.start, span.length}, err);
-}
-
-static bool put_chunk(parquet_writer *self, column_writer *chunk, error *err)
-{
-    size_t stored = self->store.pages.length;
-    if (!column_writer_finish(chunk, err) || !put_page(self, chunk->chunk.dictionary_page, err))
-        return false;
-    const page_span *spans = (const page_span *)chunk->spans.data;
-    for (size_t i = 0; i < chunk->spans.length / sizeof *spans; i++) {
-        if (!put_page(self, spans[i], err))
-            return false;
-    }
-    self->store.pages.length = stored;
-    return true;
-}
 
 static bool put_group(parquet_writer *self, error *err)
 {
     thrift_writer to = {.bytes = &self->groups, .protocol = THRIFT_COMPACT};
-    uint64_t start = self->offset, plain_bytes = 0;
+    spool *file = &self->store.file;
+    uint64_t start = file->offset, plain_bytes = 0;
     thrift_put_struct(&to, THRIFT_ITEM);
     thrift_put_list(&to, 1, THRIFT_STRUCT, self->columns->count);
     for (size_t i = 0; i < self->columns->count; i++) {
-        uint64_t offset = self->offset;
-        if (!put_chunk(self, &self->writers[i], err))
+        uint64_t offset = file->offset;
+        if (!gather_flush(&self->gatherers[i], err) || !column_writer_finish(&self->writers[i], err))
             return false;
         plain_bytes += self->writers[i].chunk.plain_bytes;
         column_writer_describe(&self->writers[i], offset, &to);
@@ -70,15 +42,14 @@ static bool put_group(parquet_writer *self, error *err)
     thrift_put_i64(&to, 2, (int64_t)plain_bytes);
     thrift_put_i64(&to, 3, (int64_t)self->group_rows);
     thrift_put_i64(&to, 5, (int64_t)start);
-    thrift_put_i64(&to, 6, (int64_t)(self->offset - start));
+    thrift_put_i64(&to, 6, (int64_t)(file->offset - start));
     thrift_put_end(&to);
     self->rows += self->group_rows;
     self->group_count++;
-    self->group_rows = self->store.pages.length = 0;
-    if (self->store.page.capacity > OPEN_PAGES_BYTES) { /* room that a very long value took */
+    self->group_rows = 0;
+    spool_clear(file);
+    if (self->store.page.capacity > OPEN_PAGES_BYTES) /* room that a very long value took */
         buffer_free(&self->store.page);
-        buffer_free(&self->store.pages);
-    }
     return buffer_check(&self->groups, err);
 }
 
@@ -101,20 +72,6 @@ static bool shed_dictionaries(parquet_writer *self, error *err)
     return true;
 }
 
-static bool add_rows(parquet_writer *self, const batch *rows, size_t first, size_t count,
-                     error *err)
-{
-    for (size_t i = 0; i < self->columns->count; i++) {
-        if (!column_writer_add(&self->writers[i], &rows->columns[i], first, count, err))
-            return false;
-    }
-    self->group_rows += count;
-    if (self->store.dictionary_memory > DICTIONARIES_BYTES && !shed_dictionaries(self, err))
-        return false;
-    return (self->group_rows < GROUP_ROWS && self->store.pages.length < GROUP_BYTES) ||
-           put_group(self, err);
-}
-
 static bool parquet_append(writer *base, const batch *rows, error *err)
 {
     parquet_writer *self = (parquet_writer *)base;
@@ -123,12 +80,15 @@ static bool parquet_append(writer *base, const batch *rows, error *err)
         if (!encode_check(each->stored, each->layout, rows, i, self->policy, err))
             return false;
     }
-    for (size_t first = 0; first < rows->length; first += BATCH_MAX_ROWS) {
-        size_t left = rows->length - first;
-        if (!add_rows(self, rows, first, left < BATCH_MAX_ROWS ? left : BATCH_MAX_ROWS, err))
+    for (size_t i = 0; i < self->columns->count; i++) {
+        if (!gather_add(&self->gatherers[i], &rows->columns[i], rows->length, err))
             return false;
     }
-    return true;
+    self->group_rows += rows->length;
+    if (self->store.dictionary_memory > DICTIONARIES_BYTES && !shed_dictionaries(self, err))
+        return false;
+    return (self->group_rows < GROUP_ROWS && self->store.file.held.length < GROUP_BYTES) ||
+           put_group(self, err);
 }
 
 static void put_property(thrift_writer *to, const char *key, const char *value)
@@ -182,14 +142,16 @@ static bool parquet_finish(writer *base, error *err)
     parquet_writer *self = (parquet_writer *)base;
     if (self->group_rows > 0 && !put_group(self, err))
         return false;
-    size_t start = self->staged.length;
-    put_footer(self, &self->staged);
-    if (self->staged.length - start > INT32_MAX)
+    buffer *tail = &self->store.page;
+    tail->length = 0;
+    put_footer(self, tail);
+    if (tail->length > INT32_MAX)
         return error_set(err, "the footer of the Parquet file is larger than 2 GiB") ||
                error_hint(err, "write several files, with --max-file-size");
-    buffer_append_le32(&self->staged, (uint32_t)(self->staged.length - start));
-    buffer_append_text(&self->staged, PARQUET_MAGIC);
-    return output_drain(self->out, &self->staged, err);
+    buffer_append_le32(tail, (uint32_t)tail->length);
+    buffer_append_text(tail, PARQUET_MAGIC);
+    return buffer_check(tail, err) && spool_write(&self->store.file, buffer_slice(tail), err) &&
+           spool_flush(&self->store.file, err);
 }
 
 static size_t parquet_pending(const writer *base)
@@ -198,23 +160,27 @@ static size_t parquet_pending(const writer *base)
     const page_store *store = &self->store;
     size_t open = 0;
     for (size_t i = 0; i < self->columns->count; i++)
-        open += column_writer_pending(&self->writers[i]);
+        open += column_writer_pending(&self->writers[i]) + gather_held_bytes(&self->gatherers[i]);
     if (store->packed_total < store->plain_total)
         open = (size_t)((uint128)open * store->packed_total / store->plain_total);
-    return open + store->pages.length + self->staged.length + self->groups.length;
+    return open + store->file.held.length + store->file.staged.length + self->groups.length;
 }
 
 static void parquet_writer_free(writer *base)
 {
     parquet_writer *self = (parquet_writer *)base;
-    for (size_t i = 0; self->writers != NULL && i < self->columns->count; i++)
+    for (size_t i = 0; self->writers != NULL && i < self->columns->count; i++) {
+        gather_free(&self->gatherers[i]);
         column_writer_free(&self->writers[i]);
+    }
+    free(self->gatherers);
     free(self->writers);
     block_codec_free(self->store.codec);
-    buffer *owned[] = {&self->store.pages, &self->store.page, &self->store.header,
-                       &self->store.dense, &self->groups,     &self->staged};
-    for (size_t i = 0; i < COUNT_OF(owned); i++)
-        buffer_free(owned[i]);
+    spool_free(&self->store.file);
+    buffer_free(&self->store.page);
+    buffer_free(&self->store.header);
+    buffer_free(&self->pieces.scratch);
+    buffer_free(&self->groups);
     free(self);
 }
 
@@ -224,21 +190,24 @@ static bool prepare(parquet_writer *self, const format_options *options, error *
     size_t count = self->columns->count;
     if (count == 0)
         return error_set(err, "a Parquet file needs at least one column");
-    self->writers = calloc(count, sizeof *self->writers);
-    if (self->writers == NULL)
+    if ((self->gatherers = calloc(count, sizeof *self->gatherers)) == NULL ||
+        (self->writers = calloc(count, sizeof *self->writers)) == NULL)
         return error_memory(err);
+    self->pieces = (gathering){column_writer_add, gather_piece_bytes(count), {0}};
     for (size_t i = 0; i < count; i++) {
         column_writer *each = &self->writers[i];
         *each = (column_writer){.stored = &self->columns->fields[i], .store = &self->store};
+        self->gatherers[i] = (gatherer){&self->pieces, each, .type = each->stored->type};
         if (!layout_for_writing(each->stored, options->for_hive, &each->layout, err))
             return false;
     }
-    size_t share = OPEN_PAGES_BYTES / count;
-    self->store.page_bytes = share < PAGE_BYTES ? share : PAGE_BYTES;
+    self->store.page_bytes = smaller(OPEN_PAGES_BYTES / count, PAGE_BYTES);
+    /* Not all columns have one, and few get to their full size. */
+    self->store.dictionary_bytes = smaller(3 * DICTIONARIES_BYTES / count, DICTIONARY_BYTES);
     return parquet_choose_compression(kind, &self->store.compression, err) &&
            (kind == CODEC_NONE ||
             block_codec_open(parquet_codec(self->store.compression), &self->store.codec, err)) &&
-           put_bytes(self, slice_of(PARQUET_MAGIC), err);
+           spool_write(&self->store.file, slice_of(PARQUET_MAGIC), err);
 }
 
 bool parquet_open_writer(const format_options *options, const schema *columns, const losses *policy,
@@ -250,7 +219,7 @@ bool parquet_open_writer(const format_options *options, const schema *columns, c
     if (self == NULL)
         return error_memory(err);
     const char *name = options->table_name != NULL ? options->table_name : "QueryResult";
-    *self = (parquet_writer){{&functions}, columns, policy, name, .out = out};
+    *self = (parquet_writer){{&functions}, columns, policy, name, .store.file.out = out};
     if (!prepare(self, options, err)) {
         parquet_writer_free(&self->base);
         return false;

@@ -294,7 +294,8 @@ bool text_open_tolerant_reader(const format_options *options, const schema *expe
                                const text_tolerance *tolerance, input *in, reader **opened,
                                error *err)
 {
-    static const reader_functions functions = {text_select, text_next, text_line_of, text_free};
+    static const reader_functions functions = {text_select, text_next, text_line_of, text_free,
+                                               NULL};
     static const schema none;
     text_reader *self = calloc(1, sizeof *self);
     if (self == NULL)

@@ -85,7 +85,7 @@ bool decode_open_input(const char *encoding, input *under, input **opened, error
         iconv_close(converter);
         return error_memory(err);
     }
-    self->base = (input){&functions, under->name, INPUT_SIZE_UNKNOWN};
+    self->base = (input){&functions, under->name, INPUT_SIZE_UNKNOWN, false};
     self->under = under;
     self->encoding = encoding;
     self->converter = converter;

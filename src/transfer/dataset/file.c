@@ -141,7 +141,7 @@ bool open_file_start(open_file *self, const dataset *set, size_t index,
         self->options.text = *file->layout;
     if (!file->fs->driver->open(file->fs, file->path, &self->in, err))
         return false;
-    self->counted = (input){&functions, self->in->name, self->in->size};
+    self->counted = (input){&functions, self->in->name, self->in->size, self->in->is_near};
     if (self->format == NULL && !format_detect(self->in, &self->format, err))
         return false;
     if (!expect_columns(self, err))
