@@ -108,7 +108,7 @@ static HOT_PART bool grow(dictionary *self, value_type type)
 
 /* Both loops start at value `at` and return where they stopped: at the end, or when full. */
 static HOT_PART size_t add_fixed(dictionary *self, const dense_values *added, size_t at,
-                                uint32_t *indexes, size_t width)
+                                 uint32_t *indexes, size_t width)
 {
     uint32_t *slots = self->slots;
     uint8_t *entries = self->values.data;

@@ -7,7 +7,8 @@
 #define FIRST_GREGORIAN_DAY (-141427)
 #define JULIAN_MARCH_OF_YEAR_0 (-719470)
 
-void column_note_nanos(column *values, size_t row, const field *type, int64_t micros, uint32_t nanos)
+void column_note_nanos(column *values, size_t row, const field *type, int64_t micros,
+                       uint32_t nanos)
 {
     /* An odd microsecond is spelled with all six digits, which the true nine then replace. */
     int64_t fraction = floor_modulo(micros, MICROS_PER_SECOND), odd = micros | 1;

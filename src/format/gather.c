@@ -60,7 +60,8 @@ bool gather_add(gatherer *self, const column *values, size_t rows, error *err)
     size_t bytes = has_bytes ? (size_t)(values->offsets[rows] - start) : 0;
     if ((rows - values->null_count) * type_width(self->type) + bytes >= self->shared->piece_bytes)
         return gather_flush(self, err) && pass_on(self, values, rows, err);
-    if (!append_values(&self->values, self->type, values, rows, (int32_t)self->bytes.length - start, err))
+    if (!append_values(&self->values, self->type, values, rows, (int32_t)self->bytes.length - start,
+                       err))
         return false;
     if (has_bytes)
         buffer_append(&self->bytes, values->bytes.data + start, bytes);

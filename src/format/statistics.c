@@ -4,7 +4,7 @@
 #include <math.h>
 
 #define INTEGER_RANGE(name, type, member)                                         \
-    static HOT_PART void name(statistics *self, const dense_values *added) \
+    static HOT_PART void name(statistics *self, const dense_values *added)        \
     {                                                                             \
         type least = added->member[0], greatest = least;                          \
         for (size_t i = 0; i < added->count; i++) {                               \

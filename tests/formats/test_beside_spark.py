@@ -1,5 +1,10 @@
 """Spark reads what Ladle writes, with and without its statistics, and Ladle what Spark writes."""
 
+import hashlib
+
+import pyarrow as pa
+import pyarrow.orc
+import pyarrow.parquet
 import pytest
 from format_tables import ROWS, assert_exported, assert_same, create, import_as, source
 from pyspark.sql.pandas.types import from_arrow_schema
@@ -64,6 +69,26 @@ def test_a_filter_finds_the_same_rows_when_pushed_down(ladle, spark, postgres, k
         expected = whole[0].filter(matches).to_pylist()
         found = frame.where(condition).selectExpr("xxhash64(*)").toArrow()[0].to_pylist()
         assert found == expected != [], condition
+
+
+@pytest.mark.parametrize(("kind", "codec"), [("orc", "zlib"), ("parquet", "snappy")])
+def test_what_hardly_compresses_is_read_by_all(ladle, spark, postgres, kind, codec):
+    """Ladle stores such columns as they are, and packs ORC's integers to the bit."""
+    bits = [3, 11, 17, 25, 31, 39, 55, 63]
+    noise = "('x' || left(md5(id::text), 16))::bit(64)::bigint"
+    spread = (f"({noise} & {2**n - 1}) - {2 ** min(n + 2, 62)} as bits{n}" for n in bits)
+    postgres.sql(f"""create table t as select id, {", ".join(spread)},
+        case when id % 9 > 0 then md5(id::text) end as hex from generate_series(0, 89999) id""")
+    texts = [hashlib.md5(b"%d" % n).hexdigest() for n in range(90_000)]
+    numbers = [int(text[:16], 16) for text in texts]
+    columns = {"id": list(range(90_000))}
+    columns |= {f"bits{n}": [x % 2**n - 2 ** min(n + 2, 62) for x in numbers] for n in bits}
+    expected = pa.table(columns | {"hex": [x if n % 9 else None for n, x in enumerate(texts)]})
+    path = import_as(ladle, postgres, kind, "--compression-codec", codec)
+    assert_same((pyarrow.orc if kind == "orc" else pyarrow.parquet).read_table(path), expected)
+    frame = spark.read.format(kind).load(str(path))
+    assert_same(frame.where("id >= 40000").toArrow(), expected.slice(40_000))
+    assert_exported(ladle, postgres, kind)
 
 
 @pytest.mark.parametrize("codec", ["zlib", "none"])

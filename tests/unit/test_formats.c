@@ -97,7 +97,7 @@ static table write_table(const char *name, uint64_t seed, size_t count, codec ki
                 batch_init(&rows, &made.columns, 6000, &err) &&
                 made.format->open_writer(&made.options, &made.columns, NULL, &out.base, &to, &err));
     for (size_t first = 0; first < count; first += rows.length) {
-        size_t step = next_random(&seed) % 6000;
+        size_t step = next_random(&seed) % (next_random(&seed) % 8 == 0 ? 6000 : 200);
         fill(&made, first, step < count - first ? step : count - first, &rows);
         assert_done(to->functions->append(to, &rows, &err));
     }

@@ -302,7 +302,8 @@ bool orc_column_append(void *writing, const dense_rows *rows, error *err)
     return settle(self, err);
 }
 
-HOT_LOOP static bool write_ranks(orc_column *self, const uint32_t *order, const uint32_t *ranks, error *err)
+HOT_LOOP static bool write_ranks(orc_column *self, const uint32_t *order, const uint32_t *ranks,
+                                 error *err)
 {
     const uint32_t *index = (const uint32_t *)self->indexes.data;
     int64_t *work = work_room(self, ORC_GROUP_ROWS, err);
@@ -393,8 +394,8 @@ bool orc_column_end_stripe(orc_column *self, Orc__Encoding *encoding, error *err
 
 size_t orc_column_memory(const orc_column *self)
 {
-    size_t bytes = self->groups.capacity + self->indexes.capacity + dictionary_memory(&self->words) +
-                   self->words.count * RANKING_BYTES_A_WORD;
+    size_t bytes = self->groups.capacity + self->indexes.capacity +
+                   dictionary_memory(&self->words) + self->words.count * RANKING_BYTES_A_WORD;
     for (stream_kind kind = 0; kind < STREAM_KINDS; kind++)
         bytes += sink_memory(&self->streams[kind]);
     return bytes;

@@ -342,8 +342,9 @@ static bool read_footer(orc_reader *self, const Orc__Postscript *last, uint64_t 
     if (footer->has_encryption)
         return error_set(err, "the ORC file has encrypted columns, which Ladle does not read");
     self->base.row_count = footer->rows;
-    self->stripe.clock.hybrid_calendar = footer->calendar == CALENDAR_HYBRID ||
-                                   (footer->calendar == CALENDAR_UNKNOWN && footer->writer == 0);
+    self->stripe.clock.hybrid_calendar =
+        footer->calendar == CALENDAR_HYBRID ||
+        (footer->calendar == CALENDAR_UNKNOWN && footer->writer == 0);
     return check_stripes(footer, end, err) && add_columns(self, err);
 }
 

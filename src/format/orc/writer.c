@@ -38,7 +38,8 @@ static bool emit_streams(orc_writer *self, stream_kind first, stream_kind last, 
             SET(stream, kind, kind);
             SET(stream, column, (uint32_t)i);
             stream.has_length = true;
-            if (!sink_write(&self->columns[i].streams[kind], &self->tools.chunks, &stream.length, err))
+            if (!sink_write(&self->columns[i].streams[kind], &self->tools.chunks, &stream.length,
+                            err))
                 return false;
             Orc__StripeFooter part = ORC__STRIPE_FOOTER__INIT;
             part.n_streams = 1;

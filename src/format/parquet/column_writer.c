@@ -187,7 +187,8 @@ static bool flush_dictionary(column_writer *self, const dense_values *entries, e
     if (!begin_page(self, &page, err))
         return false;
     encode_plain(self->layout, entries, page.bytes);
-    bool done = end_page(self, page, PAGE_DICTIONARY, ENCODING_PLAIN_DICTIONARY, entries->count, err);
+    bool done =
+        end_page(self, page, PAGE_DICTIONARY, ENCODING_PLAIN_DICTIONARY, entries->count, err);
     self->stored_pages = 0;
     return done;
 }

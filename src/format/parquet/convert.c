@@ -19,7 +19,8 @@ bool convert_is_copy(const file_column *stored)
            type != TYPE_DECIMAL64 && !stored->julian && (type < TYPE_TIME || layout.size == 6);
 }
 
-HOT_LOOP static bool take_texts(cursor *from, size_t count, int32_t *ends, buffer *bytes, error *err)
+HOT_LOOP static bool take_texts(cursor *from, size_t count, int32_t *ends, buffer *bytes,
+                                error *err)
 {
     cursor own = *from; /* or each store would make the compiler load it again */
     cursor ahead = own;
@@ -156,7 +157,7 @@ static bool take_clocks(const file_column *stored, cursor *from, size_t count, i
         slots[i] = stored->julian ? micros_from_hybrid(value) : value;
         if (layout.size == 9 && ticks % 1000 != 0)
             column_note_nanos(values, i, &stored->described, slots[i],
-                             (uint32_t)floor_modulo(ticks, 1000));
+                              (uint32_t)floor_modulo(ticks, 1000));
     }
     return true;
 }

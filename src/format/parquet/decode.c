@@ -42,8 +42,8 @@ bool decode_dictionary(page_decoder *self, const page *entries, error *err)
         return error_damaged(err, BAD_DICTIONARY);
     self->dictionary.count = count;
     self->dictionary.longest = width;
-    size_t size = is_fixed_decimal(stored) ? count * type_width(stored->described.type)
-                                           : cursor_left(&from);
+    size_t size =
+        is_fixed_decimal(stored) ? count * type_width(stored->described.type) : cursor_left(&from);
     if (!allowance_raise(self->memory, &self->dictionary.share, size, err))
         return false;
     if (width == 0 && !is_fixed_decimal(stored))

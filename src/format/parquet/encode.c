@@ -73,14 +73,16 @@ HOT_LOOP static uint8_t *put_texts(const dense_values *values, uint8_t *at)
     return at;
 }
 
-HOT_LOOP static uint8_t *put_short_decimals(const int64_t *values, size_t count, size_t width, uint8_t *at)
+HOT_LOOP static uint8_t *put_short_decimals(const int64_t *values, size_t count, size_t width,
+                                            uint8_t *at)
 {
     for (size_t i = 0; i < count; i++, at += width)
         memcpy(at, &(uint64_t){htobe64((uint64_t)values[i] << (64 - 8 * width))}, 8);
     return at;
 }
 
-HOT_LOOP static uint8_t *put_long_decimals(const int128 *values, size_t count, size_t width, uint8_t *at)
+HOT_LOOP static uint8_t *put_long_decimals(const int128 *values, size_t count, size_t width,
+                                           uint8_t *at)
 {
     for (size_t i = 0; i < count; i++, at += width) {
         uint128 top = (uint128)values[i] << (128 - 8 * width);
@@ -186,7 +188,8 @@ static HOT_PART void pack_eight(const uint32_t *values, unsigned bits, uint8_t *
     }
 }
 
-HOT_LOOP static uint8_t *put_packed(const uint32_t *indexes, size_t count, unsigned bits, uint8_t *at)
+HOT_LOOP static uint8_t *put_packed(const uint32_t *indexes, size_t count, unsigned bits,
+                                    uint8_t *at)
 {
     if (count == 0)
         return at;

@@ -27,7 +27,7 @@ typedef struct {
     uint64_t next, end; /* in the file: what to fetch next, and the end of the chunk */
     buffer fetched, plain;
     size_t fetched_share, share; /* of the source's `memory` */
-    size_t position; /* in `fetched` */
+    size_t position;             /* in `fetched` */
 } page_reader;
 
 bool pages_start(page_reader *self, const chunk_place *place, error *err);

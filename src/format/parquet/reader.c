@@ -33,13 +33,16 @@ static bool parquet_select(reader *base, const size_t *indexes, size_t count, er
         const file_column *stored = &self->file.columns[indexes != NULL ? indexes[i] : i];
         self->readers[self->reader_count++] =
             (column_reader){.pages.source = &self->source,
-                            .decoder = {.stored = stored, .scratch = &self->scratch, .memory = &self->source.memory},
+                            .decoder = {.stored = stored,
+                                        .scratch = &self->scratch,
+                                        .memory = &self->source.memory},
                             .dense = self->dense};
         if (!schema_add(&base->columns, &stored->described, err))
             return false;
     }
-    self->source.read_ahead = smaller(READ_AHEAD_BYTES / (count + 1),
-                                      self->source.in->is_near ? NEAR_AHEAD_BYTES : FAR_AHEAD_BYTES);
+    self->source.read_ahead =
+        smaller(READ_AHEAD_BYTES / (count + 1),
+                self->source.in->is_near ? NEAR_AHEAD_BYTES : FAR_AHEAD_BYTES);
     return true;
 }
 
@@ -155,7 +158,8 @@ static bool prepare(parquet_reader *self, error *err)
 bool parquet_open_reader(const format_options *options, const schema *expected, input *in,
                          reader **opened, error *err)
 {
-    static const reader_functions functions = {parquet_select, parquet_next, NULL, parquet_reader_free, parquet_seek};
+    static const reader_functions functions = {parquet_select, parquet_next, NULL,
+                                               parquet_reader_free, parquet_seek};
     (void)options;
     (void)expected;
     parquet_reader *self = calloc(1, sizeof *self);

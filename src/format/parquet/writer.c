@@ -34,7 +34,8 @@ static bool put_group(parquet_writer *self, error *err)
     thrift_put_list(&to, 1, THRIFT_STRUCT, self->columns->count);
     for (size_t i = 0; i < self->columns->count; i++) {
         uint64_t offset = file->offset;
-        if (!gather_flush(&self->gatherers[i], err) || !column_writer_finish(&self->writers[i], err))
+        if (!gather_flush(&self->gatherers[i], err) ||
+            !column_writer_finish(&self->writers[i], err))
             return false;
         plain_bytes += self->writers[i].chunk.plain_bytes;
         column_writer_describe(&self->writers[i], offset, &to);

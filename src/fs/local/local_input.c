@@ -60,8 +60,9 @@ bool local_open(file_system *fs, const char *path, input **opened, error *err)
     }
     self->descriptor = descriptor;
     memcpy(self->path, path, path_size);
-    self->base = S_ISREG(status.st_mode) ? (input){&file, self->path, (uint64_t)status.st_size, true}
-                                         : (input){&pipe, self->path, INPUT_SIZE_UNKNOWN, true};
+    self->base = S_ISREG(status.st_mode)
+                     ? (input){&file, self->path, (uint64_t)status.st_size, true}
+                     : (input){&pipe, self->path, INPUT_SIZE_UNKNOWN, true};
     *opened = &self->base;
     return true;
 }
