@@ -6,9 +6,9 @@
 #include <stdio.h>
 
 #include "base/config.h"
+#include "batch/tile.h"
 #include "db/mysql/packets.h"
 #include "db/postgres/connection.h"
-#include "db/socket.h"
 #include "db/sqlite/connection.h"
 #include "engine/engine.h"
 
@@ -29,20 +29,13 @@ static bool discard_mysql(my_connection *db, long *rows, error *err)
 
 static bool discard_postgres(pg_connection *db, long *rows, error *err)
 {
-    char row[1 << 16];
+    size_t ends[TILE_ROWS], count;
     *rows = -1; /* the last message is the trailer */
-    for (bool drained = false;;) {
-        int length = PQgetlineAsync(db->handle, row, sizeof row);
-        if (length < 0)
-            return true;
-        *rows += length > 0 && length < (int)sizeof row;
-        if (length == 0 && drained)
-            db_gather(db->socket);
-        if (length == 0 &&
-            !(drained ? pg_receive(db, err) : PQconsumeInput(db->handle) || pg_fail(db, NULL, err)))
+    for (; db->copying; *rows += (long)count) {
+        if (!pg_receive_rows(db, TILE_ROWS, ends, &count, err))
             return false;
-        drained = length == 0;
     }
+    return true;
 }
 
 static bool discard_sqlite(lite_connection *db, long *rows, error *err)

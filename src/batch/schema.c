@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "batch/letters.h"
 
 bool schema_add(schema *columns, const field *added, error *err)
@@ -16,12 +17,10 @@ bool schema_add(schema *columns, const field *added, error *err)
             (*strings[i] = arena_copy(&columns->memory, slice_of(*strings[i]), err)) == NULL)
             return false;
     }
-    if ((columns->count & (columns->count - 1)) == 0) {
-        field *fields = reallocarray(columns->fields, columns->count * 2 + 1, sizeof *fields);
-        if (fields == NULL)
-            return error_memory(err);
-        columns->fields = fields;
-    }
+    field *fields = array_grow(NULL, columns->fields, columns->count, sizeof *fields, err);
+    if (fields == NULL)
+        return false;
+    columns->fields = fields;
     columns->fields[columns->count++] = copy;
     return true;
 }

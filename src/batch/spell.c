@@ -103,7 +103,7 @@ static HOT_PART char *spell_shortest(char *at, shortest_decimal number)
     size_t length = significant(high | (uint64_t)(all % 100000000 != 0) << 56) + significant(low);
     bool plain = magnitude >= -3 && magnitude < 7, small = plain && magnitude < 0;
     if (small)
-        at = (char *)memcpy(at, "0.00", 4) + 1 - magnitude;
+        at = spell_word(at, "0.00") - 3 - magnitude;
     *at++ = (char)('0' + first_nine / 100000000);
     memcpy(at, &high, 8);
     memcpy(at + 8, &low, 8);

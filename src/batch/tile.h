@@ -15,7 +15,7 @@ typedef struct {
 
 static inline uint64_t tile_all(tile rows)
 {
-    return ~UINT64_C(0) >> (TILE_ROWS - rows.length);
+    return ~UINT64_C(0) >> (TILE_ROWS - rows.length) % TILE_ROWS;
 }
 
 /* Removes the lowest row from a set that is not empty, and returns its place in the tile. */

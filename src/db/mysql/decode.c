@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/bits.h"
 #include "batch/digits.h"
 #include "batch/parse.h"
 #include "batch/spell.h"
@@ -370,22 +371,6 @@ static HOT_PART bool read_column(const my_connection *self, wire_tile *wire, uin
     }
 }
 
-/* Mirrors a square of bits on its diagonal, by exchanging ever smaller quarters. */
-static HOT_PART void transpose(uint64_t *words)
-{
-    uint64_t mask = 0xffffffff;
-#pragma GCC unroll 6
-    for (size_t half = 32; half > 0; half /= 2, mask ^= mask << half) {
-        for (uint64_t *upper = words; upper < words + 64; upper += 2 * half) {
-            for (size_t i = 0; i < half; i++) {
-                uint64_t differing = (upper[i] >> half ^ upper[i + half]) & mask;
-                upper[i] ^= differing << half;
-                upper[i + half] ^= differing;
-            }
-        }
-    }
-}
-
 /* For `count` bits of the rows' bitmaps from byte `start` on, the rows that have each set. */
 static HOT_PART void find_nulls(const wire_tile *wire, const uint8_t *const *bitmaps, size_t start,
                                 size_t count, uint64_t *nulls)
@@ -397,7 +382,7 @@ static HOT_PART void find_nulls(const wire_tile *wire, const uint8_t *const *bit
         any |= nulls[place] &= ~UINT64_C(0) >> (64 - count);
     }
     if (any != 0)
-        transpose(nulls);
+        bits_transpose(nulls);
 }
 
 /* A row starts with a zero, then a bit for each NULL after two spare bits. */

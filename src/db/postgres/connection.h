@@ -46,9 +46,9 @@ typedef struct {
     _Atomic(PGcancel *) canceller;
     int socket; /* the watch's */
     /* The COPY being read. */
-    enum { COPY_ENDED, COPY_STARTED, COPY_STREAMING } copy;
     buffer received, scratch;
-    bool header_due;
+    size_t streamed; /* since the last wait for more to gather */
+    bool copying, streaming, header_due, buffer_grown;
 } pg_connection;
 
 /* Fills the error from a failed result, or from the connection if that is NULL. Returns false. */
@@ -111,6 +111,10 @@ const char *pg_select_as(db_connection *db, const field *wanted);
 
 /* Starts the binary COPY of a query, after making sure that its columns are still these. */
 bool pg_begin_copy(pg_connection *self, const char *sql, const schema *columns, error *err);
+
+/* Replaces `received` with up to `most` messages of the COPY, which hold a row each, and notes
+ * where they end. After the last, `copying` is false. */
+bool pg_receive_rows(pg_connection *self, size_t most, size_t *ends, size_t *count, error *err);
 
 bool pg_start(db_connection *db, const char *sql, const schema *columns, error *err);
 bool pg_next(db_connection *db, batch *rows, error *err);

@@ -5,20 +5,24 @@
 #include "db/socket.h"
 
 #define RECEIVE_BYTES ((size_t)128 << 10)
+/* libpq reads 16 KB at a time, but doubles its buffer whenever a read finds that full. */
+#define BUFFER_DOUBLINGS 4
 #define END_OF_ROWS 0xffff
 
 bool pg_start(db_connection *db, const char *sql, const schema *columns, error *err)
 {
     pg_connection *self = (pg_connection *)db;
     bool done = pg_begin_copy(self, sql, columns, err);
-    self->copy = done ? COPY_STARTED : COPY_ENDED;
+    self->copying = done;
+    self->streaming = false;
+    self->streamed = 0;
     self->header_due = true;
     return done;
 }
 
 static bool confirm_end(pg_connection *self, error *err)
 {
-    self->copy = COPY_ENDED;
+    self->copying = false;
     for (PGresult *result; pg_next_result(self, &result, err);) {
         if (result == NULL)
             return true;
@@ -30,20 +34,25 @@ static bool confirm_end(pg_connection *self, error *err)
     return false;
 }
 
-/* Takes in what the server has sent; or, if the last call just did that, waits for more. */
+/* Reading on until nothing is left would chase the server, in ever smaller reads. */
 static bool take_input(pg_connection *self, bool drained, error *err)
 {
-    if (!drained)
-        return PQconsumeInput(self->handle) == 1 || pg_fail(self, NULL, err);
-    if (self->copy == COPY_STREAMING)
-        db_gather(self->socket);
-    return pg_receive(self, err);
+    size_t reads = !drained;
+    self->streaming |= self->streamed >= RECEIVE_BYTES; /* a small result is not kept waiting */
+    if (self->streaming && (drained || self->streamed >= DB_GATHER_BYTES)) {
+        reads += db_gather(self->socket) && !self->buffer_grown ? BUFFER_DOUBLINGS : 0;
+        self->buffer_grown |= reads > 1;
+        self->streamed = 0;
+    }
+    bool done = !drained || pg_receive(self, err);
+    for (; done && reads > 0; reads--)
+        done = PQconsumeInput(self->handle) == 1 || pg_fail(self, NULL, err);
+    return done;
 }
 
-/* Replaces what was received with up to `most` messages, which hold a row each, and notes where
- * they end. Unlike PQgetCopyData, PQgetlineAsync allocates nothing; a message is known to be whole
- * once it did not fill the room that it was given. */
-static bool receive_rows(pg_connection *self, size_t most, size_t *ends, size_t *count, error *err)
+/* Unlike PQgetCopyData, PQgetlineAsync allocates nothing; a message is known to be whole once it
+ * did not fill the room that it was given. */
+bool pg_receive_rows(pg_connection *self, size_t most, size_t *ends, size_t *count, error *err)
 {
     buffer *bytes = &self->received;
     bytes->length = *count = 0;
@@ -60,6 +69,7 @@ static bool receive_rows(pg_connection *self, size_t most, size_t *ends, size_t 
         if (got > 0) {
             ends[*count] = bytes->length += (size_t)got;
             *count += whole = got < space;
+            self->streamed += (size_t)got;
         } else if (!take_input(self, drained, err)) {
             return false;
         }
@@ -72,7 +82,7 @@ static bool read_tile(pg_connection *self, batch *rows, error *err)
 {
     wire_tile wire;
     size_t ends[TILE_ROWS], count;
-    if (!receive_rows(self, wire_tile_begin(&wire, rows), ends, &count, err))
+    if (!pg_receive_rows(self, wire_tile_begin(&wire, rows), ends, &count, err))
         return false;
     const uint8_t *data = self->received.data;
     for (size_t i = 0; i < count; i++) {
@@ -97,13 +107,10 @@ bool pg_next(db_connection *db, batch *rows, error *err)
     batch_clear(rows);
     if (buffer_reserve(&self->scratch, (rows->schema->count + 1) * sizeof(uint64_t)) == NULL)
         return error_memory(err);
-    for (size_t bytes = 0;
-         self->copy != COPY_ENDED && rows->length < rows->capacity && bytes < BATCH_BYTES;
+    for (size_t bytes = 0; self->copying && rows->length < rows->capacity && bytes < BATCH_BYTES;
          bytes += self->received.length) {
         if (!read_tile(self, rows, err))
             return false;
     }
-    if (self->copy == COPY_STARTED)
-        self->copy = COPY_STREAMING;
     return batch_check(rows, err);
 }

@@ -3,20 +3,8 @@
 #include <stdlib.h>
 
 #include "base/base64.h"
-#include "batch/spell.h"
 #include "format/text/escape.h"
-
-typedef struct {
-    bool careful_always, careful; /* whether every value needs the escaper; in the batch at hand */
-    const field *type;
-    const column *values;
-    size_t next_special; /* where in the column's bytes the next one stands */
-    /* The NULL marker that a string must not be taken for: its length, or SIZE_MAX, and its start.
-     */
-    size_t null_length;
-    uint64_t null_start, null_mask;
-    known_dates *dates; /* the composer's */
-} column_writer;
+#include "format/text/stripe.h"
 
 struct composer {
     known_dates *dates; /* made once the file is large enough for it to pay */
@@ -103,22 +91,13 @@ bool composer_value(composer *self, size_t row, size_t index, slice *text)
     return true;
 }
 
-/* A column's part of a tile. */
-typedef struct {
-    composer *owner;
-    size_t index;
-    tile rows;
-    uint64_t present;
-    line_field to;
-} stripe;
-
 /* Adds the text through the escaper, which writes a field's enclosures itself. */
-static bool add_escaped(const stripe *part, size_t place, slice text, error *err)
+static bool add_escaped(composer *self, const stripe *part, size_t place, slice text, error *err)
 {
-    composer *self = part->owner;
-    const field *type = self->columns[part->index].type;
+    const field *type = part->how->type;
+    size_t index = (size_t)(part->how - self->columns);
     buffer *line = &self->lines.lines[place];
-    field_place where = {type->type == TYPE_STRING, part->index + 1 == self->count,
+    field_place where = {type->type == TYPE_STRING, index + 1 == self->count,
                          marker_to_avoid(self->layout, type)};
     buffer_end_at(line, field_begin(&part->to, place) - self->line_start.length);
     field_outcome outcome = escaper_append(&self->escaping, text, where, line);
@@ -126,38 +105,29 @@ static bool add_escaped(const stripe *part, size_t place, slice text, error *err
         !lines_reserve(&self->lines, place, line->data + line->length, 0))
         return error_memory(err);
     field_end(&part->to, place, self->lines.ends[place] - self->line_start.length);
-    return accept_outcome(self, outcome, part->rows.first + place, part->index, err);
+    return accept_outcome(self, outcome, part->rows.first + place, index, err);
 }
 
 /* Finds for itself which rows are present, as a misfit's may be NULL. */
-static bool add_carefully(stripe *part, error *err)
+static bool add_carefully(composer *self, stripe *part, error *err)
 {
-    composer *self = part->owner;
+    size_t index = (size_t)(part->how - self->columns);
     part->present = 0;
     for (size_t place = 0; place < part->rows.length; place++) {
         slice text;
-        if (!composer_value(self, part->rows.first + place, part->index, &text))
+        if (!composer_value(self, part->rows.first + place, index, &text))
             continue;
         part->present |= UINT64_C(1) << place;
         if (!buffer_check(&self->spelled, err) || !buffer_check(&self->rewritten, err) ||
-            !add_escaped(part, place, text, err))
+            !add_escaped(self, part, place, text, err))
             return false;
     }
     return true;
 }
 
-static HOT_PART bool is_null_marker(const column_writer *how, slice text)
+HOT_LOOP static bool add_bytes(composer *self, const stripe *part, error *err)
 {
-    uint64_t start;
-    memcpy(&start, text.data, sizeof start);
-    /* One test, as its length or its first bytes alone would often match. */
-    return (((start ^ how->null_start) & how->null_mask) | (text.length ^ how->null_length)) == 0;
-}
-
-static HOT_PART bool add_bytes(const stripe *part, error *err)
-{
-    composer *self = part->owner;
-    column_writer *how = &self->columns[part->index];
+    column_writer *how = part->how;
     const column values = *how->values;
     const line_field to = part->to;
     const bool as_hex = how->type->type == TYPE_BINARY;
@@ -166,7 +136,7 @@ static HOT_PART bool add_bytes(const stripe *part, error *err)
         slice text = column_bytes(&values, row);
         size_t end = (size_t)values.offsets[row + 1];
         if (__builtin_expect(end > how->next_special || is_null_marker(how, text), 0)) {
-            if (!add_escaped(part, place, text, err))
+            if (!add_escaped(self, part, place, text, err))
                 return false;
             if (end > how->next_special)
                 how->next_special = escaper_find(&self->escaping, buffer_slice(&values.bytes), end);
@@ -181,145 +151,18 @@ static HOT_PART bool add_bytes(const stripe *part, error *err)
     return true;
 }
 
-/* What the values of a whole tile have in common, so that a loop need not test each. */
-typedef enum {
-    ANY_FIXED,
-    SHORT_INT32, /* from 0 to 99,999,999 */
-    SHORT_INT64,
-    ANY_INT32,
-    ANY_INT64,
-    DECIMALS,
-    DATES,
-    TIMESTAMPS,
-    SHORT_TEXTS, /* that fit SPELL_ROOM and need no care */
-    ANY_BYTES,
-} kind;
-
-/* The loops have a fixed length, for the compiler's vectors: a batch's capacity is whole tiles. */
-static HOT_PART bool are_short_texts(const column_writer *how, const stripe *part)
-{
-    const int32_t *offsets = how->values->offsets + part->rows.first;
-    int32_t longest = 0, like_null = 0, null_length = (int32_t)how->null_length;
-    for (size_t place = 0; place < TILE_ROWS; place++) {
-        int32_t length = offsets[place + 1] - offsets[place];
-        longest = length > longest ? length : longest;
-        like_null |= length == null_length;
-    }
-    for (uint64_t left = like_null ? part->present : 0; left != 0;) {
-        if (is_null_marker(how, column_bytes(how->values, part->rows.first + tile_take(&left))))
-            return false;
-    }
-    return longest <= SPELL_ROOM && (size_t)offsets[TILE_ROWS] <= how->next_special;
-}
-
-static HOT_PART kind kind_of(const stripe *part)
-{
-    const column_writer *how = &part->owner->columns[part->index];
-    bool whole = part->rows.length == TILE_ROWS, looks = whole && part->to.dense;
-    uint64_t outside = !looks;
-    switch (how->type->type) {
-    case TYPE_INT32:
-        for (size_t place = 0; looks && place < TILE_ROWS; place++)
-            outside |= (uint32_t)how->values->int32s[part->rows.first + place] >= 100000000;
-        return outside ? ANY_INT32 : SHORT_INT32;
-    case TYPE_INT64:
-        for (size_t place = 0; looks && place < TILE_ROWS; place++)
-            outside |= how->values->uint64s[part->rows.first + place] >= 100000000;
-        return outside ? ANY_INT64 : SHORT_INT64;
-    case TYPE_DECIMAL64:
-        return DECIMALS;
-    case TYPE_DATE:
-        return how->dates != NULL ? DATES : ANY_FIXED;
-    case TYPE_TIMESTAMP:
-        return how->dates != NULL ? TIMESTAMPS : ANY_FIXED;
-    case TYPE_STRING:
-    case TYPE_NUMERIC:
-        return whole && are_short_texts(how, part) ? SHORT_TEXTS : ANY_BYTES;
-    default:
-        return how->type->type == TYPE_BINARY ? ANY_BYTES : ANY_FIXED;
-    }
-}
-
-static HOT_PART char *spell_as(char *at, kind known, const column_writer *how, const column *values,
-                               size_t row, local_zone *zone)
-{
-    switch (known) {
-    case SHORT_INT32:
-        return spell_short(at, (uint32_t)values->int32s[row], 1);
-    case SHORT_INT64:
-        return spell_short(at, (uint32_t)values->int64s[row], 1);
-    case ANY_INT32:
-        return spell_int64(at, values->int32s[row]);
-    case ANY_INT64:
-        return spell_int64(at, values->int64s[row]);
-    case DECIMALS:
-        return spell_decimal64(at, values->int64s[row], how->type->scale);
-    case DATES:
-        return spell_known_date(how->dates, at, values->int32s[row]);
-    case TIMESTAMPS:
-        return spell_known_timestamp(how->dates, at, values->int64s[row]);
-    case SHORT_TEXTS:
-        copy_with_slack(at, column_bytes(values, row).data, 0);
-        return at + column_bytes(values, row).length;
-    default:
-        return spell_fixed(at, how->type, how->values, row, zone);
-    }
-}
-
-/* Inlined with a constant kind, so that each gets its own two loops. */
-static HOT_PART void add_spelled(const stripe *part, kind known)
-{
-    const column_writer how = part->owner->columns[part->index];
-    const column values = *how.values;
-    const size_t first = part->rows.first, length = part->rows.length;
-    local_zone *zone = &part->owner->zone;
-    line_field to = part->to;
-    if (to.dense) {
-        to.dense = true;
-        for (size_t place = 0; place < length; place++)
-            field_end(&to, place,
-                      spell_as(field_begin(&to, place), known, &how, &values, first + place, zone));
-        return;
-    }
-    to.dense = false;
-    for (uint64_t left = part->present; left != 0;) {
-        size_t place = tile_take(&left);
-        field_end(&to, place,
-                  spell_as(field_begin(&to, place), known, &how, &values, first + place, zone));
-    }
-}
-
-HOT_LOOP static bool add_stripe(const stripe *part, error *err)
-{
-    switch (kind_of(part)) {
-#define LOOP_FOR(known)           \
-    case known:                   \
-        add_spelled(part, known); \
-        return true
-        LOOP_FOR(ANY_FIXED);
-        LOOP_FOR(SHORT_INT32);
-        LOOP_FOR(SHORT_INT64);
-        LOOP_FOR(ANY_INT32);
-        LOOP_FOR(ANY_INT64);
-        LOOP_FOR(DECIMALS);
-        LOOP_FOR(DATES);
-        LOOP_FOR(TIMESTAMPS);
-        LOOP_FOR(SHORT_TEXTS);
-    default:
-        return add_bytes(part, err);
-    }
-}
-
 static bool add_column(composer *self, size_t index, tile rows, error *err)
 {
-    const column_writer *how = &self->columns[index];
+    column_writer *how = &self->columns[index];
     uint64_t present, all = tile_all(rows);
     memcpy(&present, how->values->validity + rows.first / 8, sizeof present);
     present &= all;
     bool dense = present == all && self->lines.behind == 0 && !how->careful;
     punctuation after = index + 1 < self->count ? self->between : self->line_end;
-    stripe part = {self, index, rows, present, lines_field(&self->lines, index, after, dense)};
-    bool done = how->careful ? add_carefully(&part, err) : present == 0 || add_stripe(&part, err);
+    stripe part = {how, rows, present, lines_field(&self->lines, index, after, dense)};
+    bool done = how->careful
+                    ? add_carefully(self, &part, err)
+                    : present == 0 || stripe_add_plain(&part) || add_bytes(self, &part, err);
     self->lines.behind = all & ~part.present;
     return done;
 }
@@ -451,6 +294,7 @@ bool composer_open(const text_layout *layout, const schema *columns, const losse
         self->columns[i] =
             (column_writer){.careful_always = needs_care(self, type->type),
                             .type = type,
+                            .zone = &self->zone,
                             .null_length = watched ? layout->null_string.length : SIZE_MAX};
         size_t start = layout->null_string.length < 8 ? layout->null_string.length : 8;
         memcpy(&self->columns[i].null_start, layout->null_string.data, start);
