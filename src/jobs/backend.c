@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/user.h"
+#include "db/retry.h"
 
 #define STORE_VERSION INT64_C(1)
 
@@ -79,6 +80,7 @@ static bool choose_login(backend *self, const char *url, const char *user, const
             self->kind = &kinds[i];
     if (self->kind == NULL)
         return refuse_url(url != NULL ? url : "", err);
+    self->begin = self->kind->begin;
     if (url == NULL &&
         (login->label = login->database = own_store_path(&login->memory, err)) == NULL)
         return false;
@@ -160,7 +162,7 @@ bool backend_open(backend *self, const context *job, const char *url, const char
     *self = (backend){.job = {job->config, job->verbose, job->log, job->listener, false},
                       .lock_file = -1};
     if (!choose_login(self, url, user, password, err) ||
-        !db_connect(&self->login, DB_READ_WRITE, &self->job, &self->db, err))
+        !db_connect_patiently(&self->login, DB_READ_WRITE, &self->job, false, &self->db, err))
         return error_context(err, "the job store");
     return (tune(self, err) && check_version(self, err)) ||
            error_context(err, "the job store %s", self->login.label);
@@ -225,19 +227,32 @@ bool backend_unlock(backend *self, const char *name, error *err)
     return db_query(self->db, NULL, err, self->kind->unlock, lock_key(self, name));
 }
 
-bool backend_revive(backend *self, const char *name, error *err)
+static bool revive(backend *self, const char *name, error *err)
 {
-    if (self->kind->lock == NULL || (self->db != NULL && db_query(self->db, NULL, err, "SELECT 1")))
-        return true;
-    db_close(self->db);
     bool taken; /* if not, the run's number decides who may write */
-    return db_connect(&self->login, DB_READ_WRITE, &self->job, &self->db, err) &&
-           try_lock(self, name, &taken, err);
+    db_connection *fresh;
+    if (!db_connect_patiently(&self->login, DB_READ_WRITE, &self->job, true, &fresh, err))
+        return false;
+    db_close(self->db);
+    self->db = fresh;
+    return try_lock(self, name, &taken, err);
+}
+
+bool backend_write(backend *self, const char *name, buffer *sql, error *err)
+{
+    const char *text = buffer_text(sql, err);
+    bool done = text != NULL && db_query(self->db, NULL, err, "%s", text);
+    if (!done && text != NULL && self->kind->lock != NULL)
+        done = revive(self, name, err) && db_query(self->db, NULL, err, "%s", text);
+    buffer_free(sql);
+    if (!done && err->kind == ERROR_PASSING)
+        err->kind = ERROR_GENERAL; /* no reason to read the source again */
+    return done;
 }
 
 bool backend_begin(backend *self, error *err)
 {
-    return db_query(self->db, NULL, err, "%s", self->kind->begin);
+    return db_query(self->db, NULL, err, "%s", self->begin);
 }
 
 bool backend_end(backend *self, bool done, error *err)

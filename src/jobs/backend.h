@@ -8,7 +8,8 @@ typedef struct {
     db_login login;
     db_connection *db;
     const struct backend_kind *kind;
-    int lock_file; /* SQLite's, or -1 */
+    const char *begin; /* the statement that starts a transaction */
+    int lock_file;     /* SQLite's, or -1 */
 } backend;
 
 /* As job_store_open. The backend must stay where it is, and be closed either way. */
@@ -21,8 +22,9 @@ void backend_close(backend *self);
 bool backend_lock(backend *self, const char *name, double patience, bool *taken, error *err);
 bool backend_unlock(backend *self, const char *name, error *err);
 
-/* Connects again if the server has dropped the idle connection, and with it the lock `name`. */
-bool backend_revive(backend *self, const char *name, error *err);
+/* Runs SQL that may run twice. After a failure on a server it tries once more on a new
+ * connection, which takes the lock `name` again. The SQL is freed. */
+bool backend_write(backend *self, const char *name, buffer *sql, error *err);
 
 bool backend_begin(backend *self, error *err);
 

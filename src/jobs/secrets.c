@@ -5,8 +5,9 @@
 /* Whether a name such as fs.s3a.secret.key is that of a secret, and not of the place of one. */
 static bool names_secret(slice name)
 {
-    static const char *const signs[] = {"password", "passwd",  "pwd",        "secret",
-                                        "token",    "api.key", "access.key", "encryption.key"};
+    static const char *const signs[] = {"password",   "passwd",        "passphrase", "pqopt",
+                                        "pwd",        "secret",        "token",      "api.key",
+                                        "access.key", "encryption.key"};
     static const char *const places[] = {"file", "path", "alias", "class", "record.password"};
     char text[256];
     name = slice_trim(name);

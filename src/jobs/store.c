@@ -1,7 +1,6 @@
 #include "jobs/store.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 #include "batch/utf8.h"
 #include "jobs/backend.h"
@@ -43,21 +42,17 @@ void job_store_close(job_store *store)
     free(store);
 }
 
-/* Literals for texts that may be NULL, joined by commas, each after its prefix. */
-static const char *literals(job_store *store, const char *const *pairs, size_t count, error *err)
+/* Appends `before`, then a literal or NULL. */
+static void append_text(job_store *store, const char *before, const char *text, buffer *sql)
 {
-    buffer sql = {0}, text = {0};
-    for (size_t i = 0; i < count; i += 2) {
-        buffer_format(&sql, "%s%s%s", i > 0 ? ", " : "", pairs[i], pairs[i + 1] ? "" : "NULL");
-        if (pairs[i + 1] == NULL)
-            continue;
-        text.length = 0;
-        utf8_repair(slice_of(pairs[i + 1]), &text); /* a message may be cut anywhere */
-        store->base.db->driver->quote_text(store->base.db, buffer_slice(&text), &sql);
-    }
-    sql.failed |= text.failed;
-    buffer_free(&text);
-    return arena_take(&store->memory, &sql, err);
+    buffer repaired = {0};
+    buffer_format(sql, "%s%s", before, text == NULL ? "NULL" : "");
+    if (text == NULL)
+        return;
+    utf8_repair(slice_of(text), &repaired); /* a message may be cut anywhere */
+    store->base.db->driver->quote_text(store->base.db, buffer_slice(&repaired), sql);
+    sql->failed |= repaired.failed;
+    buffer_free(&repaired);
 }
 
 static bool no_such_job(const job_store *store, const char *name, error *err)
@@ -77,30 +72,38 @@ static bool check_name(const char *name, error *err)
                               NAME_MAX_BYTES);
 }
 
+#define READ_JOB \
+    "SELECT name, tool, definition, watermark, note, run FROM ladle_jobs WHERE name = %T"
+enum { JOB_NAME, JOB_TOOL, JOB_DEFINITION, JOB_WATERMARK, JOB_NOTE, JOB_RUN };
+
+/* Takes over the result's memory. */
+static saved_job job_of(const db_rows *result)
+{
+    return (saved_job){db_cell(result, 0, JOB_NAME),       db_cell(result, 0, JOB_TOOL),
+                       db_cell(result, 0, JOB_DEFINITION), db_cell(result, 0, JOB_WATERMARK),
+                       db_cell(result, 0, JOB_NOTE),       result->memory};
+}
+
 bool job_store_read(job_store *store, const char *name, saved_job *job, error *err)
 {
     db_rows result = {0};
-    bool done = check_name(name, err) &&
-                db_query(store->base.db, &result, err,
-                         "SELECT name, tool, definition, watermark, note FROM ladle_jobs"
-                         " WHERE name = %T",
-                         name) &&
+    bool done = check_name(name, err) && db_query(store->base.db, &result, err, READ_JOB, name) &&
                 (result.length == 1 || no_such_job(store, name, err));
-    *job = (saved_job){db_cell(&result, 0, 0), db_cell(&result, 0, 1), db_cell(&result, 0, 2),
-                       db_cell(&result, 0, 3), db_cell(&result, 0, 4), result.memory};
+    *job = job_of(&result);
     return done;
 }
 
 bool job_store_add(job_store *store, const saved_job *job, error *err)
 {
-    const char *pairs[] = {"", job->name, "", job->tool, "", job->definition, "", job->last_value};
-    const char *values = literals(store, pairs, COUNT_OF(pairs), err);
-    if (values == NULL || !check_name(job->name, err))
+    buffer literal = {0};
+    append_text(store, "", job->last_value, &literal);
+    const char *last_value = arena_take(&store->memory, &literal, err);
+    if (last_value == NULL || !check_name(job->name, err))
         return false;
     if (db_query(store->base.db, NULL, err,
                  "INSERT INTO ladle_jobs (name, tool, definition, watermark, run, saves)"
-                 " VALUES (%s, 0, 0)",
-                 values))
+                 " VALUES (%T, %T, %T, %s, 0, 0)",
+                 job->name, job->tool, job->definition, last_value))
         return true;
     saved_job old;
     error ignored;
@@ -141,82 +144,69 @@ bool job_store_delete(job_store *store, const char *name, error *err)
     return backend_end(&store->base, done, err);
 }
 
-static bool record_start(job_store *store, const char *name, error *err)
+/* All in one round trip. After a failure the store is only closed, which rolls it back. */
+static bool record_start(job_store *store, const char *name, db_rows *job, error *err)
 {
-    db_connection *db = store->base.db;
+    return db_query(
+        store->base.db, job, err,
+        "%s; UPDATE ladle_jobs SET run = run + 1 WHERE name = %T;"
+        " UPDATE ladle_runs SET outcome = 'killed' WHERE job = %T AND outcome = 'running';"
+        " DELETE FROM ladle_runs WHERE job = %T"
+        " AND run <= (SELECT run - %d FROM ladle_jobs WHERE name = %T);"
+        " INSERT INTO ladle_runs (job, run, started, outcome)"
+        " SELECT name, run, %d, 'running' FROM ladle_jobs WHERE name = %T; " READ_JOB "; COMMIT",
+        store->base.begin, name, name, name, RUNS_KEPT, name, clock_milliseconds() * 1000, name,
+        name);
+}
+
+bool job_store_start_run(job_store *store, const char *name, saved_job *job, error *err)
+{
     db_rows result = {0};
-    struct timespec now = {0};
-    bool done =
-        db_query(db, NULL, err, "UPDATE ladle_jobs SET run = run + 1 WHERE name = %T", name) &&
-        db_query(db, &result, err, "SELECT run FROM ladle_jobs WHERE name = %T", name) &&
-        (result.length == 1 || no_such_job(store, name, err));
-    store->run = db_cell_integer(&result, 0, 0, 0);
-    db_rows_free(&result);
-    (void)clock_gettime(CLOCK_REALTIME, &now); /* that clock always exists */
-    return done &&
-           db_query(db, NULL, err,
-                    "UPDATE ladle_runs SET outcome = 'killed' WHERE job = %T AND run = %d"
-                    " AND outcome = 'running'",
-                    name, store->run - 1) &&
-           db_query(db, NULL, err, "DELETE FROM ladle_runs WHERE job = %T AND run <= %d", name,
-                    store->run - RUNS_KEPT) &&
-           db_query(db, NULL, err,
-                    "INSERT INTO ladle_runs (job, run, started, outcome)"
-                    " VALUES (%T, %d, %d, 'running')",
-                    name, store->run, (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000);
-}
-
-bool job_store_start_run(job_store *store, const char *name, error *err)
-{
     store->started = clock_seconds();
-    return lock_job(store, name, err) && backend_begin(&store->base, err) &&
-           backend_end(&store->base, record_start(store, name, err), err) &&
-           (store->running = arena_copy(&store->memory, slice_of(name), err)) != NULL;
+    bool done = lock_job(store, name, err) && record_start(store, name, &result, err) &&
+                (result.length == 1 || no_such_job(store, name, err)) &&
+                (store->running = arena_copy(&store->memory, slice_of(name), err)) != NULL;
+    store->run = db_cell_integer(&result, 0, JOB_RUN, 0);
+    *job = job_of(&result);
+    return done;
 }
 
-static bool record_place(job_store *store, const char *last_value, const char *note, error *err)
+/* MySQL counts only rows that change, and the count of saves always does. */
+static void append_place(job_store *store, const char *last_value, const char *note, buffer *sql)
 {
-    const char *pairs[] = {"watermark = ", last_value, "note = ", note};
-    const char *changes = literals(store, pairs, COUNT_OF(pairs), err);
-    db_connection *db = store->base.db;
-    /* MySQL counts only rows that change, and the count of saves always does. */
-    if (changes == NULL ||
-        !db_query(db, NULL, err,
-                  "UPDATE ladle_jobs SET %s, saves = saves + 1 WHERE name = %T AND run = %d",
-                  changes, store->running, store->run))
-        return error_context(err, "saving the last value in %s", store->base.login.label);
-    return db->affected_rows == 1 ||
-           error_set(err, "job %s was deleted or run again while this run had lost its lock",
-                     store->running);
+    append_text(store, "UPDATE ladle_jobs SET watermark = ", last_value, sql);
+    append_text(store, ", note = ", note, sql);
+    db_format(store->base.db, sql, ", saves = saves + 1 WHERE name = %T AND run = %d",
+              store->running, store->run);
 }
 
 bool job_store_save_place(job_store *store, const char *last_value, const char *note, error *err)
 {
-    return backend_revive(&store->base, store->running, err) &&
-           record_place(store, last_value, note, err);
-}
-
-static bool record_result(job_store *store, const run_result *result, error *err)
-{
-    const char *pairs[] = {
-        "outcome = ",     result->outcome,     "message = ",     result->message,
-        "lower_bound = ", result->lower_bound, "upper_bound = ", result->upper_bound};
-    const char *changes = literals(store, pairs, COUNT_OF(pairs), err);
-    return changes != NULL &&
-           db_query(store->base.db, NULL, err,
-                    "UPDATE ladle_runs SET %s, moved = %d, micros = %d WHERE job = %T AND run = %d",
-                    changes, result->rows, (int64_t)((clock_seconds() - store->started) * 1e6),
-                    store->running, store->run);
+    buffer sql = {0};
+    append_place(store, last_value, note, &sql);
+    if (!backend_write(&store->base, store->running, &sql, err))
+        return error_context(err, "saving the last value in %s", store->base.login.label);
+    return store->base.db->affected_rows == 1 ||
+           error_set(err, "job %s was deleted or run again while this run had lost its lock",
+                     store->running);
 }
 
 bool job_store_finish_run(job_store *store, const run_result *result, error *err)
 {
-    if (!backend_revive(&store->base, store->running, err) || !backend_begin(&store->base, err))
-        return false;
-    bool done =
-        (!result->moves_place || record_place(store, result->last_value, result->note, err)) &&
-        record_result(store, result, err);
-    return backend_end(&store->base, done, err);
+    buffer sql = {0};
+    buffer_format(&sql, "%s; ", store->base.begin);
+    if (result->moves_place) {
+        append_place(store, result->last_value, result->note, &sql);
+        buffer_append_text(&sql, "; ");
+    }
+    append_text(store, "UPDATE ladle_runs SET outcome = ", result->outcome, &sql);
+    append_text(store, ", message = ", result->message, &sql);
+    append_text(store, ", lower_bound = ", result->lower_bound, &sql);
+    append_text(store, ", upper_bound = ", result->upper_bound, &sql);
+    db_format(store->base.db, &sql, ", moved = %d, micros = %d WHERE job = %T AND run = %d; COMMIT",
+              result->rows, (int64_t)((clock_seconds() - store->started) * 1e6), store->running,
+              store->run);
+    return backend_write(&store->base, store->running, &sql, err);
 }
 
 bool job_store_history(job_store *store, const char *name, db_rows *runs, error *err)

@@ -29,7 +29,9 @@ bool job_store_list(job_store *store, text_list *names, arena *memory, error *er
 
 /* These two take the job's lock, and give ERROR_BUSY if it is running. */
 bool job_store_delete(job_store *store, const char *name, error *err);
-bool job_store_start_run(job_store *store, const char *name, error *err);
+
+/* Reads the job as job_store_read does. */
+bool job_store_start_run(job_store *store, const char *name, saved_job *job, error *err);
 
 /* For the run that was started. Fails if a later one has started since. */
 bool job_store_save_place(job_store *store, const char *last_value, const char *note, error *err);
@@ -38,7 +40,7 @@ typedef struct {
     const char *outcome;
     int64_t rows;
     const char *lower_bound, *upper_bound, *message; /* each may be NULL */
-    bool moves_place;                                /* to the next two, in the same transaction */
+    bool moves_place; /* to the next two, unless a later run has started */
     const char *last_value, *note;
 } run_result;
 

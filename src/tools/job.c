@@ -82,10 +82,13 @@ typedef struct {
 static bool keep_watermark(watermark *mark, const char *value, const char *note, error *err)
 {
     stored_watermark *self = (stored_watermark *)mark;
+    if ((value != NULL && (value = arena_copy(&self->memory, slice_of(value), err)) == NULL) ||
+        (note != NULL && (note = arena_copy(&self->memory, slice_of(note), err)) == NULL))
+        return false;
+    mark->value = value;
+    mark->note = note;
     self->unsaved = true;
-    mark->value = value != NULL ? arena_copy(&self->memory, slice_of(value), err) : NULL;
-    mark->note = note != NULL ? arena_copy(&self->memory, slice_of(note), err) : NULL;
-    return (value == NULL || mark->value != NULL) && (note == NULL || mark->note != NULL);
+    return true;
 }
 
 static bool save_watermark(watermark *mark, const char *value, const char *note, error *err)
@@ -141,22 +144,22 @@ static run_result result_of(const run *this_run, bool done, bool is_dry, const e
 
 static bool execute_job(const run *this_run, job_store *store, const char *name, error *err)
 {
-    if (!job_store_start_run(store, name, err))
-        return false;
     saved_job job;
-    bool is_dry = false, done = job_store_read(store, name, &job, err);
+    if (!job_store_start_run(store, name, &job, err)) {
+        arena_free(&job.memory);
+        return false;
+    }
+    bool is_dry = false;
     stored_watermark mark = {.base = {job.last_value, job.note, save_watermark, keep_watermark},
                              .store = store};
-    done = done && run_report(this_run, "job", json_string(name), err) &&
-           run_saved_tool(this_run, &job, &mark.base, &is_dry, err);
+    bool done = run_report(this_run, "job", json_string(name), err) &&
+                run_saved_tool(this_run, &job, &mark.base, &is_dry, err);
     run_result result = result_of(this_run, done, is_dry, err);
-    result.moves_place = done && mark.unsaved;
+    result.moves_place = mark.unsaved;
     result.last_value = mark.base.value;
     result.note = mark.base.note;
     error later;
-    if (result.moves_place)
-        done = job_store_finish_run(store, &result, err);
-    else if (!job_store_finish_run(store, &result, &later))
+    if (!job_store_finish_run(store, &result, &later))
         log_warning(this_run->job, "this run is missing from the job's history: %s", later.message);
     arena_free(&mark.memory);
     arena_free(&job.memory);
@@ -334,7 +337,7 @@ static bool open_store(const run *this_run, job_store **store, error *err)
     return job_store_open(this_run->job, url, user, password, store, err);
 }
 
-static void hint_at_sqoop_jobs(error *err)
+static void hint_at_other_jobs(error *err)
 {
     arena memory = {0};
     error ignored;
@@ -343,6 +346,7 @@ static void hint_at_sqoop_jobs(error *err)
         arena_format(&memory, &ignored, "%s/.sqoop/metastore.db.script", home ? home : "");
     if (script != NULL && access(script, R_OK) == 0)
         (void)error_hint(err, "take over Sqoop's jobs with job --import-sqoop %s", script);
+    (void)error_hint(err, "job --list shows the jobs that there are");
     arena_free(&memory);
 }
 
@@ -356,7 +360,7 @@ static bool perform_job(const run *this_run, error *err)
     bool done = operations[chosen].perform(this_run, store, argument, err);
     job_store_close(store);
     if (!done && text_starts_with(err->message, "there is no job "))
-        hint_at_sqoop_jobs(err);
+        hint_at_other_jobs(err);
     return done;
 }
 

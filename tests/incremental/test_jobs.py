@@ -10,6 +10,8 @@ import pytest
 from support.incremental import BY_ID, KEEP_PASSWORD, Job, add, bodies, create_events
 from support.program import lines
 from support.sessions import Session
+from support.sqlite import SQLite
+from support.turns import Turns
 
 LIST_TABLES = ["list-tables", "--connect", "jdbc:sqlite:shop.db"]
 
@@ -49,10 +51,12 @@ def test_the_life_of_a_job(ladle, sqlite, store):
     assert "nope" in history[2]
 
     assert "exists already" in ladle.fails("job", *store, "--create", "nightly", "--", *LIST_TABLES)
-    for name in ["Nightly", "it's 陈\\"]:
-        ladle("job", *store, "--create", name, "--", *LIST_TABLES)
+    for name in ["Nightly", "it's 陈\\", 'z"`; ../%s']:
+        ladle("job", *store, "--create", name, "--", "version")
+        ladle("job", *store, "--exec", name)
     ladle("job", *store, "--delete", "nightly")
-    assert ladle("job", *store, "--list").stdout == "Available jobs:\n  Nightly\n  it's 陈\\\n"
+    listed = ladle("job", *store, "--list").stdout
+    assert listed == "Available jobs:\n  Nightly\n  it's 陈\\\n  z\"`; ../%s\n"
     assert "there is no job nightly" in ladle.fails(*job.command)
     assert own_store(ladle).exists() == (store == [])
 
@@ -164,6 +168,60 @@ def test_the_store_is_private_and_versioned(ladle):
         assert db.execute("select * from ladle_store").fetchall() == [(1,)]
         db.execute("update ladle_store set version = 2")
     assert "format version 2" in ladle.fails("job", "--list")
+
+
+@pytest.fixture
+def released_store(ladle):
+    rows = "(1, 'a'), (2, 'b'), (3, 'c'), (4, null)"
+    SQLite(ladle.folder / "shop.db").sql(
+        f"create table events (id integer primary key, body text); insert into events values {rows}"
+    )
+    own_store(ladle).parent.mkdir()
+    script = (Path(__file__).parent / "store_version_1.sql").read_text()
+    SQLite(own_store(ladle)).sql(script.replace("FOLDER", str(ladle.folder)))
+
+
+@pytest.mark.usefixtures("released_store")
+def test_a_store_of_version_1_goes_on(ladle):
+    ladle("job", "--exec", "nightly")
+    assert lines(ladle.folder / "out") == ["3,c", r"4,\N"]
+    assert ladle("job", "--history", "nightly").stdout.count("succeeded") == 2
+
+    (ladle.folder / "old").mkdir()
+    (ladle.folder / "old/.ladle-receipt-00000000000000aa").touch()
+    ladle("job", "--exec", "stopped", "--", "--target-dir", "new")
+    assert lines(ladle.folder / "new") == [r"4,\N"] and not any((ladle.folder / "old").iterdir())
+    assert "killed" in ladle("job", "--history", "stopped").stdout
+
+
+@pytest.mark.usefixtures("released_store")
+def test_a_load_without_a_receipt_is_never_repeated_unasked(ladle):
+    for _ in range(2):
+        assert "'3' if they did, or '2' if not" in ladle.fails("job", "--exec", "hiveql")
+    ladle("job", "--exec", "hiveql", "--", "--last-value", "3")
+    ladle("job", "--exec", "hiveql")
+    assert lines(ladle.folder / "out") == [r"4,\N"]
+
+
+@pytest.mark.parametrize("db", ["mariadb", "postgres"], indirect=True)
+def test_a_store_whose_answers_are_lost(ladle, sqlite, db):
+    create_events(sqlite)
+    with Turns(db) as relay:
+        job = Job(ladle, sqlite, *BY_ID, store=relay.reroute(store_in(db)))
+        relay.lose_answer(None)
+        ladle(*job.command)
+        sqlite.sql(add(0))
+        relay.lose_answer(None)
+        ladle(*job.command)
+        steps = relay.count
+        for step in range(steps - 4, steps + 1):
+            sqlite.sql(add(step))
+            relay.lose_answer(step)
+            assert ladle.run(*job.command).returncode == 0 or step < steps - 2
+            assert job.run() == sorted(sqlite.sql("select body from events").split())
+        relay.lose_answer(None)
+        job.run()
+        assert relay.count <= steps - 2 <= 9
 
 
 def test_many_can_create_the_store_at_once(ladle, store):

@@ -89,6 +89,9 @@ def test_a_kill_at_every_step(ladle, sqlite, kill_at, kind):
         folders = list(job.out.glob("[0-9]*")) or [job.out]
         found = sorted(body for folder in folders for body in bodies(folder))
         assert found == sorted(sqlite.sql("select body from events").split()), step
+        for folder in folders:
+            assert not list(folder.glob(".ladle*")), step
+        assert days[0] or not list(ladle.folder.glob(".*.ladle")), step
         if killed.returncode == 0:
             break
     assert recovered > 0
@@ -178,7 +181,9 @@ def test_a_kill_at_every_step_on_other_file_systems(ladle, sqlite, place):
         sqlite.sql(add(number))
         place.kill(command, step)
         ladle(*command)
-    data = b"".join(v for name, v in place.contents().items() if name.startswith("out/part"))
+    contents = place.contents()
+    assert [name for name in contents if ".ladle" in name or ".pending" in name] == []
+    data = b"".join(v for name, v in contents.items() if name.startswith("out/part"))
     found = sorted(line.split(",")[1] for line in data.decode().splitlines())
     assert found == sorted(sqlite.sql("select body from events").split())
 

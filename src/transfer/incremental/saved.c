@@ -1,10 +1,9 @@
 #include "transfer/incremental/saved.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <sys/random.h>
 
 #include "base/json.h"
+#include "base/random.h"
 #include "transfer/incremental/watermark.h"
 
 #define RECEIPT_PREFIX ".ladle-receipt-"
@@ -16,13 +15,19 @@ static const char *member(const json_t *object, const char *name)
     return json_string_value(json_object_get(object, name));
 }
 
+static bool is_same(const char *one, const char *other)
+{
+    return one == NULL || other == NULL ? one == other : strcmp(one, other) == 0;
+}
+
 static bool save_with(bool (*how)(watermark *, const char *, const char *, error *),
                       watermark *mark, const char *value, const json_t *note, error *err)
 {
     char *text = json_object_size(note) > 0 ? json_to_text(note, JSON_COMPACT) : NULL;
     if (text == NULL && json_object_size(note) > 0)
         return error_memory(err);
-    bool saved = how(mark, value, text, err);
+    bool same = is_same(value, mark->value) && is_same(text, mark->note);
+    bool saved = same || how(mark, value, text, err);
     free(text);
     return saved;
 }
@@ -42,14 +47,29 @@ static json_t *load_note(const watermark *mark, error *err)
     return NULL;
 }
 
-static bool remove_receipt(const location *place, const char *name, arena *memory, error *err)
+/* Moves the job to the pending place. The receipt goes only when the store no longer depends on it,
+ * and the store names it until it is gone. */
+static bool arrive(window *range, const location *place, json_t *publishing, error *err)
 {
-    const char *path = path_join(memory, place->path, name, err);
-    return path != NULL && fs_remove_file(place->fs, path, err);
+    watermark *mark = range->run->watermark;
+    const char *value = member(publishing, "value");
+    json_t *note = json_object_get(publishing, "note");
+    if (place == NULL)
+        return save(range->run, value, note, err);
+    json_t *meanwhile = json_copy(note);
+    bool done = (json_object_set(meanwhile, "publishing", publishing) == 0 || error_memory(err)) &&
+                save(range->run, value, meanwhile, err);
+    json_decref(meanwhile);
+    if (!done)
+        return false;
+    const char *path = path_join(&range->memory, place->path, member(publishing, "receipt"), err);
+    if (path == NULL || !fs_remove_file(place->fs, path, err) ||
+        !save_with(mark->save_at_end, mark, value, note, err))
+        log_warning(range->run->job, "an empty file may stay until the next run: %s", err->message);
+    return true;
 }
 
-/* Takes the place that the killed run was moving to, if its receipt is in `place`. The receipt goes
- * only when the store no longer depends on it. */
+/* Takes the place that the killed run was moving to, if its receipt is in `place`. */
 static bool follow_receipt(window *range, const location *place, json_t *note, error *err)
 {
     const run *this_run = range->run;
@@ -70,8 +90,7 @@ static bool follow_receipt(window *range, const location *place, json_t *note, e
         log_warning(this_run->job, "a real run would start from that run's upper bound");
         return true;
     }
-    return save(this_run, member(publishing, "value"), json_object_get(publishing, "note"), err) &&
-           remove_receipt(place, name, &range->memory, err);
+    return arrive(range, place, publishing, err);
 }
 
 static bool refuse_to_guess(const run *this_run, const json_t *publishing, error *err)
@@ -163,8 +182,8 @@ static json_t *note_of(const window *range, const saved_place *place)
 static bool add_receipt(window *range, publication *files, const char **name, error *err)
 {
     uint64_t number;
-    if (getrandom(&number, sizeof number, 0) != sizeof number)
-        return error_errno(err, errno, "cannot get random bytes");
+    if (!random_fill(&number, sizeof number, err))
+        return false;
     *name = arena_format(&range->memory, err, RECEIPT_PREFIX "%016llx", (unsigned long long)number);
     output *out = NULL;
     bool done =
@@ -186,17 +205,17 @@ static bool publish(window *range, destination *target, const char *value, json_
     json_t *publishing = json_pack("{ss? ss* ss* ss* sO}", "value", value, "target",
                                    place != NULL ? place->url : NULL, "receipt", receipt, "label",
                                    place == NULL ? target->label : NULL, "note", note);
-    bool done = (json_object_set_new(before, "publishing", publishing) == 0 || error_memory(err)) &&
-                save(this_run, this_run->watermark->value, before, err) &&
-                target->functions->commit(target, err);
+    bool done =
+        (json_object_set_new(before, "publishing", publishing) == 0 || error_memory(err)) &&
+        save(this_run, this_run->watermark->value, before, err) &&
+        target->functions->commit(target, err) &&
+        (arrive(range, place, publishing, err) ||
+         error_state(err,
+                     place != NULL
+                         ? "the rows are published, and the job's next run goes on from them"
+                         : "the rows are loaded, and the job's next run asks for --last-value"));
     json_decref(before);
-    if (!done)
-        return false;
-    if (!save(this_run, value, note, err))
-        return error_state(err, "the rows are published, and the job's next run goes on from them");
-    if (place != NULL && !remove_receipt(place, receipt, &range->memory, err))
-        log_warning(this_run->job, "an empty file stays behind: %s", err->message);
-    return true;
+    return done;
 }
 
 bool saved_place_commit(window *range, destination *target, const saved_place *next, error *err)
@@ -207,9 +226,8 @@ bool saved_place_commit(window *range, destination *target, const saved_place *n
     json_t *note = note_of(range, next);
     if (note == NULL)
         return error_memory(err);
-    watermark *mark = range->run->watermark;
     bool done = target != NULL ? publish(range, target, value, note, err)
-                               : save_with(mark->save_at_end, mark, value, note, err);
+                               : save(range->run, value, note, err);
     json_decref(note);
     return done;
 }

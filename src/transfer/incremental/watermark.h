@@ -10,6 +10,6 @@ struct watermark {
     /* Replaces both at once, durably. Fails if another run has taken the job over. The strings
      * that the fields pointed to stay valid. */
     bool (*save)(watermark *self, const char *value, const char *note, error *err);
-    /* The same where no data depends on it, so that it can wait for the end of the run. */
+    /* The same for tidying up: it waits for the end of the run, and may be lost. */
     bool (*save_at_end)(watermark *self, const char *value, const char *note, error *err);
 };

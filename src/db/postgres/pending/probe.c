@@ -90,8 +90,6 @@ static bool find_writers(const pending_rows *rows, const text_list *earlier, pen
                          error *err)
 {
     db_connection *db = rows->db;
-    if (!db_query(db, NULL, err, "BEGIN"))
-        return false;
     buffer sql = {0};
     db_rows snapshot = {0}, open = {0};
     rows->select(rows, "1", NULL, &sql);
@@ -103,15 +101,15 @@ static bool find_writers(const pending_rows *rows, const text_list *earlier, pen
     if (done && db_cell_integer(&snapshot, 0, 0, 0) == 1)
         done = add_primary_writers(&snapshot, earlier, found, err);
     else if (done)
-        done = db_query(db, NULL, err, "SELECT 1 FROM (%s\n) planned LIMIT 0", selection) &&
-               db_query(db, NULL, err, WITHOUT_JIT) &&
-               db_query(db, &open, err, SOURCES WRITERS "%s",
+        done = db_query(db, NULL, err, "BEGIN; SELECT 1 FROM (%s\n) planned LIMIT 0; " WITHOUT_JIT,
+                        selection) &&
+               db_query(db, &open, err, SOURCES WRITERS "%s; COMMIT",
                         rows->by_clock ? POSSIBLE_WRITERS : "") &&
                add_writers(&open, earlier, found, err);
     buffer_free(&sql);
     db_rows_free(&snapshot);
     db_rows_free(&open);
-    return done && db_query(db, NULL, err, "COMMIT");
+    return done;
 }
 
 const pending_probe postgres_pending_probe = {
