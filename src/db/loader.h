@@ -15,8 +15,8 @@
 typedef struct row_feed row_feed;
 struct row_feed {
     const schema *columns;
-    /* *rows is NULL at the end, and otherwise not empty. After a failure here, the loader abandons
-     * its statement and returns false with the error unchanged. */
+    /* *rows is NULL at the end, and otherwise not empty. After a failure here, the loader returns
+     * false with the error unchanged, and the connection can only be closed. */
     bool (*next)(row_feed *self, const batch **rows, error *err);
 };
 
@@ -55,14 +55,44 @@ void row_statement_free(row_statement *statement);
 void row_statement_insert(db_connection *db, const char *sql_name, const schema *columns,
                           const char *overriding, row_statement *statement);
 
+typedef enum { TICK_ANY, TICK_300TH_OF_SECOND, TICK_MINUTE } clock_tick;
+
+/* What a column keeps, where that is less than its type says and the server does not complain. */
+typedef struct {
+    const char *name;
+    clock_tick tick;
+    const char *charset; /* by iconv's name, or NULL for all of Unicode */
+} column_limit;
+
 /* What loading needs to know of a table beyond its columns. A zeroed one is an ordinary table. */
 typedef struct {
     text_list computed;        /* columns that take no values */
     bool row_by_row;           /* `insert` would fail on it, or get around its rules */
     bool decimals_are_doubles; /* but for those that are 64-bit integers */
     bool floats_are_rounded;   /* to their scale, where they have a precision */
+    buffer limits;             /* of `column_limit` */
     arena memory;
 } load_traits;
+
+static inline size_t load_limit_count(const load_traits *traits)
+{
+    return traits->limits.length / sizeof(column_limit);
+}
+
+static inline const column_limit *load_limit_at(const load_traits *traits, size_t index)
+{
+    return (const column_limit *)traits->limits.data + index;
+}
+
+void load_traits_free(load_traits *traits);
+
+typedef enum { COMMIT_DONE, COMMIT_REFUSED, COMMIT_UNKNOWN } commit_outcome;
+
+/* What names a transaction to another connection. Zeroed for each new connection. */
+typedef struct {
+    int64_t number;
+    char epoch[64]; /* within which the server gives no number twice */
+} commit_ticket;
 
 /* Rows that wait in a temporary table, to update or join a table. */
 typedef struct {
@@ -90,12 +120,15 @@ typedef struct db_loader {
     /* Sets up a session that will load these columns; `table` is NULL for calls. May be NULL. */
     bool (*prepare)(db_connection *db, const db_table *table, const schema *columns, error *err);
 
-    /* NULL means the statements BEGIN, COMMIT and ROLLBACK. After `finish` each statement commits
-     * again. A commit that the server surely refused is an ERROR_VALUE. */
-    bool (*begin)(db_connection *db, error *err);
-    bool (*finish)(db_connection *db, bool commit, error *err);
+    bool (*begin)(db_connection *db, commit_ticket *ticket, error *err);
+    /* Fills the error unless it is done; after that each statement commits again. */
+    commit_outcome (*commit)(db_connection *db, error *err);
+    /* On a new connection: how a transaction ended whose own is lost. May be NULL. */
+    bool (*find_outcome)(db_connection *db, const commit_ticket *ticket, commit_outcome *outcome,
+                         error *err);
 
-    /* Inserts all the feed's rows, by their columns' names, the fastest way. */
+    /* Inserts all the feed's rows, by their columns' names, the fastest way. The `origin` of each
+     * column is that in this table. */
     bool (*insert)(db_connection *db, const char *sql_name, row_feed *feed, error *err);
 
     /* Runs `first` for each row in order, pipelined where possible. With `unmatched`, it adds there
@@ -127,39 +160,13 @@ typedef struct db_loader {
 } db_loader;
 
 bool db_loader_find(const db_driver *driver, const db_loader **found, error *err);
-bool db_begin(const db_loader *loader, db_connection *db, error *err);
-bool db_finish(const db_loader *loader, db_connection *db, bool commit, error *err);
 
-/* Pieces of SQL. Each alias is empty or ends in a dot. */
-
-/* a, b, c */
-void sql_list_columns(db_connection *db, const schema *columns, const char *alias, buffer *sql);
-void sql_list_keys(db_connection *db, const merge_plan *plan, const char *alias, buffer *sql);
-
-/* left.a = right.a AND ..., over the keys. */
-void sql_match_keys(db_connection *db, const merge_plan *plan, const char *left, const char *right,
-                    buffer *sql);
-
-/* left.c = right.c, ..., over the columns that are no keys; false if there are none. */
-bool sql_assign_values(db_connection *db, const merge_plan *plan, const char *left,
-                       const char *right, buffer *sql);
+static inline const char *merge_key_name(const merge_plan *plan, size_t position)
+{
+    return plan->columns->fields[plan->keys[position]].name;
+}
 
 bool merge_is_key(const merge_plan *plan, size_t index);
 
 /* Whether the table is known to have an index that finds a key's rows. */
 bool merge_has_index(const merge_plan *plan);
-
-/* A plan's lists as SQL, where t is the table and s the temporary one. The caller frees `memory`.
- */
-typedef struct {
-    const char *columns, *scratch_columns; /* a, b and s.a, s.b */
-    const char *keys;
-    const char *match;       /* t.a = s.a */
-    const char *repeats;     /* r.a = s.a */
-    const char *assignments; /* NULL if all columns are keys */
-    arena memory;
-} merge_sql;
-
-/* `assigned` is the alias on the left of assignments. */
-bool merge_sql_build(db_connection *db, const merge_plan *plan, const char *assigned,
-                     merge_sql *built, error *err);

@@ -1,5 +1,5 @@
 /* Says what Ladle would make of a Sqoop command line, without running it. */
-#include "db/odbc/route.h"
+#include "db/db.h"
 #include "fs/fs.h"
 #include "tools/support/compatibility.h"
 #include "tools/support/differences.h"
@@ -18,7 +18,8 @@ typedef struct {
 
 static void take_remark(void *listener, log_level level, const char *line)
 {
-    if (level != LOG_DETAIL || strstr(line, "URL parameter") != NULL)
+    if (level != LOG_DETAIL || strstr(line, "URL parameter") != NULL ||
+        strstr(line, "ODBC") != NULL)
         buffer_format(&((review *)listener)->remarks, "  - %s\n", line);
 }
 
@@ -78,36 +79,14 @@ static bool check_paths(review *self, error *err)
     return true;
 }
 
-static bool remark_on_route(review *self, const db_login *login, error *err)
-{
-#ifdef LADLE_WITHOUT_ODBC
-    (void)self;
-    return error_set(err, "%s needs ODBC, which this build leaves out", login->label);
-#else
-    odbc_route route = {0};
-    bool installed = odbc_route_plan(login, &route, err);
-    if (!installed && err->kind == ERROR_NOT_FOUND)
-        buffer_format(&self->remarks, "  - %s; %s\n", err->message, err->hint);
-    bool done = installed || err->kind == ERROR_NOT_FOUND;
-    if (done) {
-        buffer_append_text(&self->remarks, "  - the ODBC connection string: ");
-        done = odbc_route_spell(&route, SECRETS_HIDDEN, &self->remarks, err);
-        buffer_append_text(&self->remarks, "\n");
-    }
-    odbc_route_free(&route);
-    return done;
-#endif
-}
-
 static bool check_database(review *self, error *err)
 {
     const char *url = option_text(&self->given, OPTION_CONNECT);
     if (url == NULL)
         return true;
     db_login login = {.user = option_text(&self->given, OPTION_USERNAME)};
-    bool done = db_login_parse(&login, url, err) &&
-                login.driver->check_login(&login, &self->job, err) &&
-                (strcmp(login.driver->name, "odbc") != 0 || remark_on_route(self, &login, err));
+    bool done =
+        db_login_parse(&login, url, err) && login.driver->check_login(&login, &self->job, err);
     db_login_free(&login);
     if (option_given(&self->given, OPTION_CONNECTION_PARAM_FILE))
         buffer_append_text(&self->remarks, "  - --connection-param-file was not read\n");

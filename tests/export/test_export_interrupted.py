@@ -48,7 +48,7 @@ def test_stopped_on_the_server(export, ladle, db, mode, mishap):
     postgres = db.scheme == "postgresql"
     waiting = create_stalling_table(db)
     export.write("".join(f"{i},{i}\n" for i in range(1, ROWS + 1)))
-    with ladle.start(*export.arguments(*MODES[mode])) as process:
+    with ladle.start(*export.arguments(*MODES[mode], "-Dladle.db.retries=0")) as process:
         try:
             session = wait_for(lambda: db.sql(waiting).strip())
             if mishap == "lost connection":
@@ -76,7 +76,7 @@ def test_killed_while_writing_sqlite(export, ladle, db):
         "create trigger stall before insert on t when new.id < 0 begin select * from forever; end"
     )
     size = db.path.stat().st_size
-    export.write(f"1,{'x' * 1000}\n" * 10000 + "-1,last\n")
+    export.write(f"1,{'x' * 1000}\n" * 40000 + "-1,last\n")
     with ladle.start(*export.arguments()) as process:
         try:
             wait_for(lambda: db.path.stat().st_size > size)

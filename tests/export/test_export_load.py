@@ -294,3 +294,47 @@ def test_mysql_instants_keep_their_moment_and_text_is_on_the_sessions_clock(expo
     assert export.rows("select id, at, price, y from t order by 1") == rows
     if default:
         assert export.rows("select count(*) from t where made > now() + interval 7 hour") == ["2"]
+
+
+@pytest.mark.parametrize("db", ["sqlite"], indirect=True)
+def test_max_rate_holds_rows_back(export, db):
+    create(db)
+    export.write(numbered(0, 15000))
+    export("--max-rate", 30000)
+    assert export.report["seconds"] > 0.3 and export.count() == 15000
+
+
+@pytest.mark.parametrize("db", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("conflict", ["abort", "fail", "rollback"])
+def test_sqlite_keeps_no_row_whatever_a_conflict_undoes(export, db, conflict):
+    db.sql(f"create table t (id integer primary key on conflict {conflict}, word text, n int)")
+    export.write(numbered(0, 100) + numbered(99, 300))
+    message = export.fails()
+    assert "line 101" in message or (conflict == "rollback" and "line" not in message)
+    assert "--update-key" in message and export.count() == 0
+
+
+@on_postgres
+def test_postgres_takes_uuids_in_all_their_spellings(export, db):
+    db.sql("create table t (id uuid, facts jsonb)")
+    usual = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
+    export.write(f"{usual.upper()},[1]\nnull,null\n")
+    export.write(f"{usual.replace('-', '')},[1]\n", "in/b")
+    export()
+    assert export.rows() == [f"{usual}|[1]", f"{usual}|[1]", "NULL|NULL"]
+    export.write(f"{usual.replace('a', 'g')},1\n")
+    assert "in/a: line 1: column id" in export.fails()
+
+
+@on_postgres
+def test_rows_of_another_export_never_move_with_the_staged_ones(export, db):
+    """The trigger stands for one that commits between the count and the emptying."""
+    db.sql(
+        "create table t (id int); create table stage (id int);"
+        "create function intrude() returns trigger language plpgsql as "
+        "$$ begin insert into stage values (9); return null; end $$;"
+        "create trigger intrude before insert on t execute function intrude()"
+    )
+    export.write("1\n")
+    assert "its own staging table" in export.fails("--staging-table", "stage")
+    assert export.count() == 0

@@ -35,3 +35,37 @@ def test_a_view_of_a_table_that_cannot_roll_back_is_checked_first(ladle, db):
     db.sql("create table base (id int) engine MyISAM; create view t as select * from base")
     done = load(ladle, db, "".join(f"{n}\n" for n in range(50_000)) + "oops\n")
     assert "line 50001" in done.stderr and db.sql("select count(*) from base") == "0\n"
+
+
+@pytest.mark.parametrize("streams", [0, 1])
+def test_long_rows_and_a_small_packet(export, db, streams):
+    db.sql("create table t (id int, word mediumtext, raw blob)")
+    sizes = [1] * 5000 + [40_000] * 60 + [1] * 5000
+    export.write("".join(f"{i},{'é' * size},5c 00 ff\n" for i, size in enumerate(sizes)))
+    infile = db.sql("select @@local_infile")
+    db._admin(f"set global max_allowed_packet = 500000, global local_infile = {streams}")
+    try:
+        export()
+        summary = "select count(*), sum(char_length(word)), hex(raw) from t group by 3"
+        assert export.rows(summary) == [f"{len(sizes)}|{sum(sizes)}|5C00FF"]
+        export.write(f"1,a,\n2,{'x' * 600_000},\n")
+        if streams:
+            export()
+        else:
+            assert (
+                "line 2: the row is longer than the server's max_allowed_packet" in export.fails()
+            )
+    finally:
+        db._admin(f"set global max_allowed_packet = 1073741824, global local_infile = {infile}")
+
+
+def test_a_warning_stops_an_update_that_goes_row_by_row(export, db):
+    db.sql("create table t (id int, n decimal(3,1)); insert into t values (1, 0), (2, 0), (3, 0)")
+    db._admin(
+        f"create user if not exists clerk identified by '{db.password}';"
+        "grant select, insert, update on shop.* to clerk"
+    )
+    login = ["--connect", db.url, "--username", "clerk", "--password", db.password]
+    export.write("1,1.5\n2,1.25\n3,1\n")
+    message = export.fails(*login, "--update-key", "id", "--map-column-java", "n=String")
+    assert "line 2: column n" in message and export.rows("select sum(n) from t") == ["0.0"]

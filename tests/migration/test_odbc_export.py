@@ -108,6 +108,14 @@ def test_updates_apply_in_order(ladle, route, mode):
     assert results[1] == results[0]
 
 
+@pytest.mark.parametrize("route", ["mariadb"], indirect=True)
+def test_a_table_that_cannot_roll_back_is_not_said_to_be_unchanged(ladle, route):
+    route.sql("create table t (id int auto_increment primary key) engine MyISAM")
+    assert "t is as it was" in export(ladle, route, [0, "x"], run=ladle.fails)
+    assert "may hold some of the rows" in export(ladle, route, [0, 5, 5], run=ladle.fails)
+    assert route.sql("select * from t order by 1") == "0\n5\n"
+
+
 @SERVERS
 def test_staging_and_many_transactions(ladle, route):
     route.sql("create table t (id int); create table stage (id int)")

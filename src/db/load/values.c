@@ -32,16 +32,6 @@ char *load_spell_fixed(char *at, const field *type, const column *values, size_t
     return spell_for_server(at, type, values, row, style);
 }
 
-char *load_spell_hex(char *at, slice bytes)
-{
-    static const char digits[] = "0123456789abcdef";
-    for (size_t i = 0; i < bytes.length; i++) {
-        *at++ = digits[bytes.data[i] >> 4];
-        *at++ = digits[bytes.data[i] & 15];
-    }
-    return at;
-}
-
 slice load_misfit(const column *values, size_t row)
 {
     const misfit *odd = values->misfits.length > 0 ? column_find_misfit(values, row) : NULL;
@@ -94,7 +84,7 @@ static inline char *append_value(char *at, const field *type, const column *valu
         return spell_for_server(at, type, values, row, style);
     if (type->type != TYPE_BINARY)
         return append_text(at, column_bytes(values, row));
-    return load_spell_hex(stpcpy(at, style->hex_prefix), column_bytes(values, row));
+    return hex_put(stpcpy(at, style->hex_prefix), column_bytes(values, row));
 }
 
 bool load_append_lines(const batch *rows, const load_style *style, buffer *lines, error *err)

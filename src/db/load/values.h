@@ -1,6 +1,7 @@
 /* Values as database servers read them. */
 #pragma once
 
+#include "base/hex.h"
 #include "batch/spell.h"
 
 typedef struct {
@@ -12,9 +13,6 @@ typedef struct {
 /* A value of any type but those of bytes, in at most SPELL_ROOM bytes. */
 char *load_spell_fixed(char *at, const field *type, const column *values, size_t row,
                        const load_style *style);
-
-/* Two digits a byte. */
-char *load_spell_hex(char *at, slice bytes);
 
 /* The spelling of a value that has no nearest one in its type, such as NaN; empty if it is NULL. */
 slice load_misfit(const column *values, size_t row);

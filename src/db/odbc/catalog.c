@@ -1,6 +1,5 @@
 /* Tables and procedures, through ODBC's catalog functions. Those take patterns, in which _ is any
  * character, so every row of their results is compared with the name again. */
-#include "batch/parse.h"
 #include "db/odbc/odbc.h"
 
 /* Any part may be NULL. */
@@ -301,6 +300,18 @@ static int64_t estimate_rows(odbc_connection *db, const object_name *name, db_ro
     return db_cell_integer(rows, 0, 0, -1);
 }
 
+static bool learn_rollback(odbc_connection *db, const object_name *name, db_table *table,
+                           db_rows *rows, error *err)
+{
+    const char *query = db->vendor->cannot_roll_back;
+    table->transactional = true;
+    if (query == NULL || name->catalog == NULL)
+        return true;
+    bool done = db_query(&db->base, rows, err, query, name->catalog, name->name);
+    table->transactional = rows->length == 0;
+    return done;
+}
+
 static bool read_table(search *self, const object_name *name, size_t row, db_table *table,
                        error *err)
 {
@@ -315,11 +326,11 @@ static bool read_table(search *self, const object_name *name, size_t row, db_tab
          (table->comment = arena_copy(&table->memory, slice_of(remarks), err)) == NULL))
         return false;
     table->is_view = !is_table(&self->rows, row);
-    table->transactional = true;
     table->bytes = -1;
     db_rows rows = {0};
     table->rows = table->is_view ? -1 : estimate_rows(db, name, &rows);
-    bool done = (table->is_view || read_keys(db, name, table, &rows, err)) &&
+    bool done = learn_rollback(db, name, table, &rows, err) &&
+                (table->is_view || read_keys(db, name, table, &rows, err)) &&
                 read_comments(db, name, table, &rows, err);
     db_rows_free(&rows);
     return done;

@@ -193,6 +193,7 @@ static const odbc_client clients[] = {
         .library = "*maodbc*",
         .defaults = SETTINGS("CHARSET", "utf8mb4", "FORWARDONLY", "1", "NO_CACHE", "1"),
         .narrow = true,
+        .streams_since = "03.01.0017",
         .option_bits = MYSQL_FOUND_ROWS,
     },
     {.library = "*myodbc*", .defaults = SETTINGS("NO_CACHE", "1"), .option_bits = MYSQL_FOUND_ROWS},

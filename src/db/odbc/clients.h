@@ -28,6 +28,8 @@ typedef struct {
     const char *const *defaults;     /* keywords and settings in turn, then NULL */
     bool narrow;                     /* its char interface speaks UTF-8; else UTF-16 is used */
     long option_bits;                /* set in the keyword OPTION, beside the user's */
+    const char *streams_since; /* the first version, as ODBC spells it, that does not hold whole
+                                  results; or NULL */
     brace_style braces;
     bool decodes_password; /* as a URL, unless it is in braces */
 } odbc_client;

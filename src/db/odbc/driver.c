@@ -3,19 +3,29 @@
 #include <stdlib.h>
 
 #include "base/config.h"
+#include "db/login.h"
 #include "db/odbc/odbc.h"
 #include "db/odbc/route.h"
 
 #define INFO_BYTES 256
+#define LOGIN_SECONDS 60
 
 static bool check_login(const db_login *login, const context *job, error *err)
 {
-    (void)job;
     odbc_extras extras;
     odbc_route route = {0};
-    /* What is missing on this machine is no fault of the command. */
-    bool done = odbc_read_extras(login, &extras, err) &&
-                (odbc_route_plan(login, &route, err) || err->kind == ERROR_NOT_FOUND);
+    buffer text = {0};
+    bool done = odbc_read_extras(login, &extras, err);
+    if (done && !odbc_route_plan(login, &route, err)) {
+        done =
+            err->kind == ERROR_NOT_FOUND; /* what this machine lacks is no fault of the command */
+        if (done)
+            log_detail(job, "%s; %s", err->message, err->hint);
+    }
+    done = done && odbc_route_spell(&route, SECRETS_HIDDEN, &text, err);
+    if (done)
+        log_detail(job, "the ODBC connection string: %.*s", SLICE_FORMAT(buffer_slice(&text)));
+    buffer_free(&text);
     odbc_route_free(&route);
     return done;
 }
@@ -47,11 +57,16 @@ static bool check_connection(odbc_connection *db, SQLRETURN result, error *err)
 
 static bool log_in(odbc_connection *db, const char *connection_string, error *err)
 {
+    int64_t seconds = LOGIN_SECONDS;
+    if (!db_parameter_count(db->base.login, "loginTimeout", &seconds, err))
+        return false;
     if (!SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_ENV, SQL_NULL_HANDLE, &db->environment)) ||
         !SQL_SUCCEEDED(
             SQLSetEnvAttr(db->environment, SQL_ATTR_ODBC_VERSION, odbc_number(SQL_OV_ODBC3), 0)) ||
         !SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_DBC, db->environment, &db->handle)))
         return error_set(err, "unixODBC cannot start");
+    /* A driver that has no such limit says so, and logs in all the same. */
+    (void)SQLSetConnectAttr(db->handle, SQL_ATTR_LOGIN_TIMEOUT, odbc_number((size_t)seconds), 0);
     void *text = odbc_encode(db, connection_string, &db->raw, err);
     if (text == NULL)
         return false;
@@ -65,6 +80,23 @@ static bool log_in(odbc_connection *db, const char *connection_string, error *er
                             err);
 }
 
+static bool read_info(odbc_connection *db, SQLUSMALLINT item, char text[INFO_BYTES], error *err)
+{
+    SQLSMALLINT length;
+    memset(text, 0, INFO_BYTES);
+    return check_connection(db, SQLGetInfo(db->handle, item, text, INFO_BYTES / 2, &length), err);
+}
+
+static bool learn_streaming(odbc_connection *db, const odbc_client *client, error *err)
+{
+    char version[INFO_BYTES];
+    if (client->streams_since == NULL)
+        return true;
+    bool done = read_info(db, SQL_DRIVER_VER, version, err);
+    db->holds_results = done && strcmp(version, client->streams_since) < 0;
+    return done;
+}
+
 static bool open_route(odbc_connection *db, error *err)
 {
     odbc_route route = {0};
@@ -74,20 +106,13 @@ static bool open_route(odbc_connection *db, error *err)
                 buffer_text(&text, err) != NULL;
     if (done) {
         db->wide = !route.client->narrow;
-        done = log_in(db, (const char *)text.data, err);
+        done = log_in(db, (const char *)text.data, err) && learn_streaming(db, route.client, err);
     } else {
         err->kind = ERROR_GENERAL;
     }
     buffer_free(&text);
     odbc_route_free(&route);
     return done;
-}
-
-static bool read_info(odbc_connection *db, SQLUSMALLINT item, char text[INFO_BYTES], error *err)
-{
-    SQLSMALLINT length;
-    memset(text, 0, INFO_BYTES);
-    return check_connection(db, SQLGetInfo(db->handle, item, text, INFO_BYTES / 2, &length), err);
 }
 
 static bool choose_vendor(odbc_connection *db, error *err)

@@ -1,12 +1,52 @@
 /* Rows into a database behind ODBC: arrays of parameters, and MERGE from a temporary table. */
+#include "db/load/sql.h"
 #include "db/odbc/parameters.h"
+
+static bool add_limit(const db_rows *found, size_t row, load_traits *traits, error *err)
+{
+    enum { NAME, TYPE, CODE_PAGE, UTF8_PAGE = 65001 };
+    const char *name = db_cell(found, row, NAME), *type = db_cell(found, row, TYPE);
+    int64_t page = db_cell_integer(found, row, CODE_PAGE, 0);
+    if (name == NULL || type == NULL)
+        return true;
+    column_limit limit = {arena_copy(&traits->memory, slice_of(name), err),
+                          strcmp(type, "datetime") == 0        ? TICK_300TH_OF_SECOND
+                          : strcmp(type, "smalldatetime") == 0 ? TICK_MINUTE
+                                                               : TICK_ANY,
+                          NULL};
+    if (limit.name == NULL ||
+        (page != 0 && page != UTF8_PAGE &&
+         (limit.charset = arena_format(&traits->memory, err, "CP%d", (int)page)) == NULL))
+        return false;
+    if (limit.tick != TICK_ANY || limit.charset != NULL)
+        buffer_append(&traits->limits, &limit, sizeof limit);
+    return buffer_check(&traits->limits, err);
+}
 
 static bool inspect(db_connection *base, const db_table *table, schema *columns,
                     load_traits *traits, error *err)
 {
-    (void)table, (void)columns, (void)err;
-    traits->decimals_are_doubles = odbc_of(base)->vendor->untyped;
-    return true;
+    const odbc_vendor *vendor = odbc_of(base)->vendor;
+    (void)columns;
+    traits->decimals_are_doubles = vendor->untyped;
+    if (vendor->find_limits == NULL)
+        return true;
+    const char *query = arena_format(&traits->memory, err, "SELECT * FROM %s", table->sql_name);
+    if (query == NULL)
+        return false;
+    db_rows found = {0};
+    bool done = db_query(base, &found, err, vendor->find_limits, query);
+    if (done ? db_cell(&found, 0, 0) == NULL : err->kind == ERROR_GENERAL) {
+        log_warning(base->job,
+                    "the server does not tell the types of %s, so times that it rounds "
+                    "and characters that it replaces go unnoticed",
+                    table->sql_name);
+        done = true;
+    }
+    for (size_t row = 0; done && row < found.length; row++)
+        done = add_limit(&found, row, traits, err);
+    db_rows_free(&found);
+    return done;
 }
 
 static bool prepare_session(db_connection *base, const db_table *table, const schema *columns,
@@ -32,6 +72,19 @@ static bool prepare_session(db_connection *base, const db_table *table, const sc
     bool done = text != NULL && db_query(base, NULL, err, "%s", text);
     buffer_free(&sql);
     return done;
+}
+
+static bool begin(db_connection *base, commit_ticket *ticket, error *err)
+{
+    (void)ticket; /* ODBC has no way to ask how a transaction ended */
+    return odbc_begin(base, err);
+}
+
+static commit_outcome commit(db_connection *base, error *err)
+{
+    if (odbc_finish(base, true, err))
+        return COMMIT_DONE;
+    return odbc_of(base)->refused ? COMMIT_REFUSED : COMMIT_UNKNOWN;
 }
 
 /* An array tells how many rows it changed, but not for which values; so these go one by one. */
@@ -120,16 +173,16 @@ static bool create_scratch(db_connection *base, const merge_plan *plan, const ch
     db_format(base, &layout, ", CAST(0 AS DECIMAL(18)) AS %N FROM %s WHERE 1 = 0", SCRATCH_ORDER,
               plan->table->sql_name);
     const char *text = buffer_text(&layout, err);
-    if (text != NULL) {
-        error refusal;
-        (void)db_query(base, NULL, &refusal, "%s", vendor->drop_scratch); /* there may be none */
-        if (db_query(base, NULL, &refusal, vendor->create_scratch, text, text))
-            *sql_name = vendor->scratch_name;
-        else
-            log_detail(base->job, "no temporary table: %s", refusal.message);
-    }
+    error none;
+    if (text != NULL)
+        (void)db_query(base, NULL, &none, "%s", vendor->drop_scratch);
+    if (text != NULL && db_query(base, NULL, err, vendor->create_scratch, text, text))
+        *sql_name = vendor->scratch_name;
+    bool forbidden = text != NULL && *sql_name == NULL && err->kind == ERROR_GENERAL;
+    if (forbidden)
+        log_detail(base->job, "no temporary table: %s", err->message);
     buffer_free(&layout);
-    return text != NULL && context_continues(base->job, err);
+    return *sql_name != NULL || forbidden;
 }
 
 /* The waiting rows, as the table `s`: of those with one key, only the last. */
@@ -146,7 +199,7 @@ static void append_last_rows(db_connection *base, const merge_plan *plan, buffer
               " ORDER BY %N DESC) AS ladle_rank FROM %s waiting) ranked WHERE ladle_rank = 1",
               SCRATCH_ORDER, scratch);
     for (size_t i = 0; i < plan->key_count; i++)
-        db_format(base, sql, " OR %N IS NULL", plan->columns->fields[plan->keys[i]].name);
+        db_format(base, sql, " OR %N IS NULL", merge_key_name(plan, i));
     buffer_append_text(sql, ") s");
 }
 
@@ -206,8 +259,8 @@ const db_loader odbc_loader = {
     .name = "odbc",
     .inspect = inspect,
     .prepare = prepare_session,
-    .begin = odbc_begin,
-    .finish = odbc_finish,
+    .begin = begin,
+    .commit = commit,
     .insert = insert,
     .each_row = each_row,
     .describe_call = describe_call,

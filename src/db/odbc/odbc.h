@@ -11,9 +11,11 @@ typedef struct {
     const odbc_vendor *vendor;
     db_dialect dialect;
     odbc_extras extras;
-    int version; /* the server's major one */
-    bool wide;   /* text crosses the interface as UTF-16 */
+    int version;        /* the server's major one */
+    bool wide;          /* text crosses the interface as UTF-16 */
+    bool holds_results; /* its driver takes all of a result into memory */
     bool connected, in_transaction;
+    bool refused; /* the last failure was the server's refusal of data or of the transaction */
     SQLHENV environment;
     SQLHDBC handle;
     /* They last as long as the connection, so that another thread can cancel them. */
@@ -46,15 +48,20 @@ static inline size_t odbc_terminator(SQLSMALLINT c_type)
     return c_type == SQL_C_WCHAR ? sizeof(SQLWCHAR) : c_type == SQL_C_CHAR;
 }
 
-/* statement.c */
+/* diagnostics.c */
 
 /* Fills the error from the handle's diagnostics, and returns false. A refusal of data is an
  * ERROR_VALUE if `about_values`. */
-bool odbc_fail(const odbc_connection *db, SQLSMALLINT kind, SQLHANDLE handle, bool about_values,
+bool odbc_fail(odbc_connection *db, SQLSMALLINT kind, SQLHANDLE handle, bool about_values,
                error *err);
 
+/* After SQL_SUCCESS_WITH_INFO: whether the news is that a value was cut. */
+bool odbc_warned_of_loss(const odbc_connection *db, SQLHSTMT statement);
+
+/* statement.c */
+
 /* Takes the result of a call on the first statement. */
-static inline bool odbc_check(const odbc_connection *db, SQLRETURN result, error *err)
+static inline bool odbc_check(odbc_connection *db, SQLRETURN result, error *err)
 {
     return SQL_SUCCEEDED(result) || odbc_fail(db, SQL_HANDLE_STMT, db->statement, false, err);
 }

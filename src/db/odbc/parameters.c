@@ -23,9 +23,15 @@ struct odbc_load {
     odbc_connection *db;
     SQLHSTMT handle;
     SQLUSMALLINT statuses[BATCH_MAX_ROWS];
+    size_t most_rows; /* of an array */
     size_t count;
     parameter parameters[];
 };
+
+static bool check(const odbc_load *self, SQLRETURN result, error *err)
+{
+    return SQL_SUCCEEDED(result) || odbc_fail(self->db, SQL_HANDLE_STMT, self->handle, false, err);
+}
 
 static void choose_types(const odbc_connection *db, parameter *to)
 {
@@ -65,6 +71,20 @@ static bool prepare(odbc_load *self, const row_statement *statement, error *err)
     return done;
 }
 
+/* A driver that cannot take so many rows puts its own number in their place, and only warns. It
+ * would then run the first rows of each array, and drop the others. */
+static bool learn_array_limit(odbc_load *self, error *err)
+{
+    SQLULEN taken = BATCH_MAX_ROWS;
+    SQLRETURN result = SQLSetStmtAttr(self->handle, SQL_ATTR_PARAMSET_SIZE, odbc_number(taken), 0);
+    if (result == SQL_SUCCESS_WITH_INFO &&
+        !check(self, SQLGetStmtAttr(self->handle, SQL_ATTR_PARAMSET_SIZE, &taken, 0, NULL), err))
+        return false;
+    bool takes_arrays = SQL_SUCCEEDED(result) && !self->db->vendor->lacks_arrays && taken > 0;
+    self->most_rows = !takes_arrays ? 1 : taken < BATCH_MAX_ROWS ? taken : BATCH_MAX_ROWS;
+    return true;
+}
+
 bool odbc_load_open(odbc_connection *db, SQLHSTMT handle, const row_statement *statement,
                     const schema *columns, odbc_load **opened, error *err)
 {
@@ -82,7 +102,7 @@ bool odbc_load_open(odbc_connection *db, SQLHSTMT handle, const row_statement *s
         self->parameters[i].type = &columns->fields[self->parameters[i].column];
         choose_types(db, &self->parameters[i]);
     }
-    return prepare(self, statement, err);
+    return prepare(self, statement, err) && learn_array_limit(self, err);
 }
 
 void odbc_load_free(odbc_load *self)
@@ -93,11 +113,6 @@ void odbc_load_free(odbc_load *self)
     for (size_t i = 0; i < self->count; i++)
         buffer_free(&self->parameters[i].slots);
     free(self);
-}
-
-static bool check(const odbc_load *self, SQLRETURN result, error *err)
-{
-    return SQL_SUCCEEDED(result) || odbc_fail(self->db, SQL_HANDLE_STMT, self->handle, false, err);
 }
 
 /* The most units that a value among the rows takes. */
@@ -185,9 +200,7 @@ static bool bind_spelled(odbc_load *self, size_t index, const column *values, si
 /* Every slot of an array is as wide as its longest value, so a few long ones shorten the run. */
 static size_t end_of_run(const odbc_load *self, const batch *rows, size_t first, size_t end)
 {
-    if (self->db->vendor->lacks_arrays)
-        return first + 1;
-    size_t count = end - first < BATCH_MAX_ROWS ? end - first : BATCH_MAX_ROWS;
+    size_t count = end - first < self->most_rows ? end - first : self->most_rows;
     for (; count > 1; count /= 2) {
         size_t row_bytes = 0;
         for (size_t i = 0; i < self->count; i++) {
@@ -217,7 +230,8 @@ static bool is_refusal(const odbc_load *self, SQLRETURN result, size_t count)
         if (self->statuses[i] == SQL_PARAM_ERROR)
             return true;
     }
-    return !SQL_SUCCEEDED(result) && result != SQL_NO_DATA;
+    return result == SQL_SUCCESS_WITH_INFO ? odbc_warned_of_loss(self->db, self->handle)
+                                           : result != SQL_SUCCESS;
 }
 
 static bool execute(odbc_load *self, size_t first, size_t count, uint64_t *affected, error *err)

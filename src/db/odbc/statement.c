@@ -1,13 +1,13 @@
-/* Running statements, reading their results as text, and their errors. */
+/* Running statements, and reading their results as text. */
 #include <stdlib.h>
 
 #include "batch/utf8.h"
 #include "db/odbc/odbc.h"
 #include "db/odbc/utf16.h"
 
-#define DIAGNOSTIC_UNITS 1024
-#define MAX_DIAGNOSTICS 3
 #define FIRST_PIECE_BYTES 4096
+#define UNFILLED 0xff
+#define UNFILLED_BYTES 8
 
 void *odbc_encode(const odbc_connection *db, const char *text, buffer *room, error *err)
 {
@@ -33,60 +33,6 @@ void odbc_decode(const odbc_connection *db, slice raw, buffer *text)
         utf16_to_utf8(raw, text);
     else
         buffer_append_slice(text, raw);
-}
-
-/* Drivers put their makers' names in front: [Microsoft][ODBC Driver 18 for SQL Server]... */
-static slice without_brands(slice message)
-{
-    const uint8_t *close;
-    while (message.length > 0 && message.data[0] == '[' &&
-           (close = memchr(message.data, ']', message.length)) != NULL)
-        message = slice_between(close + 1, message.data + message.length);
-    return slice_trim(message);
-}
-
-/* False past the last record. */
-static bool read_diagnostic(const odbc_connection *db, SQLSMALLINT kind, SQLHANDLE handle,
-                            SQLSMALLINT number, char state[6], buffer *message)
-{
-    SQLWCHAR code[8] = {0}, text[DIAGNOSTIC_UNITS + 1] = {0};
-    SQLINTEGER native;
-    SQLSMALLINT length;
-    if (!SQL_SUCCEEDED(ODBC_CALL(db, SQLGetDiagRec, kind, handle, number, (void *)code, &native,
-                                 (void *)text, DIAGNOSTIC_UNITS, &length)))
-        return false;
-    for (size_t i = 0; i < 6; i++)
-        state[i] = (char)(db->wide ? code[i] : ((const uint8_t *)code)[i]);
-    size_t units = db->wide ? 0 : strlen((const char *)text);
-    while (db->wide && text[units] != 0)
-        units++;
-    message->length = 0;
-    odbc_decode(db, (slice){(const uint8_t *)text, units * odbc_unit(db)}, message);
-    for (size_t i = 0; i < message->length; i++)
-        message->data[i] = message->data[i] == '\n' ? ' ' : message->data[i];
-    return true;
-}
-
-bool odbc_fail(const odbc_connection *db, SQLSMALLINT kind, SQLHANDLE handle, bool about_values,
-               error *err)
-{
-    buffer all = {0}, one = {0};
-    char state[6];
-    bool of_data = false;
-    for (SQLSMALLINT i = 1;
-         i <= MAX_DIAGNOSTICS && read_diagnostic(db, kind, handle, i, state, &one); i++) {
-        slice words = without_brands(buffer_slice(&one));
-        buffer_format(&all, "%s%.*s (%s)", i > 1 ? "; " : "", SLICE_FORMAT(words), state);
-        of_data |= text_starts_with(state, "22") || text_starts_with(state, "23");
-    }
-    if (context_continues(db->base.job, err)) {
-        slice words = all.length > 0 ? buffer_slice(&all) : slice_of("the ODBC driver failed");
-        error_fill(err, about_values && of_data ? ERROR_VALUE : ERROR_GENERAL, 0, "%.*s",
-                   SLICE_FORMAT(words));
-    }
-    buffer_free(&all);
-    buffer_free(&one);
-    return false;
 }
 
 /* What fails here fails again in the statement that follows, and is reported there. */
@@ -130,6 +76,16 @@ static bool refuse_narrow_lengths(error *err)
     return error_hint(err, "use its 64-bit build; for Db2 that is libdb2o.so, not libdb2.so");
 }
 
+/* A driver may end a piece of text early, so as not to split a character. Its terminator then
+ * stands before bytes that it left alone. */
+static size_t filled_bytes(const uint8_t *piece, size_t room, size_t terminator)
+{
+    size_t end = room + terminator;
+    while (terminator > 0 && end > room + terminator - UNFILLED_BYTES && piece[end - 1] == UNFILLED)
+        end--;
+    return terminator > 0 && piece[end - 1] == 0 ? end - terminator : room;
+}
+
 bool odbc_read_value(odbc_connection *db, size_t index, SQLSMALLINT c_type, buffer *into,
                      bool *is_null, error *err)
 {
@@ -140,6 +96,7 @@ bool odbc_read_value(odbc_connection *db, size_t index, SQLSMALLINT c_type, buff
         uint8_t *piece = buffer_reserve(into, room + terminator);
         if (!buffer_check(into, err))
             return false;
+        memset(piece + room + terminator - UNFILLED_BYTES, UNFILLED, UNFILLED_BYTES);
         SQLRETURN result = SQLGetData(db->statement, (SQLUSMALLINT)(index + 1), c_type, piece,
                                       (SQLLEN)(room + terminator), &left);
         if (result == SQL_NO_DATA)
@@ -153,9 +110,10 @@ bool odbc_read_value(odbc_connection *db, size_t index, SQLSMALLINT c_type, buff
             into->length += *is_null ? 0 : (size_t)left;
             return true;
         }
-        into->length += room;
+        size_t filled = filled_bytes(piece, room, terminator);
+        into->length += filled;
         /* A driver that converts as it goes does not know how much is left. */
-        room = left > 0 ? (size_t)left - room + FIRST_PIECE_BYTES : into->length - start;
+        room = left > 0 ? (size_t)left - filled + FIRST_PIECE_BYTES : into->length - start;
         room = (room < VALUE_MAX_BYTES ? room : VALUE_MAX_BYTES) & ~(size_t)1;
     }
     return error_set(err, "a value is longer than 1 GiB");

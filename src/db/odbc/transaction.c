@@ -26,10 +26,7 @@ bool odbc_finish(db_connection *base, bool commit, error *err)
         (void)set_autocommit(db, true, &later);
         return true;
     }
-    (void)odbc_fail(db, SQL_HANDLE_DBC, db->handle, true, err);
-    err->row = SIZE_MAX;
-    err->column = NO_COLUMN;
-    return false;
+    return odbc_fail(db, SQL_HANDLE_DBC, db->handle, false, err);
 }
 
 static bool begin_own_moment(db_connection *base, error *err)
@@ -114,6 +111,9 @@ bool odbc_begin_read(db_connection *const *all, size_t count, const db_read_requ
     const odbc_vendor *vendor = odbc_of(all[0])->vendor;
     bool offered, shared = false;
     *obtained = SNAPSHOT_NONE;
+    if (odbc_of(all[0])->holds_results)
+        log_warning(all[0]->job, "this ODBC driver holds each result in memory, however large: "
+                                 "use version 3.1.17 or later, or a jdbc:mariadb: URL");
     if (request->relaxed)
         return relax(all, count, err);
     if (!offers_snapshots(all[0], &offered, err))

@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
+#include "base/hex.h"
 #include "db/odbc/odbc.h"
 
 #define NAME_UNITS 1024
@@ -192,8 +193,7 @@ static void append_literal(const odbc_connection *db, slice text, bool national,
     if (db->dialect.backslash_escapes && text.length > 0 &&
         memchr(text.data, '\\', text.length) != NULL) {
         buffer_append_text(sql, "_utf8mb4 X'");
-        for (size_t i = 0; i < text.length; i++)
-            buffer_format(sql, "%02x", text.data[i]);
+        buffer_append_hex(sql, text);
         buffer_append_byte(sql, '\'');
         return;
     }

@@ -213,6 +213,9 @@ static const odbc_vendor vendors[] = {
         .can_snapshot = "SELECT snapshot_isolation_state FROM sys.databases WHERE name = DB_NAME()",
         .begin_read = STATEMENTS("SET TRANSACTION ISOLATION LEVEL SNAPSHOT"),
         .begin_relaxed = "SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED",
+        .find_limits = "SELECT name, system_type_name, CASE WHEN system_type_id IN (35, 167, 175) "
+                       "THEN CAST(COLLATIONPROPERTY(collation_name, 'CodePage') AS int) END "
+                       "FROM sys.dm_exec_describe_first_result_set(%T, NULL, 0)",
         .scratch_name = "#ladle_rows",
         .drop_scratch = "DROP TABLE #ladle_rows",
         /* The union keeps a column from inheriting IDENTITY. */
@@ -283,12 +286,16 @@ static const odbc_vendor vendors[] = {
         .schemas = "SELECT DATABASE()",
         .row_estimate = "SELECT table_rows FROM information_schema.tables "
                         "WHERE table_schema = %T AND table_name = %T",
+        .cannot_roll_back =
+            "SELECT 1 FROM information_schema.tables t JOIN information_schema.engines e "
+            "ON e.engine = t.engine WHERE table_schema = %T AND table_name = %T AND transactions = "
+            "'NO'",
         .begin_read = STATEMENTS("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
                                  "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"),
         .begin_relaxed = "SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED",
         .load_instants = "SET time_zone = '+00:00'",
-        .load_session =
-            "SET sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES')",
+        .load_session = "SET sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), "
+                        "'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO')",
     },
     {
         .name = "sqlite",

@@ -40,11 +40,12 @@ typedef struct {
     bool lists_views;        /* among its tables, as Sqoop does */
     bool takes_hints;        /* --table-hints and --identity-insert */
 
-    const char *as_text;        /* for select_as: any value as the server spells it */
-    const char *const *session; /* run after connecting */
-    const char *set_zone;       /* takes oracle.sessionTimeZone */
-    const char *schemas;        /* where a name without one is sought, in order */
-    const char *row_estimate;   /* takes the schema and the table */
+    const char *as_text;          /* for select_as: any value as the server spells it */
+    const char *const *session;   /* run after connecting */
+    const char *set_zone;         /* takes oracle.sessionTimeZone */
+    const char *schemas;          /* where a name without one is sought, in order */
+    const char *row_estimate;     /* takes the schema and the table */
+    const char *cannot_roll_back; /* takes the same, and gives a row if so */
     /* Takes a number, then a TINYINT's schema, table and name; gives the number if it is a boolean.
      */
     const char *find_boolean;
@@ -56,6 +57,8 @@ typedef struct {
     const char *join_moment;         /* makes another connection see that moment */
     bool moment_without_transaction; /* every connection joins, in place of `begin_read` */
 
+    /* Takes a query's text; gives each column's name, its type's name and its code page. */
+    const char *find_limits;
     const char *load_session;  /* run before loading */
     const char *load_instants; /* run before loading an INSTANT, if it needs a session in UTC */
     const char *scratch_name, *drop_scratch;

@@ -88,7 +88,7 @@ void blame_search(const export_plan *plan, export_session *session, error *refus
     const batch *rows;
     double end = clock_seconds() + SEARCH_SECONDS;
     bool searching = export_input_open(&source, plan, (export_reading){0}, &self.failure) &&
-                     db_begin(plan->loader, session->db, &self.failure);
+                     plan->loader->begin(session->db, &session->ticket, &self.failure);
     while (searching && clock_seconds() < end && export_input_next(&source, &rows, &self.failure) &&
            rows != NULL) {
         if (try_rows(&self, rows, 0, rows->length))

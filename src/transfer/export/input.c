@@ -1,13 +1,8 @@
 #include "transfer/export/input.h"
 
-#include <float.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
-#include "batch/decimal.h"
-#include "batch/parse.h"
-#include "batch/spell.h"
 #include "format/names.h"
 #include "transfer/pace.h"
 
@@ -29,6 +24,9 @@ bool export_input_open(export_input *self, const export_plan *plan, export_readi
         if (self->read_losses.counts == NULL)
             return error_memory(err);
     }
+    const load_traits *tables[] = {&plan->traits, &plan->staging_traits};
+    if (!fit_open(&self->fit, &plan->loaded, tables, COUNT_OF(tables), &self->load_losses, err))
+        return false;
     if (plan->source->files == NULL)
         return true;
     dataset_request request = {.wanted = &plan->taken,
@@ -52,7 +50,7 @@ void export_input_close(export_input *self)
     caster_free(self->to_loaded.cast);
     free(self->to_read.sources);
     free(self->to_loaded.sources);
-    buffer_free(&self->scratch);
+    fit_close(&self->fit);
     if (self->plan != NULL && self->read_losses.counts != self->plan->read_losses.counts)
         free(self->read_losses.counts);
     *self = (export_input){0};
@@ -107,118 +105,6 @@ static bool cast_by_name(export_input *self, named_cast *step, const schema *to,
     return caster_convert(step->cast, *rows, rows, err) || explain(self, to, err);
 }
 
-static bool lose_value(export_input *self, const batch *rows, size_t index, size_t row,
-                       const char *problem, error *err)
-{
-    self->scratch.length = 0;
-    spell_value(&self->scratch, &rows->schema->fields[index], &rows->columns[index], row, NULL);
-    return loss_accept(&self->load_losses, row, index, "--allow-lossy takes the nearest value", err,
-                       "holds %.*s, which %s", SLICE_EXCERPT(buffer_slice(&self->scratch)),
-                       problem);
-}
-
-/* Servers round or cut a time to its column's digits without a word. */
-static bool check_seconds(export_input *self, const batch *rows, size_t index, error *err)
-{
-    const column *values = &rows->columns[index];
-    int scale = rows->schema->fields[index].scale;
-    if (scale > 6 || (scale == 6 && values->misfits.length == 0))
-        return true;
-    int64_t unit = (int64_t)decimal_power(6 - scale);
-    for (size_t row = 0; row < rows->length; row++) {
-        bool finer = values->int64s[row] % unit != 0 ||
-                     (values->misfits.length > 0 && column_find_misfit(values, row) != NULL);
-        if (finer && !column_is_null(values, row) &&
-            !lose_value(self, rows, index, row, "has more digits of a second than the column keeps",
-                        err))
-            return false;
-    }
-    return true;
-}
-
-static slice without_trailing_zeroes(slice plain)
-{
-    bool fraction = memchr(plain.data, '.', plain.length) != NULL;
-    while (fraction && strchr("0.", plain.data[plain.length - 1]) != NULL)
-        fraction = plain.data[--plain.length] != '.';
-    return plain;
-}
-
-/* Whether the number in `text` reads back from an integer or a double. Appends to `text`. */
-static bool survives_as_double(buffer *text)
-{
-    enum { SURE_DIGITS = 15 };
-    size_t length = text->length;
-    int64_t whole;
-    double number;
-    char shortest[SPELL_ROOM];
-    if (length <= SURE_DIGITS || parse_int64(buffer_slice(text), &whole) == PARSE_OK)
-        return true;
-    if (parse_double(buffer_slice(text), &number) > PARSE_INEXACT ||
-        parse_numeric(slice_between(shortest, spell_double(shortest, number)), 0, 0, text) !=
-            PARSE_OK ||
-        text->failed)
-        return false;
-    return slice_equal(
-        without_trailing_zeroes((slice){text->data, length}),
-        without_trailing_zeroes((slice){text->data + length, text->length - length}));
-}
-
-static bool check_digits(export_input *self, const batch *rows, size_t index, error *err)
-{
-    const field *type = &rows->schema->fields[index];
-    if (type->precision > 0 && type->precision <= 15)
-        return true;
-    for (size_t row = 0; row < rows->length; row++) {
-        self->scratch.length = 0;
-        if (!column_is_null(&rows->columns[index], row) &&
-            spell_value(&self->scratch, type, &rows->columns[index], row, NULL) &&
-            !survives_as_double(&self->scratch) &&
-            !lose_value(self, rows, index, row,
-                        "has more digits than this database keeps of a number", err))
-            return false;
-    }
-    return buffer_check(&self->scratch, err);
-}
-
-/* A value that was rounded before may be off in its last bits. */
-static bool check_rounding(export_input *self, const batch *rows, size_t index, error *err)
-{
-    const field *type = &rows->schema->fields[index];
-    const column *values = &rows->columns[index];
-    bool single = type->type == TYPE_FLOAT;
-    double unit = pow(10, type->scale), leeway = 2 * (single ? FLT_EPSILON : DBL_EPSILON);
-    for (size_t row = 0; row < rows->length; row++) {
-        double scaled = unit * (single ? values->floats[row] : values->doubles[row]);
-        if (fabs(scaled - rint(scaled)) > leeway * fmax(fabs(scaled), unit) &&
-            !lose_value(self, rows, index, row, "has more decimals than the column keeps", err))
-            return false;
-    }
-    return true;
-}
-
-static bool check_column(export_input *self, const batch *rows, size_t index, error *err)
-{
-    const load_traits *traits = &self->plan->traits;
-    const field *each = &rows->schema->fields[index];
-    if (type_is_temporal(each->type) && each->type != TYPE_DATE)
-        return check_seconds(self, rows, index, err);
-    if (type_is_decimal(each->type) && traits->decimals_are_doubles)
-        return check_digits(self, rows, index, err);
-    bool floats = each->type == TYPE_FLOAT || each->type == TYPE_DOUBLE;
-    return !floats || !traits->floats_are_rounded || each->precision == 0 ||
-           check_rounding(self, rows, index, err);
-}
-
-static bool check_values(export_input *self, const batch *rows, error *err)
-{
-    for (size_t i = 0; i < rows->schema->count; i++) {
-        if (!check_column(self, rows, i, err))
-            return explain(self, rows->schema, err);
-    }
-    return true;
-}
-
 static bool next_from_source(export_input *self, const batch **rows, error *err)
 {
     const export_plan *plan = self->plan;
@@ -245,7 +131,8 @@ bool export_input_next(export_input *self, const batch **rows, error *err)
         self->length = (*rows)->length;
     } while (self->length == 0);
     return cast_by_name(self, &self->to_loaded, &plan->loaded, &self->load_losses, rows, err) &&
-           check_values(self, *rows, err) && pace_wait(plan->run, *rows, err);
+           (fit_check(&self->fit, *rows, err) || explain(self, &plan->loaded, err)) &&
+           pace_wait(plan->run, *rows, err);
 }
 
 static void copy_column(column *to, const column *from, value_type type, size_t length)

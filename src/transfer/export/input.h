@@ -2,6 +2,7 @@
 #pragma once
 
 #include "batch/cast.h"
+#include "transfer/export/fit.h"
 #include "transfer/export/plan.h"
 #include "transfer/export/rejects.h"
 
@@ -17,7 +18,7 @@ typedef struct {
     dataset_reader *files;
     named_cast to_read, to_loaded;
     uint64_t before, length; /* the rows of a stream */
-    buffer scratch;
+    fit_checker fit;
 } export_input;
 
 typedef struct {

@@ -53,6 +53,28 @@ static int compare_spans(const void *left, const void *right)
     return (a->row > b->row) - (a->row < b->row);
 }
 
+void ledger_sort_into(buffer *sorted, buffer *ledger)
+{
+    if (ledger->length > 0)
+        qsort(ledger->data, span_count(ledger), sizeof(row_span), compare_spans);
+    ledger_add_all(sorted, ledger);
+}
+
+size_t ledger_alike(const buffer *sorted, dataset_place place, size_t most, bool *listed)
+{
+    *listed = false;
+    for (size_t i = 0; i < span_count(sorted); i++) {
+        const row_span *span = span_at(sorted, i);
+        uint64_t end = span->first.row + span->count;
+        if (span->first.file != place.file || end <= place.row)
+            continue;
+        *listed = span->first.row <= place.row;
+        uint64_t count = (*listed ? end : span->first.row) - place.row;
+        return count < most ? (size_t)count : most;
+    }
+    return most;
+}
+
 static bool report_span(const export_plan *plan, const row_span *span, json_t *list, error *err)
 {
     size_t file = span->first.file;
@@ -71,9 +93,7 @@ static bool report_span(const export_plan *plan, const row_span *span, json_t *l
 bool ledger_report(buffer *ledger, const export_plan *plan, error *err)
 {
     buffer joined = {0};
-    if (ledger->length > 0)
-        qsort(ledger->data, span_count(ledger), sizeof(row_span), compare_spans);
-    ledger_add_all(&joined, ledger);
+    ledger_sort_into(&joined, ledger);
     json_t *list = json_array();
     bool done = run_report(plan->run, "committed", list, err) && buffer_check(&joined, err);
     for (size_t i = 0; done && i < span_count(&joined); i++)

@@ -25,7 +25,8 @@ typedef struct {
     atomic_size_t turn, readers_left;
     pthread_mutex_t lock; /* of the outcome */
     export_outcome *outcome;
-    error refusal; /* the one that the outcome places */
+    buffer earlier; /* a sorted ledger of what former attempts of this run committed */
+    error refusal;  /* the one that the outcome places */
 } pipeline;
 
 /* One loader's share of the parcels, cut into transactions. */
@@ -35,8 +36,9 @@ typedef struct {
     const task_group *group;
     parcel *held;
     size_t taken;  /* of the held rows */
+    size_t due;    /* how many rows after those are to be loaded */
     uint64_t room; /* in this transaction */
-    uint64_t skip; /* rows that an earlier attempt committed */
+    uint64_t skip; /* first rows, which an earlier worker with this share committed */
     batch part;
     buffer ledger; /* of this transaction */
 } parcel_feed;
@@ -90,8 +92,17 @@ static bool hold_parcel(parcel_feed *self, error *err)
 {
     if (self->held == NULL)
         change_parcel(self);
-    while (self->held != NULL && self->taken == self->held->rows.length)
-        change_parcel(self);
+    for (bool committed = true; self->held != NULL && committed;) {
+        const parcel *held = self->held;
+        if (self->taken == held->rows.length) {
+            change_parcel(self);
+            continue;
+        }
+        dataset_place next = {held->first.file, held->first.row + self->taken, 0};
+        self->due =
+            ledger_alike(&self->shared->earlier, next, held->rows.length - self->taken, &committed);
+        self->taken += committed ? self->due : 0;
+    }
     return task_continues(self->group, err);
 }
 
@@ -106,8 +117,7 @@ static bool next_parcel(row_feed *base, const batch **rows, error *err)
     const parcel *held = self->held;
     if (held == NULL)
         return true;
-    size_t first = self->taken, left = held->rows.length - first;
-    size_t count = left < self->room ? left : (size_t)self->room;
+    size_t first = self->taken, count = self->due < self->room ? self->due : (size_t)self->room;
     if (count < held->rows.length && !export_copy_rows(&self->part, &held->rows, first, count, err))
         return false;
     *rows = count < held->rows.length ? &self->part : &held->rows;
@@ -229,6 +239,8 @@ bool export_pipeline_run(const export_plan *plan, export_rejects *rejects, expor
                      .outcome = outcome};
     parcel *parcels = calloc(total, sizeof *parcels);
     bool done = (parcels != NULL && self.empty != NULL && self.full != NULL) || error_memory(err);
+    ledger_sort_into(&self.earlier, &outcome->committed_rows);
+    done = done && buffer_check(&self.earlier, err);
     for (size_t i = 0; done && i < total; i++)
         channel_put(self.empty, &parcels[i]);
     task_plan tasks = {readers + count, perform, interrupt, &self};
@@ -240,6 +252,7 @@ bool export_pipeline_run(const export_plan *plan, export_rejects *rejects, expor
         buffer_free(&parcels[i].lines);
     }
     free(parcels);
+    buffer_free(&self.earlier);
     channel_free(self.empty);
     channel_free(self.full);
     return done;

@@ -11,8 +11,8 @@ typedef struct {
     dataset_place place;
 } export_outcome;
 
-/* Loads all of the source over these sessions, which are connected and prepared. With a staging
- * table or --commit-every, each makes its own transactions. Otherwise there is one session, and its
- * transaction is the caller's. After a failure the sessions are of no use. */
+/* Loads all of the source, less the outcome's committed rows, over these prepared sessions. With a
+ * staging table or --commit-every, each makes its own transactions. Otherwise there is one session,
+ * and its transaction is the caller's. After a failure the sessions are of no use. */
 bool export_pipeline_run(const export_plan *plan, export_rejects *rejects, export_session *sessions,
                          size_t count, export_outcome *outcome, error *err);

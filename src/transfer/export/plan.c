@@ -1,8 +1,6 @@
 #include "transfer/export/plan.h"
 
-#include "format/names.h"
-#include "transfer/dataset/file.h"
-#include "transfer/settings/settings.h"
+#include "transfer/export/columns.h"
 
 #define MOST_CONNECTIONS 1024
 
@@ -73,177 +71,6 @@ static bool describe_target(export_plan *plan, db_connection *db, schema *all, e
            (all->count > 0 || error_set(err, "%s takes no parameters", plan->name));
 }
 
-static bool no_such_column(const export_plan *plan, const char *name, const char *option,
-                           error *err)
-{
-    return error_set(err, "%s has no %s %s, which %s names", plan->name,
-                     plan->mode == EXPORT_CALL ? "parameter" : "column", name, option);
-}
-
-static bool is_supplied(const export_plan *plan, const field *each)
-{
-    return plan->source->supplied != NULL &&
-           schema_find(plan->source->supplied, each->name) != NO_COLUMN;
-}
-
-static bool take_listed(export_plan *plan, const schema *all, error *err)
-{
-    text_list names = {0};
-    if (!text_list_split(&names, &plan->memory, option_text(plan->run->options, OPTION_COLUMNS),
-                         ',', err))
-        return false;
-    for (size_t i = 0; i < names.count; i++) {
-        size_t index = schema_find(all, names.items[i]);
-        if (index == NO_COLUMN)
-            return no_such_column(plan, names.items[i], "--columns", err);
-        size_t twin = schema_find(&plan->read, all->fields[index].name);
-        if (twin != NO_COLUMN && strcmp(plan->read.fields[twin].name, all->fields[index].name) == 0)
-            return error_set(err, "--columns names %s twice", names.items[i]);
-        if (!is_supplied(plan, &all->fields[index]) &&
-            !schema_add(&plan->read, &all->fields[index], err))
-            return false;
-    }
-    return true;
-}
-
-/* The source's columns, if it names them. */
-static const schema *offered_columns(const export_plan *plan)
-{
-    if (plan->source->files == NULL)
-        return plan->source->columns;
-    return plan->shape.named ? &plan->shape.columns : NULL;
-}
-
-static void list_name(buffer *list, const char *name)
-{
-    buffer_format(list, "%s%s", list->length > 0 ? ", " : "", name);
-}
-
-/* A column that only one side has is a choice; one on each side is more likely a misspelling. */
-static bool report_unmatched(const export_plan *plan, buffer *unfilled, buffer *unused, error *err)
-{
-    const char *lacking = buffer_text(unfilled, err), *surplus = buffer_text(unused, err);
-    if (lacking == NULL || surplus == NULL)
-        return false;
-    if (*lacking != '\0' && *surplus != '\0') {
-        error_set(err,
-                  "the columns do not match: only the input has %.300s, and only %s has %.300s",
-                  surplus, plan->name, lacking);
-        return error_hint(err, "--columns names those to load%s",
-                          option_given(plan->run->options, OPTION_HEADER)
-                              ? "; the header must be each file's first line"
-                              : "");
-    }
-    if (*surplus != '\0')
-        log_warning(plan->run->job, "%s has no place for the input's %s", plan->name, surplus);
-    if (*lacking != '\0')
-        log_warning(plan->run->job, "the input has no values for %s", lacking);
-    return true;
-}
-
-static bool take_offered(export_plan *plan, const schema *all, const schema *offered, error *err)
-{
-    size_t *sources = arena_array(&plan->memory, all->count, sizeof *sources, err);
-    bool *used = arena_array(&plan->memory, offered->count, sizeof *used, err);
-    if (sources == NULL || used == NULL)
-        return false;
-    names_match(all, offered, sources);
-    const dataset *files = plan->source->files;
-    buffer unfilled = {0}, unused = {0};
-    bool done = true;
-    for (size_t i = 0; done && i < all->count; i++) {
-        const field *each = &all->fields[i];
-        if (is_supplied(plan, each))
-            continue;
-        if (sources[i] != NO_COLUMN)
-            used[sources[i]] = true;
-        if (sources[i] != NO_COLUMN ||
-            (files != NULL && partition_find(files->files, each->name) != NO_COLUMN))
-            done = schema_add(&plan->read, each, err);
-        else if (!text_list_has(&plan->traits.computed, each->name))
-            list_name(&unfilled, each->name);
-    }
-    for (size_t i = 0; i < offered->count; i++) {
-        if (!used[i])
-            list_name(&unused, offered->fields[i].name[0] != '\0' ? offered->fields[i].name
-                                                                  : "unnamed column");
-    }
-    done = done && report_unmatched(plan, &unfilled, &unused, err);
-    buffer_free(&unfilled);
-    buffer_free(&unused);
-    return done;
-}
-
-static bool choose_columns(export_plan *plan, const schema *all, error *err)
-{
-    const schema *offered = offered_columns(plan);
-    if (option_given(plan->run->options, OPTION_COLUMNS))
-        return take_listed(plan, all, err);
-    /* A header that is one long name has another delimiter: the reader knows what to say. */
-    bool unsplit = offered != NULL && plan->shape.format != NULL &&
-                   !plan->shape.format->has_schema && offered->count == 1 &&
-                   names_find(all, offered->fields[0].name) == NO_COLUMN;
-    if (offered != NULL && !unsplit && plan->mode != EXPORT_CALL)
-        return take_offered(plan, all, offered, err);
-    for (size_t i = 0; i < all->count; i++) {
-        if (!is_supplied(plan, &all->fields[i]) && !schema_add(&plan->read, &all->fields[i], err))
-            return false;
-    }
-    return true;
-}
-
-static bool add_supplied(export_plan *plan, const schema *all, error *err)
-{
-    const schema *supplied = plan->source->supplied;
-    size_t taken = plan->read.count;
-    for (size_t i = 0; supplied != NULL && i < supplied->count; i++) {
-        size_t index = schema_find(all, supplied->fields[i].name);
-        if (index == NO_COLUMN)
-            return no_such_column(plan, supplied->fields[i].name, "the transform", err);
-        if (!schema_add(&plan->read, &all->fields[index], err))
-            return false;
-    }
-    plan->taken = (schema){.fields = plan->read.fields, .count = taken};
-    return true;
-}
-
-/* Where Sqoop shows instants on the session's clock, only a real instant is not on that clock. */
-static void follow_session_clock(export_plan *plan)
-{
-    const schema *offered = offered_columns(plan);
-    for (size_t i = 0; i < plan->read.count; i++) {
-        field *each = &plan->read.fields[i];
-        if (each->type != TYPE_INSTANT)
-            continue;
-        size_t source = offered != NULL ? names_find(offered, each->name) : NO_COLUMN;
-        if (source == NO_COLUMN || offered->fields[source].type != TYPE_INSTANT)
-            each->type = TYPE_TIMESTAMP;
-    }
-}
-
-/* A column that is mapped to String goes to the server as it is written. */
-static bool derive_loaded(export_plan *plan, const schema *all, error *err)
-{
-    schema mapped = {0};
-    bool done = schema_copy(&mapped, all, err) && settings_map_columns(plan->run, &mapped, err);
-    for (size_t i = 0; done && i < plan->read.count; i++) {
-        field *each = &plan->read.fields[i], given = *each;
-        size_t index = schema_find(all, each->name);
-        if (!field_same_type(&mapped.fields[index], &all->fields[index])) {
-            *each = mapped.fields[index];
-            each->name = given.name;
-            each->comment = each->source_name = NULL;
-        }
-        if (each->type == TYPE_STRING && given.type != TYPE_BINARY)
-            given.type = TYPE_STRING;
-        if (!text_list_has(&plan->traits.computed, each->name))
-            done = schema_add(&plan->loaded, &given, err);
-    }
-    schema_free(&mapped);
-    return done && (plan->loaded.count > 0 ||
-                    error_set(err, "there is no column to load into %s", plan->name));
-}
-
 /* The call's marks count parameters in their declared order; --columns may give another. */
 static bool aim_call(export_plan *plan, const schema *all, error *err)
 {
@@ -271,7 +98,7 @@ static bool find_keys(export_plan *plan, const schema *all, error *err)
     for (size_t i = 0; i < names.count; i++) {
         size_t index = schema_find(&plan->loaded, names.items[i]);
         if (index == NO_COLUMN && schema_find(all, names.items[i]) == NO_COLUMN)
-            return no_such_column(plan, names.items[i], "--update-key", err);
+            return export_no_such_column(plan, names.items[i], "--update-key", err);
         if (index == NO_COLUMN)
             return error_set(err, "the key %s is not among the columns that are loaded",
                              names.items[i]);
@@ -320,12 +147,11 @@ static bool describe_staging(export_plan *plan, db_connection *db, const schema 
 {
     const char *name = option_text(plan->run->options, OPTION_STAGING_TABLE);
     schema columns = {0};
-    load_traits traits = {0};
-    bool done = describe_table(plan, db, name, &plan->staging, &columns, &traits, err);
+    bool done =
+        describe_table(plan, db, name, &plan->staging, &columns, &plan->staging_traits, err);
     if (done &&
         (plan->staging.is_view || strcasecmp(plan->staging.sql_name, plan->table.sql_name) == 0))
         done = error_set(err, "the staging table must be a table other than %s", plan->name);
-    plan->traits.row_by_row = traits.row_by_row;
     for (size_t i = 0; done && i < plan->loaded.count; i++) {
         const field *target = &all->fields[schema_find(all, plan->loaded.fields[i].name)];
         size_t index = schema_find(&columns, target->name);
@@ -335,9 +161,10 @@ static bool describe_staging(export_plan *plan, db_connection *db, const schema 
             done = error_set(
                 err, "column %s of the staging table %s has another type or precision than in %s",
                 target->name, name, plan->name);
+        else
+            plan->loaded.fields[i].origin = columns.fields[index].origin;
     }
     schema_free(&columns);
-    arena_free(&traits.memory);
     return done;
 }
 
@@ -377,14 +204,9 @@ bool export_plan_complete(export_plan *plan, db_connection *db, error *err)
         log_warning(plan->run->job,
                     "without --update-key, --update-mode updates nothing: all rows are inserted");
     schema all = {0};
-    bool done =
-        describe_target(plan, db, &all, err) &&
-        (plan->source->files == NULL || dataset_describe(plan->source->files, &plan->shape, err)) &&
-        choose_columns(plan, &all, err) && add_supplied(plan, &all, err);
-    if (done && db->dialect->session_clock)
-        follow_session_clock(plan);
-    done = done && derive_loaded(plan, &all, err) && allow_losses(plan, err) &&
-           build_statements(plan, db, &all, err);
+    bool done = describe_target(plan, db, &all, err) &&
+                export_choose_columns(plan, db->dialect, &all, err) && allow_losses(plan, err) &&
+                build_statements(plan, db, &all, err);
     schema_free(&all);
     return done;
 }
@@ -393,7 +215,8 @@ void export_plan_free(export_plan *plan)
 {
     db_table_free(&plan->table);
     db_table_free(&plan->staging);
-    arena_free(&plan->traits.memory);
+    load_traits_free(&plan->traits);
+    load_traits_free(&plan->staging_traits);
     schema_free(&plan->shape.columns);
     schema_free(&plan->read);
     schema_free(&plan->loaded);

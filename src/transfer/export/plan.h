@@ -16,11 +16,11 @@ typedef struct {
     int64_t connections, commit_every, max_rejects;
 
     db_table table, staging; /* each has no `sql_name` if there is none */
-    load_traits traits;
+    load_traits traits, staging_traits;
     dataset_shape shape;
     schema read;   /* what is taken from the source, then what its transform supplies */
     schema taken;  /* borrows the former of those */
-    schema loaded; /* what the database is given */
+    schema loaded; /* what the database is given; with the staging table's `origin`s, if any */
     losses read_losses, load_losses;
     merge_plan merge;
     row_statement update, insert, call;

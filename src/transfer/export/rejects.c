@@ -77,8 +77,9 @@ bool export_reject(void *listener, const dataset_file *file, uint64_t line, slic
 
 bool export_rejects_publish(export_rejects *self, error *err)
 {
-    if (self->count == 0)
+    if (self->count == 0 || self->published)
         return true;
+    self->published = true;
     bool done = drain(self, err);
     for (size_t i = 0; i < COUNT_OF(self->outputs); i++) {
         done = done && output_finish(self->outputs[i], err);
@@ -96,4 +97,5 @@ void export_rejects_close(export_rejects *self)
     }
     publication_free(self->files);
     location_close(&self->place);
+    *self = (export_rejects){0};
 }

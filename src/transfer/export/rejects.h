@@ -12,6 +12,7 @@
 typedef struct {
     pthread_mutex_t lock;
     uint64_t count, limit;
+    bool published; /* or tried to be */
     slice line_end;
     location place;
     publication *files;
@@ -28,4 +29,4 @@ bool export_reject(void *listener, const dataset_file *file, uint64_t line, slic
 
 /* Publishes the files, if there were any such lines. */
 bool export_rejects_publish(export_rejects *self, error *err);
-void export_rejects_close(export_rejects *self);
+void export_rejects_close(export_rejects *self); /* leaves it zeroed */

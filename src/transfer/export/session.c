@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+#include "db/load/sql.h"
+#include "db/retry.h"
+
 static void replace_connection(export_session *self, db_connection *db)
 {
     pthread_mutex_lock(&self->lock);
@@ -11,14 +14,28 @@ static void replace_connection(export_session *self, db_connection *db)
     db_close(old);
 }
 
+static bool adopt(export_session *self, db_connection *db, error *err)
+{
+    replace_connection(self, db);
+    self->ticket = (commit_ticket){0};
+    self->has_connected = true;
+    return context_continues(db->job, err);
+}
+
 bool session_connect(export_session *self, const db_login *login, const context *job, error *err)
 {
-    db_connection *db = NULL;
+    db_connection *db;
     replace_connection(self, NULL);
-    if (!db_connect(login, DB_READ_WRITE, job, &db, err))
-        return false;
-    replace_connection(self, db);
-    return context_continues(job, err);
+    return db_connect(login, DB_READ_WRITE, job, &db, err) && adopt(self, db, err);
+}
+
+bool session_connect_patiently(export_session *self, const db_login *login, const context *job,
+                               error *err)
+{
+    db_connection *db;
+    replace_connection(self, NULL);
+    return db_connect_patiently(login, DB_READ_WRITE, job, self->has_connected, &db, err) &&
+           adopt(self, db, err);
 }
 
 bool session_prepare(export_session *self, const export_plan *plan, error *err)
@@ -48,9 +65,9 @@ bool session_begin(export_session *self, const export_plan *plan, bool staging, 
                   (export_updates(plan) || !export_can_roll_back(plan));
     bool inside = loader->scratch_in_transaction;
     self->scratch = NULL;
-    return (!inside || db_begin(loader, self->db, err)) &&
+    return (!inside || loader->begin(self->db, &self->ticket, err)) &&
            (!wanted || loader->create_scratch(self->db, &plan->merge, &self->scratch, err)) &&
-           (inside || db_begin(loader, self->db, err));
+           (inside || loader->begin(self->db, &self->ticket, err));
 }
 
 static void set_committing(export_session *self, bool committing)
@@ -60,17 +77,35 @@ static void set_committing(export_session *self, bool committing)
     pthread_mutex_unlock(&self->lock);
 }
 
+static commit_outcome ask_outcome(export_session *self, const export_plan *plan)
+{
+    const context *job = plan->run->job;
+    commit_ticket ticket = self->ticket;
+    commit_outcome outcome = COMMIT_UNKNOWN;
+    error failure;
+    if (plan->loader->find_outcome == NULL)
+        return outcome;
+    if (session_connect_patiently(self, self->db->login, job, &failure) &&
+        session_prepare(self, plan, &failure) &&
+        plan->loader->find_outcome(self->db, &ticket, &outcome, &failure))
+        return outcome;
+    log_warning(job, "cannot ask how the commit ended: %s", failure.message);
+    return COMMIT_UNKNOWN;
+}
+
 bool session_commit(export_session *self, const export_plan *plan, error *err)
 {
     set_committing(self, true);
-    bool sent = context_continues(plan->run->job, err);
-    bool done = sent && db_finish(plan->loader, self->db, true, err);
+    commit_outcome outcome = COMMIT_REFUSED;
+    if (context_continues(plan->run->job, err))
+        outcome = plan->loader->commit(self->db, err);
+    if (outcome == COMMIT_UNKNOWN && (outcome = ask_outcome(self, plan)) == COMMIT_DONE)
+        log_warning(plan->run->job, "the server confirms a commit whose answer was lost: %s",
+                    err->message);
     set_committing(self, false);
-    self->commit_failed = !done;
-    self->in_doubt = sent && !done && err->kind != ERROR_VALUE;
-    if (done)
-        self->at_risk = false;
-    return done;
+    self->in_doubt = outcome == COMMIT_UNKNOWN;
+    self->at_risk &= outcome != COMMIT_DONE;
+    return outcome == COMMIT_DONE;
 }
 
 /* Counts the rows of another feed. If `columns` has one more than that, it numbers them there. */
@@ -188,8 +223,9 @@ static bool update_each(export_session *self, const export_plan *plan, row_feed 
 static bool insert_into(export_session *self, const export_plan *plan, const db_table *table,
                         row_feed *feed, error *err)
 {
-    bool built_for_it = plan->staging.sql_name == NULL || table == &plan->staging;
-    if (plan->traits.row_by_row && built_for_it)
+    bool staging = table == &plan->staging;
+    bool built_for_it = staging || plan->staging.sql_name == NULL;
+    if (built_for_it && (staging ? &plan->staging_traits : &plan->traits)->row_by_row)
         return plan->loader->each_row(self->db, &plan->insert, NULL, feed, NULL, err);
     return plan->loader->insert(self->db, table->sql_name, feed, err);
 }

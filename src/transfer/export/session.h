@@ -10,6 +10,13 @@ typedef struct {
     uint64_t unmatched; /* by --update-key: inserted if that is allowed, else dropped */
 } export_counts;
 
+static inline uint64_t export_inserted_rows(const export_plan *plan, export_counts counts)
+{
+    if (plan->mode == EXPORT_UPSERT)
+        return counts.unmatched;
+    return plan->mode == EXPORT_INSERT ? counts.rows : 0;
+}
+
 /* A feed of one batch. */
 typedef struct {
     row_feed base;
@@ -23,20 +30,27 @@ typedef struct {
     pthread_mutex_t lock;
     db_connection *db;
     bool committing; /* a commit is never cancelled, so that its outcome is known */
-    bool commit_failed;
-    bool in_doubt;       /* the connection failed during a commit */
+    commit_ticket ticket;
+    bool has_connected;
+    bool in_doubt;       /* the connection failed during a commit, whose end is unknown */
     bool at_risk;        /* a table that cannot roll back may have changed */
     const char *scratch; /* this transaction's temporary table, or NULL */
 } export_session;
 
-/* Closes any earlier connection, which rolls its transaction back. */
+/* These close any earlier connection, which rolls its transaction back. The second waits for a
+ * server that is full or, if this session has met it before, away. */
 bool session_connect(export_session *self, const db_login *login, const context *job, error *err);
+bool session_connect_patiently(export_session *self, const db_login *login, const context *job,
+                               error *err);
+
 bool session_prepare(export_session *self, const export_plan *plan, error *err);
 void session_cancel(export_session *self);
 void session_close(export_session *self);
 
 /* `staging` tells whether the transaction loads the staging table. */
 bool session_begin(export_session *self, const export_plan *plan, bool staging, error *err);
+
+/* If the answer is lost, it connects again and asks, where the database can tell. */
 bool session_commit(export_session *self, const export_plan *plan, error *err);
 
 /* Takes all the feed's rows to the staging table if there is one, and else to the target, as the

@@ -1,5 +1,6 @@
 /* Inserts through LOAD DATA LOCAL, from memory. */
 #include <errmsg.h>
+#include <mysqld_error.h>
 #include <stdio.h>
 
 #include "db/mysql/load/load.h"
@@ -9,11 +10,10 @@
 #define STATEMENT_BYTES ((size_t)64 << 20)
 
 typedef struct {
-    row_feed *feed;
-    const batch *rows; /* the next to send */
+    my_insertion *source;
     buffer lines;
     size_t position; /* in `lines` */
-    size_t sent_rows, statement_bytes;
+    size_t statement_bytes;
     bool failed;
     error *err;
 } stream;
@@ -27,14 +27,16 @@ static int open_stream(void **state, const char *name, void *user)
 
 static bool refill(stream *self)
 {
+    my_insertion *source = self->source;
     self->lines.length = self->position = 0;
-    if (self->rows == NULL || self->statement_bytes >= STATEMENT_BYTES)
+    if (source->rows == NULL || self->statement_bytes >= STATEMENT_BYTES ||
+        (self->statement_bytes > 0 && my_rows_are_bulky(source->rows)))
         return true;
-    if (!load_append_lines(self->rows, &MY_LOAD_STYLE, &self->lines, self->err))
+    if (!load_append_lines(source->rows, &MY_LOAD_STYLE, &self->lines, self->err))
         return false;
-    self->sent_rows += self->rows->length;
+    source->sent += source->rows->length;
     self->statement_bytes += self->lines.length;
-    return self->feed->next(self->feed, &self->rows, self->err);
+    return source->feed->next(source->feed, &source->rows, self->err);
 }
 
 static int read_stream(void *state, char *into, unsigned capacity)
@@ -98,23 +100,30 @@ static void build_statement(db_connection *db, const char *sql_name, const schem
     }
 }
 
-static bool load_once(my_connection *connection, const buffer *sql, stream *self, error *err)
+static bool is_forbidden(unsigned code)
 {
-    MYSQL *handle = connection->handle;
-    size_t first = self->sent_rows;
-    self->statement_bytes = 0;
+    enum { MYSQL_LOCAL_FILES_DISABLED = 3948, MARIADB_LOCAL_FILES_DISABLED = 4166 };
+    return code == ER_NOT_ALLOWED_COMMAND || code == MYSQL_LOCAL_FILES_DISABLED ||
+           code == MARIADB_LOCAL_FILES_DISABLED;
+}
+
+static bool load_once(my_insertion *self, const buffer *sql, stream *lines, error *err)
+{
+    MYSQL *handle = self->connection->handle;
+    size_t first = self->sent;
     mysql_set_local_infile_handler(handle, open_stream, read_stream, close_stream, explain_stream,
-                                   self);
+                                   lines);
     int status = mysql_real_query(handle, (const char *)sql->data, sql->length);
     mysql_set_local_infile_handler(handle, open_stream, read_stream, close_stream, explain_stream,
                                    NULL);
-    my_rows rows = {self->feed->columns, first, self->sent_rows - first};
-    if (self->failed)
+    my_rows rows = {self->feed->columns, first, self->sent - first};
+    if (lines->failed)
         return false;
+    self->may_stream = status == 0 || rows.count > 0 || !is_forbidden(mysql_errno(handle));
     if (status != 0)
-        return my_fail_last(connection, rows, err);
+        return !self->may_stream || my_fail_last(self->connection, rows, err);
     unsigned long long taken = mysql_affected_rows(handle);
-    if (!my_check_warnings(connection, rows, err))
+    if (!my_check_warnings(self->connection, rows, err))
         return false;
     if (taken == rows.count && rows.count > 0)
         return true;
@@ -122,14 +131,12 @@ static bool load_once(my_connection *connection, const buffer *sql, stream *self
     return error_hint(err, "allowLoadLocalInfile=false in the URL makes Ladle use INSERT");
 }
 
-bool my_load_data(my_connection *self, const char *sql_name, row_feed *feed, error *err)
+bool my_load_data(my_insertion *self, error *err)
 {
-    stream lines = {.feed = feed, .err = err};
+    stream lines = {.source = self, .err = err};
     buffer sql = {0};
-    build_statement(&self->base, sql_name, feed->columns, &sql);
-    bool done = buffer_check(&sql, err) && feed->next(feed, &lines.rows, err);
-    while (done && lines.rows != NULL)
-        done = load_once(self, &sql, &lines, err);
+    build_statement(&self->connection->base, self->sql_name, self->feed->columns, &sql);
+    bool done = buffer_check(&sql, err) && load_once(self, &sql, &lines, err);
     buffer_free(&lines.lines);
     buffer_free(&sql);
     return done;

@@ -60,7 +60,7 @@ static bool append_index(merger *self, error *err)
     const merge_plan *plan = self->plan;
     long most = INDEX_CHARACTERS / (long)plan->key_count;
     for (size_t i = 0; i < plan->key_count; i++) {
-        const char *name = plan->columns->fields[plan->keys[i]].name;
+        const char *name = merge_key_name(plan, i);
         if (!db_query(self->db, &self->found, err, "SHOW COLUMNS FROM %s WHERE Field = %T",
                       self->table, name))
             return false;
@@ -138,8 +138,9 @@ bool my_create_scratch(db_connection *db, const merge_plan *plan, const char **s
     finish(&self);
     *sql_name = done ? SCRATCH : NULL;
     /* Privileges, a proxy or the kind of table may forbid it; all else will fail again. */
-    unsigned code = mysql_errno(((my_connection *)db)->handle);
-    if (done || code == 0 || (code >= 2000 && code < 3000))
+    my_connection *connection = (my_connection *)db;
+    if (done || mysql_errno(connection->handle) == 0 || err->kind == ERROR_PASSING ||
+        my_is_lost(connection))
         return done;
     log_detail(db->job, "no temporary table: %s", err->message);
     return true;
@@ -229,7 +230,7 @@ static bool insert_unmatched(merger *self, uint64_t *inserted, error *err)
                   parts->columns, parts->scratch_columns);
     if (indexed)
         db_format(self->db, &self->sql, " LEFT JOIN %s t ON %s WHERE t.%N IS NULL", self->table,
-                  parts->match, plan->columns->fields[plan->keys[0]].name);
+                  parts->match, merge_key_name(plan, 0));
     bool done = change(self, err);
     *inserted = (uint64_t)self->db->affected_rows;
     return done;
@@ -264,7 +265,7 @@ static bool upsert_at_once(merger *self, uint64_t *inserted, error *err)
     const merge_plan *plan = self->plan;
     if (!db_query(self->db, &self->found, err,
                   "SELECT COUNT(*) FROM " SCRATCH " s LEFT JOIN %s t ON %s WHERE t.%N IS NULL",
-                  self->table, self->parts.match, plan->columns->fields[plan->keys[0]].name))
+                  self->table, self->parts.match, merge_key_name(plan, 0)))
         return false;
     *inserted = (uint64_t)db_cell_integer(&self->found, 0, 0, 0);
     buffer_format(&self->sql,

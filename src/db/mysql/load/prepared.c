@@ -1,4 +1,4 @@
-/* Inserts through prepared statements of many rows, where LOAD DATA LOCAL is forbidden. */
+/* Inserts through prepared statements of many rows. */
 #include <stdlib.h>
 
 #include "db/mysql/load/load.h"
@@ -6,27 +6,27 @@
 #define MOST_PARAMETERS 8192
 #define SIZES 11 /* statements take 1, 2, 4 ... rows */
 
-typedef struct {
-    my_connection *connection;
-    const char *sql_name;
-    const schema *columns;
-    MYSQL_STMT *statements[SIZES];
+#define PARAMETER_BYTES (SPELL_ROOM + 16) /* the most that one takes, beside a string's bytes */
+
+typedef struct my_statements {
+    MYSQL_STMT *of_size[SIZES];
     size_t largest; /* the index of the largest size */
     MYSQL_BIND *binds;
     char (*texts)[SPELL_ROOM];
-    size_t sent;
-} inserter;
+} my_statements;
 
-static bool fail(const inserter *self, MYSQL_STMT *statement, size_t count, error *err)
+static bool fail(const my_insertion *self, MYSQL_STMT *statement, size_t count, error *err)
 {
+    if (my_is_lost(self->connection))
+        return my_fail(self->connection, err);
     return my_fail_at(mysql_stmt_errno(statement), mysql_stmt_sqlstate(statement),
-                      mysql_stmt_error(statement), (my_rows){self->columns, self->sent, count},
-                      err);
+                      mysql_stmt_error(statement),
+                      (my_rows){self->feed->columns, self->sent, count}, err);
 }
 
-static bool prepare(inserter *self, size_t size, error *err)
+static bool prepare(my_insertion *self, size_t size, error *err)
 {
-    const schema *columns = self->columns;
+    const schema *columns = self->feed->columns;
     buffer sql = {0};
     buffer_format(&sql, "INSERT INTO %s (", self->sql_name);
     sql_list_columns(&self->connection->base, columns, "", &sql);
@@ -39,7 +39,8 @@ static bool prepare(inserter *self, size_t size, error *err)
         }
     }
     buffer_append_byte(&sql, ')');
-    MYSQL_STMT *statement = self->statements[size] = mysql_stmt_init(self->connection->handle);
+    MYSQL_STMT *statement = self->statements->of_size[size] =
+        mysql_stmt_init(self->connection->handle);
     bool done = statement != NULL && !sql.failed
                     ? mysql_stmt_prepare(statement, (const char *)sql.data, sql.length) == 0 ||
                           fail(self, statement, 0, err)
@@ -88,49 +89,42 @@ static void bind_value(MYSQL_BIND *bind, char *text, const field *type, const co
     bind->length_value = bytes.length;
 }
 
-static bool insert_rows(inserter *self, const batch *rows, size_t first, size_t size, error *err)
+static bool insert_rows(my_insertion *self, size_t first, size_t size, error *err)
 {
-    size_t count = (size_t)1 << size, width = self->columns->count;
-    if (self->statements[size] == NULL && !prepare(self, size, err))
+    my_statements *own = self->statements;
+    const schema *columns = self->feed->columns;
+    size_t count = (size_t)1 << size;
+    if (own->of_size[size] == NULL && !prepare(self, size, err))
         return false;
     for (size_t row = 0, at = 0; row < count; row++) {
-        for (size_t i = 0; i < width; i++, at++)
-            bind_value(&self->binds[at], self->texts[at], &self->columns->fields[i],
-                       &rows->columns[i], first + row);
+        for (size_t i = 0; i < columns->count; i++, at++)
+            bind_value(&own->binds[at], own->texts[at], &columns->fields[i],
+                       &self->rows->columns[i], first + row);
     }
-    MYSQL_STMT *statement = self->statements[size];
-    if (mysql_stmt_bind_param(statement, self->binds) != 0 || mysql_stmt_execute(statement) != 0)
+    MYSQL_STMT *statement = own->of_size[size];
+    if (mysql_stmt_bind_param(statement, own->binds) != 0 || mysql_stmt_execute(statement) != 0)
         return fail(self, statement, count, err);
-    my_rows these = {self->columns, self->sent, count};
+    my_rows these = {columns, self->sent, count};
     self->sent += count;
     return my_check_warnings(self->connection, these, err);
 }
 
-static bool insert_batch(inserter *self, const batch *rows, error *err)
+static bool make_statements(my_insertion *self, error *err)
 {
-    size_t size = self->largest;
-    for (size_t first = 0; first < rows->length; first += (size_t)1 << size) {
-        while ((size_t)1 << size > rows->length - first)
-            size--;
-        if (!insert_rows(self, rows, first, size, err))
-            return false;
-    }
-    return true;
-}
-
-static bool make_binds(inserter *self, error *err)
-{
-    size_t width = self->columns->count;
-    while (self->largest + 1 < SIZES && width << (self->largest + 1) <= MOST_PARAMETERS)
-        self->largest++;
-    size_t count = width << self->largest;
-    self->binds = calloc(count + 1, sizeof *self->binds);
-    self->texts = calloc(count + 1, sizeof *self->texts);
-    if (self->binds == NULL || self->texts == NULL)
+    my_statements *own = self->statements = calloc(1, sizeof *own);
+    if (own == NULL)
+        return error_memory(err);
+    size_t width = self->feed->columns->count;
+    while (own->largest + 1 < SIZES && width << (own->largest + 1) <= MOST_PARAMETERS)
+        own->largest++;
+    size_t count = width << own->largest;
+    own->binds = calloc(count + 1, sizeof *own->binds);
+    own->texts = calloc(count + 1, sizeof *own->texts);
+    if (own->binds == NULL || own->texts == NULL)
         return error_memory(err);
     for (size_t at = 0; at < count; at++) {
-        MYSQL_BIND *bind = &self->binds[at];
-        value_type type = self->columns->fields[at % width].type;
+        MYSQL_BIND *bind = &own->binds[at];
+        value_type type = self->feed->columns->fields[at % width].type;
         *bind = (MYSQL_BIND){.buffer_type = wire_type(type),
                              .is_unsigned = (my_bool)(type == TYPE_UINT64),
                              .length = &bind->length_value,
@@ -139,18 +133,58 @@ static bool make_binds(inserter *self, error *err)
     return true;
 }
 
-bool my_insert_prepared(my_connection *self, const char *sql_name, row_feed *feed, error *err)
+static size_t string_bytes(const batch *rows, size_t first, size_t count)
 {
-    inserter state = {.connection = self, .sql_name = sql_name, .columns = feed->columns};
-    bool done = make_binds(&state, err);
-    const batch *rows;
-    while (done && (done = feed->next(feed, &rows, err)) && rows != NULL)
-        done = insert_batch(&state, rows, err);
-    for (size_t i = 0; i < SIZES; i++) {
-        if (state.statements[i] != NULL)
-            mysql_stmt_close(state.statements[i]);
+    size_t bytes = 0;
+    for (size_t i = 0; i < rows->schema->count; i++) {
+        if (type_is_bytes(rows->schema->fields[i].type))
+            bytes +=
+                (size_t)(rows->columns[i].offsets[first + count] - rows->columns[i].offsets[first]);
     }
-    free(state.binds);
-    free(state.texts);
-    return done;
+    return bytes;
+}
+
+static bool fits(const my_insertion *self, size_t first, size_t count)
+{
+    const batch *rows = self->rows;
+    return count <= rows->length - first &&
+           string_bytes(rows, first, count) + count * rows->schema->count * PARAMETER_BYTES <=
+               self->packet_bytes;
+}
+
+/* The server would hang up on such a packet. */
+static bool refuse_long_row(const my_insertion *self, error *err)
+{
+    error_set(err, "the row is longer than the server's max_allowed_packet, %zu bytes",
+              self->packet_bytes);
+    error_hint(err, "raise that setting on the server");
+    return error_at_value(err, self->sent, NO_COLUMN);
+}
+
+bool my_insert_prepared(my_insertion *self, error *err)
+{
+    if (self->statements == NULL && !make_statements(self, err))
+        return false;
+    for (size_t first = 0, size; first < self->rows->length; first += (size_t)1 << size) {
+        for (size = self->statements->largest; size > 0 && !fits(self, first, (size_t)1 << size);)
+            size--;
+        if (size == 0 && string_bytes(self->rows, first, 1) >= self->packet_bytes)
+            return refuse_long_row(self, err);
+        if (!insert_rows(self, first, size, err))
+            return false;
+    }
+    return true;
+}
+
+void my_free_statements(my_statements *statements)
+{
+    if (statements == NULL)
+        return;
+    for (size_t i = 0; i < SIZES; i++) {
+        if (statements->of_size[i] != NULL)
+            mysql_stmt_close(statements->of_size[i]);
+    }
+    free(statements->binds);
+    free(statements->texts);
+    free(statements);
 }

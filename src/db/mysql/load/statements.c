@@ -1,4 +1,6 @@
 /* A statement for each row, many to a packet. The server stops at the first that fails. */
+#include <stdlib.h>
+
 #include "db/mysql/load/load.h"
 
 #define PACKET_BYTES ((size_t)64 << 10)
@@ -8,6 +10,7 @@ typedef struct {
     const schema *columns;
     buffer sql;
     size_t finished; /* rows */
+    bool watchful;   /* each statement is followed by one that shows its warnings */
 } runner;
 
 static void append_literal(runner *self, const field *type, const column *values, size_t row)
@@ -25,7 +28,7 @@ static void append_literal(runner *self, const field *type, const column *values
     } else if (type->type == TYPE_BINARY) {
         char *at = (char *)buffer_reserve(sql, 2 * text.length + 3);
         if (at != NULL)
-            buffer_end_at(sql, stpcpy(load_spell_hex(stpcpy(at, "X'"), text), "'"));
+            buffer_end_at(sql, stpcpy(hex_put(stpcpy(at, "X'"), text), "'"));
     } else if (type->type == TYPE_INSTANT) {
         buffer_append_text(sql, MY_INSTANT_BEFORE);
         db->driver->quote_text(db, text, sql);
@@ -49,6 +52,20 @@ static void append_statement(runner *self, const row_statement *statement, const
         append_literal(self, &rows->schema->fields[index], &rows->columns[index], row);
         buffer_append_slice(&self->sql, row_statement_piece(statement, i + 1));
     }
+    buffer_append_text(&self->sql, self->watchful ? ";SHOW WARNINGS" : "");
+}
+
+static bool take_result(runner *self, error *err)
+{
+    MYSQL_RES *result = mysql_use_result(self->connection->handle);
+    my_rows last = {self->columns, self->finished - 1, 1};
+    bool done = true;
+    for (MYSQL_ROW row;
+         done && self->watchful && result != NULL && (row = mysql_fetch_row(result)) != NULL;)
+        done = mysql_num_fields(result) < 3 || row[1] == NULL ||
+               my_check_warning(strtoll(row[1], NULL, 10), row[2], last, err);
+    mysql_free_result(result);
+    return done;
 }
 
 /* A procedure may return results of its own; each statement ends in one without columns. */
@@ -62,7 +79,8 @@ static bool send_statements(runner *self, uint64_t *unmatched, error *err)
     self->sql.length = 0;
     for (; status == 0; status = mysql_next_result(handle)) {
         if (mysql_field_count(handle) > 0) {
-            mysql_free_result(mysql_use_result(handle));
+            if (!take_result(self, err))
+                return false;
             if (mysql_errno(handle) != 0)
                 break;
             continue;
@@ -97,16 +115,14 @@ static bool run_batch(runner *self, const row_statement *first, const row_statem
 bool my_each_row(db_connection *db, const row_statement *first, const row_statement *otherwise,
                  row_feed *feed, uint64_t *unmatched, error *err)
 {
-    runner self = {.connection = (my_connection *)db, .columns = feed->columns};
-    MYSQL *handle = self.connection->handle;
+    runner self = {
+        .connection = (my_connection *)db, .columns = feed->columns, .watchful = unmatched != NULL};
     uint64_t ignored = 0;
-    bool done = mysql_set_server_option(handle, MYSQL_OPTION_MULTI_STATEMENTS_ON) == 0 ||
-                my_fail(self.connection, err);
+    bool done = true;
     const batch *rows;
     while (done && (done = feed->next(feed, &rows, err)) && rows != NULL)
         done =
             run_batch(&self, first, otherwise, rows, unmatched != NULL ? unmatched : &ignored, err);
     buffer_free(&self.sql);
-    return done && (mysql_set_server_option(handle, MYSQL_OPTION_MULTI_STATEMENTS_OFF) == 0 ||
-                    my_fail(self.connection, err));
+    return done;
 }

@@ -6,9 +6,10 @@
 
 /* Far below what the format's 16-bit counts can express. */
 #define LONGEST_NUMERIC 4000
+#define UUID_BYTES 16
 #define PG_EPOCH_MICROS ((uint64_t)PG_EPOCH_DAYS * MICROS_PER_DAY)
 
-static bool has_binary_form(const field *given, uint32_t stored)
+static bool has_binary_form(const field *given)
 {
     static const uint32_t types[] = {
         [TYPE_BOOL] = PG_BOOL,           [TYPE_INT32] = PG_INT4,
@@ -19,34 +20,69 @@ static bool has_binary_form(const field *given, uint32_t stored)
         [TYPE_TIMESTAMP] = PG_TIMESTAMP, [TYPE_INSTANT] = PG_TIMESTAMPTZ,
         [TYPE_STRING] = PG_TEXT,         [TYPE_BINARY] = PG_BYTEA,
     };
+    uint32_t stored = strcmp(given->name, SCRATCH_ORDER) == 0 ? PG_INT8 : given->origin;
     if (given->type == TYPE_INT32 && given->bits != 0)
         return stored == PG_INT2;
     if (given->type == TYPE_STRING &&
-        (stored == PG_VARCHAR || stored == PG_BPCHAR || stored == PG_JSON))
+        (stored == PG_VARCHAR || stored == PG_BPCHAR || stored == PG_JSON || stored == PG_JSONB ||
+         stored == PG_UUID))
         return true;
     return stored == types[given->type];
 }
 
-bool pg_binary_suits_columns(const schema *given, const schema *stored)
+bool pg_binary_suits_columns(const schema *columns)
 {
-    for (size_t i = 0; i < given->count; i++) {
-        if (!has_binary_form(&given->fields[i], stored->fields[i].origin))
+    for (size_t i = 0; i < columns->count; i++) {
+        if (!has_binary_form(&columns->fields[i]))
             return false;
     }
     return true;
 }
 
+/* Below zero for any other character. */
+static inline int hex_value(uint8_t digit)
+{
+    unsigned number = digit - (unsigned)'0', letter = (digit | 0x20U) - 'a';
+    return number < 10 ? (int)number : letter < 6 ? (int)letter + 10 : -1;
+}
+
+/* Returns the end, or NULL if the text is not in the usual form, of which the server knows more. */
+static uint8_t *put_uuid(uint8_t *at, slice text)
+{
+    static const uint8_t places[UUID_BYTES] = {0,  2,  4,  6,  9,  11, 14, 16,
+                                               19, 21, 24, 26, 28, 30, 32, 34};
+    const uint8_t *digits = text.data;
+    if (text.length != 36 || digits[8] != '-' || digits[13] != '-' || digits[18] != '-' ||
+        digits[23] != '-')
+        return NULL;
+    int seen = 0;
+    for (size_t i = 0; i < UUID_BYTES; i++) {
+        int high = hex_value(digits[places[i]]), low = hex_value(digits[places[i] + 1]);
+        seen |= high | low;
+        at[i] = (uint8_t)((unsigned)high << 4 | (unsigned)low);
+    }
+    return seen >= 0 ? at + UUID_BYTES : NULL;
+}
+
+static bool suits_values(const field *type, const column *values, size_t length)
+{
+    uint8_t uuid[UUID_BYTES];
+    for (size_t row = 0; type->type == TYPE_NUMERIC && row < length; row++) {
+        if (column_bytes(values, row).length > LONGEST_NUMERIC)
+            return false;
+    }
+    for (size_t row = 0; type->origin == PG_UUID && row < length; row++) {
+        if (!column_is_null(values, row) && put_uuid(uuid, column_bytes(values, row)) == NULL)
+            return false;
+    }
+    return values->misfits.length == 0;
+}
+
 bool pg_binary_suits_rows(const batch *rows)
 {
     for (size_t i = 0; i < rows->schema->count; i++) {
-        const column *values = &rows->columns[i];
-        if (values->misfits.length > 0)
+        if (!suits_values(&rows->schema->fields[i], &rows->columns[i], rows->length))
             return false;
-        for (size_t row = 0; rows->schema->fields[i].type == TYPE_NUMERIC && row < rows->length;
-             row++) {
-            if (column_bytes(values, row).length > LONGEST_NUMERIC)
-                return false;
-        }
     }
     return true;
 }
@@ -120,6 +156,11 @@ static inline uint8_t *put_value(uint8_t *at, const field *type, const column *v
     case TYPE_STRING:
     case TYPE_BINARY:
         bytes = column_bytes(values, row);
+        if (type->origin == PG_UUID)
+            return put_uuid(put_32(at, UUID_BYTES), bytes);
+        if (type->origin == PG_JSONB) /* a version, then the text */
+            return mempcpy(mempcpy(put_32(at, (uint32_t)bytes.length + 1), "\1", 1), bytes.data,
+                           bytes.length);
         return copy_with_slack(put_32(at, (uint32_t)bytes.length), bytes.data, bytes.length);
     default:
         return put_64(put_32(at, 8), values->uint64s[row]);

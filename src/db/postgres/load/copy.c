@@ -96,45 +96,31 @@ static bool copy_once(copier *self, error *err)
     buffer_format(&self->sql, "COPY %s (%s) FROM STDIN%s", self->sql_name, self->columns,
                   self->binary ? " (FORMAT binary)" : "");
     const char *sql = buffer_text(&self->sql, err);
-    if (sql == NULL)
+    PGresult *result;
+    if (sql == NULL || !pg_await(connection, PQsendQuery(connection->handle, sql), &result, err))
         return false;
-    PGresult *result = PQexec(connection->handle, sql);
     bool done = PQresultStatus(result) == PGRES_COPY_IN || pg_fail(connection, result, err);
     PQclear(result);
     if (!done)
         return false;
-    done = send_rows(self, err);
-    if (PQputCopyEnd(connection->handle, done ? NULL : "the export was abandoned") != 1)
-        return done && pg_fail(connection, NULL, err);
-    error later;
-    for (; pg_next_result(connection, &result, done ? err : &later); PQclear(result)) {
-        if (result == NULL)
-            return done;
-        if (done && PQresultStatus(result) != PGRES_COMMAND_OK)
-            done = explain(self, result, first_row, err);
-    }
-    return false;
-}
-
-/* A staging table's types may differ from those that the feed has from the target. */
-static bool choose_format(copier *self, error *err)
-{
-    schema stored = {0};
-    buffer_format(&self->sql, "SELECT %s FROM %s", self->columns, self->sql_name);
-    const char *sql = buffer_text(&self->sql, err);
-    bool done = sql != NULL && pg_describe(&self->connection->base, sql, &stored, err);
-    self->binary = done && pg_binary_suits_columns(self->feed->columns, &stored);
-    schema_free(&stored);
+    if (!send_rows(self, err) ||
+        !pg_await(connection, PQputCopyEnd(connection->handle, NULL), &result, err))
+        return false;
+    done = PQresultStatus(result) == PGRES_COMMAND_OK || explain(self, result, first_row, err);
+    PQclear(result);
     return done;
 }
 
 bool pg_insert(db_connection *db, const char *sql_name, row_feed *feed, error *err)
 {
-    copier self = {.connection = (pg_connection *)db, .feed = feed, .sql_name = sql_name};
+    copier self = {.connection = (pg_connection *)db,
+                   .feed = feed,
+                   .sql_name = sql_name,
+                   .binary = pg_binary_suits_columns(feed->columns)};
     buffer columns = {0};
     sql_list_columns(db, feed->columns, "", &columns);
     self.columns = buffer_text(&columns, err);
-    bool done = self.columns != NULL && choose_format(&self, err) && take_rows(&self, err);
+    bool done = self.columns != NULL && take_rows(&self, err);
     while (done && self.rows != NULL)
         done = copy_once(&self, err);
     buffer_free(&columns);

@@ -1,18 +1,29 @@
 /* The parts of PostgreSQL's loader. */
 #pragma once
 
-#include "db/loader.h"
+#include "db/load/sql.h"
 #include "db/postgres/connection.h"
+
+/* Takes what a PQsend function returned, and waits for its result, which the caller clears. */
+static inline bool pg_await(pg_connection *self, int sent, PGresult **result, error *err)
+{
+    *result = NULL;
+    return (sent == 1 || pg_fail(self, NULL, err)) && pg_last_result(self, result, err);
+}
 
 /* As pg_fail, but an ERROR_VALUE about that row if the server refused data. */
 bool pg_fail_at(pg_connection *self, const PGresult *result, size_t row, error *err);
 
-/* `stored` is the server's description of the same columns. */
-bool pg_binary_suits_columns(const schema *given, const schema *stored);
+bool pg_binary_suits_columns(const schema *columns);
 bool pg_binary_suits_rows(const batch *rows);
 void pg_binary_start(buffer *bytes);
 bool pg_binary_append(const batch *rows, buffer *bytes, error *err);
 void pg_binary_end(buffer *bytes);
+
+bool pg_begin(db_connection *db, commit_ticket *ticket, error *err);
+commit_outcome pg_commit(db_connection *db, error *err);
+bool pg_find_outcome(db_connection *db, const commit_ticket *ticket, commit_outcome *outcome,
+                     error *err);
 
 bool pg_insert(db_connection *db, const char *sql_name, row_feed *feed, error *err);
 bool pg_each_row(db_connection *db, const row_statement *first, const row_statement *otherwise,

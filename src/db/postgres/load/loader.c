@@ -25,24 +25,12 @@ static bool change(db_connection *db, buffer *sql, error *err)
     pg_connection *self = (pg_connection *)db;
     const char *text = buffer_text(sql, err);
     sql->length = 0;
-    if (text == NULL)
+    PGresult *result;
+    if (text == NULL || !pg_await(self, PQsendQuery(self->handle, text), &result, err))
         return false;
-    PGresult *result = PQexec(self->handle, text);
     bool done =
         PQresultStatus(result) == PGRES_COMMAND_OK || pg_fail_at(self, result, ROW_UNKNOWN, err);
     db->affected_rows = done ? strtoll(PQcmdTuples(result), NULL, 10) : 0;
-    PQclear(result);
-    return done;
-}
-
-static bool pg_finish(db_connection *db, bool commit, error *err)
-{
-    pg_connection *self = (pg_connection *)db;
-    PGresult *result = PQexec(self->handle, commit ? "COMMIT" : "ROLLBACK");
-    bool done = PQresultStatus(result) == PGRES_COMMAND_OK || pg_fail(self, result, err);
-    const char *severity = PQresultErrorField(result, PG_DIAG_SEVERITY_NONLOCALIZED);
-    if (severity != NULL && strcmp(severity, "ERROR") == 0)
-        error_at_value(err, ROW_UNKNOWN, NO_COLUMN);
     PQclear(result);
     return done;
 }
@@ -65,18 +53,15 @@ static bool pg_inspect(db_connection *db, const db_table *table, schema *columns
                        load_traits *traits, error *err)
 {
     db_rows found = {0};
+    bool generates = PQserverVersion(((pg_connection *)db)->handle) >= FIRST_WITH_GENERATED_COLUMNS;
     bool done = db_query(db, &found, err,
-                         "SELECT (relhasrules OR row_security_active(oid))::int "
-                         "FROM pg_catalog.pg_class WHERE oid = %T::regclass",
-                         table->sql_name);
-    traits->row_by_row = db_cell_integer(&found, 0, 0, 0);
+                         "SELECT attname, (relhasrules OR row_security_active(c.oid))::int "
+                         "FROM pg_catalog.pg_class c LEFT JOIN pg_catalog.pg_attribute "
+                         "ON attrelid = c.oid AND %s WHERE c.oid = %T::regclass",
+                         generates ? "attgenerated <> ''" : "false", table->sql_name) &&
+                db_rows_to_list(&found, &traits->computed, &traits->memory, err);
+    traits->row_by_row = db_cell_integer(&found, 0, 1, 0);
     done = done && size_money(db, columns, &found, err);
-    if (done && PQserverVersion(((pg_connection *)db)->handle) >= FIRST_WITH_GENERATED_COLUMNS)
-        done = db_query(db, &found, err,
-                        "SELECT attname FROM pg_catalog.pg_attribute "
-                        "WHERE attrelid = %T::regclass AND attgenerated <> ''",
-                        table->sql_name) &&
-               db_rows_to_list(&found, &traits->computed, &traits->memory, err);
     db_rows_free(&found);
     return done;
 }
@@ -169,7 +154,9 @@ const db_loader postgres_loader = {
     .scratch_in_transaction = true,
     .overriding = OVERRIDING,
     .inspect = pg_inspect,
-    .finish = pg_finish,
+    .begin = pg_begin,
+    .commit = pg_commit,
+    .find_outcome = pg_find_outcome,
     .insert = pg_insert,
     .each_row = pg_each_row,
     .describe_call = pg_describe_call,

@@ -24,7 +24,7 @@ static void append_value(buffer *texts, const field *type, const column *values,
     if (at == NULL)
         return;
     if (type->type == TYPE_BINARY)
-        at = load_spell_hex(stpcpy(at, "\\x"), bytes);
+        at = hex_put(stpcpy(at, "\\x"), bytes);
     else if (bytes.data != NULL)
         at = mempcpy(at, bytes.data, bytes.length);
     else
@@ -113,9 +113,12 @@ static bool run_once(runner *self, const row_statement *statement, const buffer 
 {
     if (!spell_row(self, statement, rows, row, err))
         return false;
-    PGresult *result =
-        PQexecParams(self->connection->handle, (const char *)sql->data,
-                     (int)row_statement_count(statement), NULL, self->values, NULL, NULL, 0);
+    PGresult *result;
+    int sent =
+        PQsendQueryParams(self->connection->handle, (const char *)sql->data,
+                          (int)row_statement_count(statement), NULL, self->values, NULL, NULL, 0);
+    if (!pg_await(self->connection, sent, &result, err))
+        return false;
     bool done = check_result(self, result, row, matched, err);
     PQclear(result);
     return done;
@@ -148,9 +151,11 @@ static bool prepare(runner *self, const row_statement *first, const row_statemen
     if (otherwise != NULL)
         row_statement_render(otherwise, "$%zu", &self->sql[1]);
     const char *sql = buffer_text(&self->sql[0], err);
-    if (sql == NULL || buffer_text(&self->sql[1], err) == NULL)
+    PGresult *result;
+    if (sql == NULL || buffer_text(&self->sql[1], err) == NULL ||
+        !pg_await(self->connection, PQsendPrepare(self->connection->handle, "", sql, 0, NULL),
+                  &result, err))
         return false;
-    PGresult *result = PQprepare(self->connection->handle, "", sql, 0, NULL);
     bool done =
         PQresultStatus(result) == PGRES_COMMAND_OK || pg_fail(self->connection, result, err);
     PQclear(result);

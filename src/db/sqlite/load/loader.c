@@ -1,13 +1,16 @@
-/* SQLite runs in this process, so one prepared statement a row is its fastest way in. */
-#include "db/loader.h"
-
+/* SQLite runs in this process, so prepared statements are its fastest way in. */
 #include <math.h>
 
 #include "batch/parse.h"
+#include "db/load/sql.h"
 #include "db/load/values.h"
 #include "db/sqlite/connection.h"
 
 #define LENT_INDEX "ladle_update_key"
+/* A statement of many rows opens the table once, but keeps a copy of each page that it changes.
+ * That pays only while rows go to the end of a table that has no index. */
+#define GROUP_ROWS 64
+#define GROUP_VALUES 999 /* the limit of older versions */
 
 static bool lite_inspect(db_connection *db, const db_table *table, schema *columns,
                          load_traits *traits, error *err)
@@ -32,19 +35,29 @@ static bool fail_at(lite_connection *self, size_t row, error *err)
 {
     int code = sqlite3_errcode(self->handle) & 0xff;
     lite_fail(self, err);
+    if (code == SQLITE_READONLY)
+        error_prefix(err, "%s", self->base.login->database);
     bool refused = code == SQLITE_CONSTRAINT || code == SQLITE_MISMATCH || code == SQLITE_TOOBIG;
     return refused && error_at_value(err, row, NO_COLUMN);
 }
 
-static bool lite_begin(db_connection *db, error *err)
+/* With the usual 2 MB, keys in no order write a page out for each row. */
+static bool lite_prepare(db_connection *db, const db_table *table, const schema *columns,
+                         error *err)
 {
+    (void)table, (void)columns;
+    return db_query(db, NULL, err, "PRAGMA cache_size = -32768");
+}
+
+static bool lite_begin(db_connection *db, commit_ticket *ticket, error *err)
+{
+    (void)ticket;
     return db_query(db, NULL, err, "BEGIN IMMEDIATE");
 }
 
-static bool lite_finish(db_connection *db, bool commit, error *err)
+static commit_outcome lite_commit(db_connection *db, error *err)
 {
-    return db_query(db, NULL, err, commit ? "COMMIT" : "ROLLBACK") ||
-           error_at_value(err, ROW_UNKNOWN, NO_COLUMN);
+    return db_query(db, NULL, err, "COMMIT") ? COMMIT_DONE : COMMIT_REFUSED;
 }
 
 static int bind_text(sqlite3_stmt *statement, int position, slice text, bool lasts)
@@ -166,12 +179,93 @@ static bool lite_each_row(db_connection *db, const row_statement *first,
     return done;
 }
 
+typedef struct {
+    lite_connection *connection;
+    row_statement sources[2];
+    prepared single, group;
+    size_t group_rows, before;
+    bool scattered;
+} inserter;
+
+static bool prepare_group(inserter *self, const char *sql_name, const schema *columns, error *err)
+{
+    row_statement *group = &self->sources[1];
+    db_rows indexes = {0};
+    bool listed =
+        db_query(&self->connection->base, &indexes, err, "PRAGMA index_list(%s)", sql_name);
+    size_t fitting = indexes.length > 0 ? 0 : GROUP_VALUES / columns->count;
+    db_rows_free(&indexes);
+    self->group_rows = fitting < GROUP_ROWS ? fitting : GROUP_ROWS;
+    if (!listed || self->group_rows <= 1)
+        return listed;
+    row_statement_insert(&self->connection->base, sql_name, columns, NULL, group);
+    for (size_t i = columns->count; i < self->group_rows * columns->count; i++) {
+        buffer_append_text(&group->sql, i % columns->count == 0 ? ", (" : ", ");
+        row_statement_mark(group, i % columns->count);
+        buffer_append_text(&group->sql, (i + 1) % columns->count == 0 ? ")" : "");
+    }
+    self->group.source = group;
+    return prepare(self->connection, &self->group, err);
+}
+
+static bool insert_singly(inserter *self, const batch *rows, size_t first, size_t end, error *err)
+{
+    for (size_t row = first; row < end; row++) {
+        if (!run_on_row(&self->single, rows, row))
+            return fail_at(self->connection, self->before + row, err);
+    }
+    return true;
+}
+
+/* If only the statement was undone, its rows go in again one by one, to see which is refused. */
+static bool insert_group(inserter *self, const batch *rows, size_t first, error *err)
+{
+    sqlite3 *handle = self->connection->handle;
+    sqlite3_stmt *statement = self->group.handle;
+    sqlite3_int64 changes = sqlite3_total_changes64(handle);
+    int position = 0, status = SQLITE_OK;
+    for (size_t row = first; row < first + self->group_rows; row++) {
+        for (size_t i = 0; status == SQLITE_OK && i < rows->schema->count; i++)
+            status =
+                bind_value(statement, ++position, &rows->schema->fields[i], &rows->columns[i], row);
+    }
+    if (status == SQLITE_OK && sqlite3_step(statement) == SQLITE_DONE &&
+        sqlite3_reset(statement) == SQLITE_OK)
+        return true;
+    fail_at(self->connection, ROW_UNKNOWN, err);
+    sqlite3_reset(statement);
+    if (err->kind == ERROR_VALUE && !sqlite3_get_autocommit(handle) &&
+        sqlite3_total_changes64(handle) == changes)
+        insert_singly(self, rows, first, first + self->group_rows, err);
+    return false;
+}
+
+static bool insert_batch(inserter *self, const batch *rows, error *err)
+{
+    size_t row = 0;
+    for (; self->group_rows > 1 && !self->scattered && row + self->group_rows <= rows->length;
+         row += self->group_rows) {
+        sqlite3_int64 last = sqlite3_last_insert_rowid(self->connection->handle);
+        if (!insert_group(self, rows, row, err))
+            return false;
+        self->scattered |= sqlite3_last_insert_rowid(self->connection->handle) < last;
+    }
+    return insert_singly(self, rows, row, rows->length, err);
+}
+
 static bool lite_insert(db_connection *db, const char *sql_name, row_feed *feed, error *err)
 {
-    row_statement insert = {0};
-    row_statement_insert(db, sql_name, feed->columns, NULL, &insert);
-    bool done = lite_each_row(db, &insert, NULL, feed, NULL, err);
-    row_statement_free(&insert);
+    inserter self = {(lite_connection *)db, .single.source = &self.sources[0]};
+    row_statement_insert(db, sql_name, feed->columns, NULL, &self.sources[0]);
+    bool done = prepare(self.connection, &self.single, err) &&
+                prepare_group(&self, sql_name, feed->columns, err);
+    for (const batch *rows; done && (done = feed->next(feed, &rows, err)) && rows != NULL;
+         self.before += rows->length)
+        done = insert_batch(&self, rows, err);
+    sqlite3_finalize(self.single.handle);
+    sqlite3_finalize(self.group.handle);
+    row_statement_free(&self.sources[0]);
+    row_statement_free(&self.sources[1]);
     return done;
 }
 
@@ -194,8 +288,9 @@ const db_loader sqlite_loader = {
     .name = "sqlite",
     .single_writer = true,
     .inspect = lite_inspect,
+    .prepare = lite_prepare,
     .begin = lite_begin,
-    .finish = lite_finish,
+    .commit = lite_commit,
     .insert = lite_insert,
     .each_row = lite_each_row,
     .lend_index = lite_lend_index,

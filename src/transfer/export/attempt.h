@@ -1,0 +1,31 @@
+/* One try at an export, from the first connection to the commit. */
+#pragma once
+
+#include "transfer/export/pipeline.h"
+
+typedef struct {
+    export_plan plan;
+    db_login login;
+    export_rejects rejects;
+    export_session *sessions; /* the first also does all but the loading */
+    size_t most_sessions, session_count;
+    size_t workers; /* those that load in their place, on other machines */
+    bool finished;
+
+    /* These hold from one attempt to the next. */
+    export_outcome outcome;
+    uint64_t rows_before; /* for --validate */
+    const char *staged;   /* the staging table's name, while it may hold this run's rows */
+    arena memory;
+} export_attempt;
+
+/* Loads what earlier attempts did not commit. Sets `finished`, even if a signal came meanwhile. */
+bool attempt_run(export_attempt *self, error *err);
+
+/* Of a failed attempt: whether the end of a commit is unknown, and whether a table that cannot roll
+ * back may have changed. */
+bool attempt_is_in_doubt(const export_attempt *self);
+bool attempt_is_at_risk(const export_attempt *self);
+
+/* Takes this run's rows out of the staging table, even after a signal; warns if it cannot. */
+void attempt_clean_staging(export_attempt *self);
