@@ -37,6 +37,7 @@ typedef struct {
     bool mysql_comments;    /* # starts a comment, and comments do not nest */
     bool session_clock;     /* Sqoop shows instants on the session's clock, not the local one */
     bool types_literals;    /* one in a CASE takes the type and collation of a MAX beside it */
+    bool rounds_floats;     /* to six digits, in a result that it spells */
     const char *no_limit;   /* a suffix that keeps a subquery's ORDER BY, where one is needed */
     const char *now;        /* a query for the server's clock, in the session's zone */
     const char *list_databases;

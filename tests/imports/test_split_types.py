@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.importing import fill, imported, report
+from support.importing import SERVERS, fill, imported, report
 from support.servers import MariaDB
 
 ROWS = 60_000
@@ -57,3 +57,11 @@ def test_each_row_comes_once(ladle, db, kind, value):
     query = "select k, v from t where v <= 500 and $CONDITIONS"
     lines = imported(ladle, db, "--query", query, "--split-by", "k", "-m", 7, "--allow-lossy")
     assert sorted(int(line.rsplit(",", 1)[1]) for line in lines) == every[:500]
+
+
+@SERVERS
+@pytest.mark.parametrize(("ends", "count"), [("min(k), max(k) from t;", 100), ("2.2, 3.3", 2)])
+def test_a_boundary_query_keeps_the_floats_at_its_ends(ladle, db, ends, count):
+    fill(db, 100, "case when n in (2, 3) then n * 1.1 else n * 1.2345678 end", "k float(24)")
+    bounds = ("--split-by", "k", "--boundary-query", f"select {ends}")
+    assert len(imported(ladle, db, *bounds)) == count

@@ -15,6 +15,7 @@ static const db_dialect dialect = {
     .mysql_comments = true,
     .session_clock = true,
     .types_literals = true,
+    .rounds_floats = true,
     .no_limit = "LIMIT 18446744073709551615",
     .now = "SELECT NOW(6)",
     .list_databases = "SELECT SCHEMA_NAME FROM INFORMATION_SCHEMA.SCHEMATA ORDER BY 1",

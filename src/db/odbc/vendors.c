@@ -272,6 +272,7 @@ static const odbc_vendor vendors[] = {
                     .backslash_escapes = true,
                     .mysql_comments = true,
                     .types_literals = true,
+                    .rounds_floats = true,
                     .no_limit = "LIMIT 18446744073709551615",
                     .now = "SELECT CAST(NOW(6) AS CHAR)",
                     .list_databases = "SHOW DATABASES",

@@ -1,5 +1,9 @@
 #include "transfer/import/split.h"
 
+#include <math.h>
+
+#include "batch/parse.h"
+#include "batch/spell.h"
 #include "transfer/import/query_text.h"
 #include "transfer/import/split_points.h"
 
@@ -89,15 +93,34 @@ static bool restrict_to_bounds(splitter *self, error *err)
     return bounds != NULL && (rows->query != NULL || selection_restrict(rows, bounds, err));
 }
 
+/* The server compares a float as a double, which its own short spelling is not equal to. */
+static bool widen_float(splitter *self, const char **bound, error *err)
+{
+    double value;
+    char text[SPELL_ROOM];
+    if (self->type.type != TYPE_FLOAT || *bound == NULL ||
+        parse_double(slice_of(*bound), &value) != PARSE_OK || !isfinite((float)value))
+        return true;
+    *bound =
+        arena_copy(&self->rows->memory, slice_between(text, spell_double(text, (float)value)), err);
+    return *bound != NULL;
+}
+
 bool split_take_bounds(splitter *self, const char *query, error *err)
 {
+    const db_dialect *dialect = self->db->dialect;
+    bool as_doubles = self->type.type == TYPE_FLOAT && dialect->rounds_floats;
+    if ((query = arena_copy(&self->rows->memory, query_trim(query, dialect), err)) == NULL)
+        return false;
     buffer sql = {0};
     db_rows found = {0};
-    query_fill(query, self->db->dialect, "1 = 1", &sql);
+    buffer_append_text(&sql, as_doubles ? "SELECT 0e0, 0e0 FROM DUAL WHERE 1 = 0 UNION ALL (" : "");
+    query_fill(query, dialect, "1 = 1", &sql);
+    buffer_append_text(&sql, as_doubles ? ")" : "");
     bool done = run_sql(self, &sql, &found, err) &&
                 (found.width >= 2 || error_set(err, "it must give a row of two values")) &&
-                keep_cell(self, &found, 0, &self->low, err) &&
-                keep_cell(self, &found, 1, &self->high, err);
+                keep_cell(self, &found, 0, &self->low, err) && widen_float(self, &self->low, err) &&
+                keep_cell(self, &found, 1, &self->high, err) && widen_float(self, &self->high, err);
     db_rows_free(&found);
     if (done && self->type.type == TYPE_BINARY)
         done = error_set(err, "the split column is binary");
