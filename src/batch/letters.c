@@ -48,3 +48,11 @@ bool letters_equal_but_for_case(const char *a, const char *b)
     }
     return *a == *b;
 }
+
+size_t letters_count(slice text)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < text.length; i++)
+        count += (text.data[i] & 0xc0) != 0x80;
+    return count;
+}

@@ -2,8 +2,7 @@
  * Vietnam, and the Greek, Cyrillic and Armenian ones. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/slice.h"
 
 /* Moves past one character, which is not the final NUL. Bytes that are not UTF-8 give any number.
  */
@@ -12,3 +11,6 @@ uint32_t letter_take(const char **text);
 uint32_t letter_lower(uint32_t code);
 
 bool letters_equal_but_for_case(const char *a, const char *b);
+
+/* Characters of any kind. */
+size_t letters_count(slice text);

@@ -1,5 +1,6 @@
 /* The Hive metastore's Thrift service, in the calls that Hive 2.3 to 4 share. One thread uses a
- * client at a time. Results live in the given arena. */
+ * client at a time. Results live in the given arena. Calls and connections that fail are tried
+ * again as Hive's properties say. */
 #pragma once
 
 #include "hive/table.h"
@@ -26,16 +27,18 @@ bool metastore_get_table(metastore *self, const char *database, const char *name
 bool metastore_create_table(metastore *self, const hive_table *table, error *err);
 bool metastore_drop_table(metastore *self, const hive_table *table, bool with_files, error *err);
 
-/* The names of the partitions that have `values`: one for each key, "" for any. NULL means all. */
-bool metastore_partition_names(metastore *self, const hive_table *table, const text_list *values,
-                               arena *memory, text_list *names, error *err);
+/* Fails on a site whose partitions of NULL have a name of its own. */
+bool metastore_check_null_partition(const metastore *self, error *err);
+
+bool metastore_partition_names(metastore *self, const hive_table *table, arena *memory,
+                               text_list *names, error *err);
 
 /* An entry for each name, in the same order; zeroed where there is no such partition. */
 bool metastore_get_partitions(metastore *self, const hive_table *table, const text_list *names,
                               arena *memory, hive_entry **entries, error *err);
 
-/* Each of these is atomic for up to METASTORE_BATCH entries. */
-#define METASTORE_BATCH 300
+/* These go in batches, each of which is atomic. Adding a partition that exists is ERROR_EXISTS,
+ * also where the call that added it had to be repeated. */
 bool metastore_add_partitions(metastore *self, const hive_table *table, const hive_entry *entries,
                               size_t count, error *err);
 bool metastore_alter(metastore *self, const hive_table *table, const hive_entry *entries,

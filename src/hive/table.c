@@ -38,6 +38,16 @@ bool hive_parameter_set(hive_parameters *parameters, arena *memory, const char *
            text_list_add(&parameters->values, memory, slice_of(value), err);
 }
 
+bool hive_parameters_add(hive_parameters *parameters, arena *memory, const hive_parameters *added,
+                         error *err)
+{
+    for (size_t i = 0; i < added->values.count; i++)
+        if (!hive_parameter_set(parameters, memory, added->names.items[i], added->values.items[i],
+                                err))
+            return false;
+    return true;
+}
+
 void hive_parameter_remove(hive_parameters *parameters, const char *name)
 {
     size_t index = parameter_index(parameters, name);

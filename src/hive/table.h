@@ -50,6 +50,8 @@ const char *hive_parameter(const hive_parameters *parameters, const char *name);
 bool hive_parameter_is_true(const hive_parameters *parameters, const char *name);
 bool hive_parameter_set(hive_parameters *parameters, arena *memory, const char *name,
                         const char *value, error *err);
+bool hive_parameters_add(hive_parameters *parameters, arena *memory, const hive_parameters *added,
+                         error *err);
 void hive_parameter_remove(hive_parameters *parameters, const char *name);
 
 /* Borrows the column's strings. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/thrift.h"
+#include "hive/table.h"
 
 #define DEFAULT_PORT 9083
 #define MAX_REPLY ((size_t)256 << 20)
@@ -17,44 +18,6 @@ static const char *either(const config *site, const char *name, const char *old_
     return config_get(site, name, NULL) != NULL ? name : old_name;
 }
 #define PROPERTY(site, name) either(site, "metastore." name, "hive.metastore." name)
-
-static bool refuse_unless(const config *site, const char *name, const char *usual, error *err)
-{
-    const char *value = config_get(site, name, usual);
-    if (value[0] == '\0' || strcasecmp(value, usual) == 0)
-        return true;
-    (void)error_set(err, "Ladle cannot talk to a metastore with %s=%s", name, value);
-    return error_hint(err, "load through Hive itself, with --hs2-url or -D hive.metastore.uris=");
-}
-
-bool hive_endpoint_read(const config *site, arena *memory, hive_endpoint *endpoint, error *err)
-{
-    *endpoint = (hive_endpoint){.send_user = true, .timeout = 600};
-    const char *uris = either(site, "hive.metastore.uris", "metastore.thrift.uris");
-    if (!text_list_split(&endpoint->uris, memory, config_get(site, uris, ""), ',', err))
-        return false;
-    if (endpoint->uris.count == 0)
-        return true;
-    bool secure = false;
-    if (!refuse_unless(site, PROPERTY(site, "use.SSL"), "false", err) ||
-        !refuse_unless(site, PROPERTY(site, "thrift.compact.protocol.enabled"), "false", err) ||
-        !refuse_unless(site, PROPERTY(site, "client.transport.mode"), "binary", err) ||
-        !refuse_unless(site, PROPERTY(site, "service.discovery.mode"), "", err) ||
-        !refuse_unless(site, "metastore.catalog.default", "hive", err) ||
-        !config_get_bool(site, PROPERTY(site, "sasl.enabled"), &secure, err) ||
-        !config_get_bool(site, PROPERTY(site, "execute.setugi"), &endpoint->send_user, err) ||
-        !config_get_bool(site, PROPERTY(site, "thrift.framed.transport.enabled"), &endpoint->framed,
-                         err) ||
-        !config_get_seconds(site, PROPERTY(site, "client.socket.timeout"), 1, &endpoint->timeout,
-                            err))
-        return false;
-    if (!secure)
-        return true;
-    const char *principal = config_get(site, PROPERTY(site, "kerberos.principal"), "hive/_HOST");
-    endpoint->principal = arena_copy(memory, slice_of(principal), err);
-    endpoint->send_user = false;
-    return endpoint->principal != NULL;
-}
 
 static bool parse_uri(const char *uri, arena *memory, net_target *target, error *err)
 {
@@ -76,6 +39,90 @@ static bool parse_uri(const char *uri, arena *memory, net_target *target, error 
     target->port = (int)port;
     target->host = arena_copy(memory, name, err);
     return target->host != NULL;
+}
+
+static bool refuse(const config *site, const char *name, error *err)
+{
+    (void)error_set(err, "Ladle cannot talk to a metastore with %s=%s", name,
+                    config_get(site, name, ""));
+    return error_hint(err, "load through Hive itself, with --hs2-url or -D hive.metastore.uris=");
+}
+
+static bool is_set_to_other(const config *site, const char *name, const char *usual)
+{
+    const char *value = config_get(site, name, "");
+    return value[0] != '\0' && strcasecmp(value, usual) != 0;
+}
+
+static bool check_protocol(const config *site, error *err)
+{
+    const char *const usual[][2] = {
+        {PROPERTY(site, "use.SSL"), "false"},
+        {PROPERTY(site, "thrift.compact.protocol.enabled"), "false"},
+        {PROPERTY(site, "client.thrift.transport.mode"), "binary"},
+        {PROPERTY(site, "service.discovery.mode"), ""},
+        {"metastore.catalog.default", "hive"},
+    };
+    for (size_t i = 0; i < COUNT_OF(usual); i++)
+        if (is_set_to_other(site, usual[i][0], usual[i][1]))
+            return refuse(site, usual[i][0], err);
+    const char *login = PROPERTY(site, "client.auth.mode");
+    return strcasecmp(config_get(site, login, ""), "PLAIN") != 0 || refuse(site, login, err);
+}
+
+/* The defaults are Hive's. */
+static bool read_limits(const config *site, hive_endpoint *endpoint, error *err)
+{
+    int64_t allowed = -1;
+    endpoint->timeout = 600;
+    endpoint->retry_delay = 1;
+    endpoint->connect_rounds = 3;
+    endpoint->call_retries = 1;
+    endpoint->batch = 300;
+    if (!config_get_seconds(site, PROPERTY(site, "client.socket.timeout"), 1, &endpoint->timeout,
+                            err) ||
+        !config_get_seconds(site, PROPERTY(site, "client.connect.retry.delay"), 1,
+                            &endpoint->retry_delay, err) ||
+        !config_get_integer(site, PROPERTY(site, "connect.retries"), &endpoint->connect_rounds,
+                            err) ||
+        !config_get_integer(site, PROPERTY(site, "failure.retries"), &endpoint->call_retries,
+                            err) ||
+        !config_get_integer(site, PROPERTY(site, "batch.retrieve.max"), &endpoint->batch, err) ||
+        !config_get_integer(site, PROPERTY(site, "limit.partition.request"), &allowed, err))
+        return false;
+    if (allowed >= 0 && allowed < endpoint->batch)
+        endpoint->batch = allowed;
+    return true;
+}
+
+bool hive_endpoint_read(const config *site, arena *memory, hive_endpoint *endpoint, error *err)
+{
+    const char *nulls =
+        either(site, "metastore.default.partition.name", "hive.exec.default.partition.name");
+    *endpoint = (hive_endpoint){.send_user = true,
+                                .renames_null_partition =
+                                    is_set_to_other(site, nulls, HIVE_DEFAULT_PARTITION)};
+    const char *uris = either(site, "hive.metastore.uris", "metastore.thrift.uris");
+    if (!text_list_split(&endpoint->uris, memory, config_get(site, uris, ""), ',', err))
+        return false;
+    if (endpoint->uris.count == 0)
+        return true;
+    bool secure = false;
+    for (size_t i = 0; i < endpoint->uris.count; i++)
+        if (!parse_uri(endpoint->uris.items[i], memory, &(net_target){0}, err))
+            return false;
+    if (!check_protocol(site, err) || !read_limits(site, endpoint, err) ||
+        !config_get_bool(site, PROPERTY(site, "sasl.enabled"), &secure, err) ||
+        !config_get_bool(site, PROPERTY(site, "execute.setugi"), &endpoint->send_user, err) ||
+        !config_get_bool(site, PROPERTY(site, "thrift.framed.transport.enabled"), &endpoint->framed,
+                         err))
+        return false;
+    if (!secure)
+        return true;
+    const char *principal = config_get(site, PROPERTY(site, "kerberos.principal"), "hive/_HOST");
+    endpoint->principal = arena_copy(memory, slice_of(principal), err);
+    endpoint->send_user = false;
+    return endpoint->principal != NULL;
 }
 
 /* `status` is 0 for a frame of data. */

@@ -11,7 +11,10 @@ typedef struct {
     const char *principal; /* the server's, if it demands Kerberos; else NULL */
     bool framed;
     bool send_user;
-    double timeout;
+    double timeout, retry_delay;
+    int64_t connect_rounds, call_retries;
+    int64_t batch;               /* the most partitions in one call */
+    bool renames_null_partition; /* from HIVE_DEFAULT_PARTITION */
 } hive_endpoint;
 
 /* Refuses the transports that Ladle does not speak. */

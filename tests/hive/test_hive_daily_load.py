@@ -1,4 +1,4 @@
-"""The tutorial in docs/hive.md: the three scripts, and the one command that replaces them."""
+"""The classic three scripts, and the command in docs/hive.md that replaces them."""
 
 import subprocess
 

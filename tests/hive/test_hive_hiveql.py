@@ -1,5 +1,9 @@
 """Loads that go through beeline and HiveServer2."""
 
+import signal
+import time
+from pathlib import Path
+
 import pytest
 from hive_cases import (
     EXPECTED,
@@ -143,3 +147,35 @@ def test_no_way_to_hive(ladle, sqlite):
     ]
     message = ladle.fails(*arguments, env={"PATH": str(ladle.folder)})
     assert "no metastore URI" in message and "--hive-home" in message
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGINT], ids=["killed", "interrupted"])
+def test_a_job_that_ends_while_hive_loads_does_not_load_again(ladle, sqlite, hive, tmp_path, blow):
+    create_people(sqlite)
+    pid, scratch = tmp_path / "pid", tmp_path / "scratch"
+    scratch.mkdir()
+    home = wrap_beeline(hive, tmp_path / "home", "hive", f"echo $$ > {pid}; sleep 600")
+    load = hcatalog("import", sqlite, hive, "--create-hcatalog-table", "--hive-home", home)
+    load += ["--hcatalog-storage-stanza", "stored as rcfile"]
+    ladle.env |= {"HIVE_CONF_DIR": str(hive.conf), "TMPDIR": str(scratch)}
+    ladle("job", "--create", "j", "--", *load, "--incremental", "append", "--check-column", "id")
+    with ladle.start("job", "--exec", "j") as process:
+        eventually(lambda: pid.exists() and pid.read_text())
+        process.send_signal(blow)
+        assert ("may have loaded" in process.communicate()[1]) == (blow == signal.SIGINT)
+    eventually(lambda: not is_running(int(pid.read_text())) and not any(scratch.iterdir()))
+    assert "--last-value '3' if they did" in ladle.fails("job", "--exec", "j")

@@ -2,6 +2,7 @@
 
 import pytest
 from hive_cases import create_people, day
+from metastore_relay import NO_PAUSE
 
 from support.hive import OldMetastore, write_site
 from support.kerberos import REALM
@@ -41,7 +42,8 @@ def test_hive_site_is_found(ladle, sqlite, old_metastore, tmp_path, variable, fo
 def test_the_next_uri_is_tried_and_partitions_are_replaced(ladle, sqlite, old_metastore):
     create_people(sqlite)
     closed = f"thrift://127.0.0.1:{free_port()}"
-    assert closed in ladle.fails(*load(sqlite, "two", f"hive.metastore.uris={closed}"))
+    message = ladle.fails(*load(sqlite, "two", f"hive.metastore.uris={closed}", NO_PAUSE))
+    assert closed in message and message.count("trying again") == 2
     for _ in range(2):
         uris = f"hive.metastore.uris={closed}, {old_metastore.uri}"
         ladle(*load(sqlite, "two", uris), "--hive-overwrite", *day("1"))
@@ -52,8 +54,19 @@ def test_refusals(ladle, sqlite, old_metastore):
     create_people(sqlite)
     uris = f"hive.metastore.uris={old_metastore.uri}"
     assert "no database nope" in ladle.fails(*load(sqlite, "nope.t", uris))
-    assert "use.SSL" in ladle.fails(*load(sqlite, "t", uris, "hive.metastore.use.SSL=true"))
+    for other in ["use.SSL=true", "client.thrift.transport.mode=http", "client.auth.mode=PLAIN"]:
+        assert other in ladle.fails(*load(sqlite, "t", uris, f"hive.metastore.{other}"))
+    renamed = load(sqlite, "t", uris, "hive.exec.default.partition.name=none")
+    assert "default.partition.name" in ladle.fails(*renamed, "--hive-partition-key", "name")
     assert "thrift://HOST:PORT" in ladle.fails(*load(sqlite, "t", "hive.metastore.uris=localhost"))
+
+
+def test_batches_stay_within_the_sites_limit(ladle, sqlite, old_metastore):
+    create_people(sqlite)
+    site = [f"hive.metastore.uris={old_metastore.uri}", "hive.metastore.limit.partition.request=2"]
+    done = ladle(*load(sqlite, "batches", *site), "--hive-partition-key", "id", "--verbose")
+    assert done.stderr.count("answered add_partitions") == 2
+    assert len(list((old_metastore.warehouse / "batches").iterdir())) == 3
 
 
 @pytest.mark.parametrize("protection", ["authentication", "privacy"])
@@ -73,7 +86,7 @@ def test_kerberos(ladle, sqlite, kdc, tmp_path, protection):
         nobody = {"KRB5CCNAME": f"FILE:{tmp_path}/none"}
         assert "Kerberos" in ladle.fails(*load(sqlite, "t"), env=nobody)
         assert "sasl.enabled" in ladle.fails(
-            *load(sqlite, "t", "hive.metastore.sasl.enabled=false")
+            *load(sqlite, "t", "hive.metastore.sasl.enabled=false", NO_PAUSE)
         )
         ladle(*load(sqlite, "t"), *day("1"), env={"KRB5CCNAME": kdc.ticket_cache("alice")})
         assert lines(server.warehouse / "t" / "day=1") == LINES

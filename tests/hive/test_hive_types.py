@@ -37,7 +37,7 @@ def test_spark_sql_reads_every_value(ladle, mariadb, old_metastore, tmp_path):
         )
     queries = [f"select {SHOWN} from spark_{stored} order by id" for stored in FORMATS]
     queries.append("desc extended spark_orcfile")
-    # What docs/hive.md says of Spark in other zones.
+    # What docs/types.md says of Spark in other zones.
     queries += [
         "set time zone 'Asia/Shanghai'",
         "set spark.sql.parquet.int96TimestampConversion=true",

@@ -1,4 +1,4 @@
-"""Hive 4 over the test HDFS, and a Hive 2.3 metastore over local files. Each starts once."""
+"""Hive 4 over the test HDFS and S3, and a Hive 2.3 metastore over local files. Each starts once."""
 
 import itertools
 
@@ -10,8 +10,8 @@ _numbers = itertools.count()
 
 
 @pytest.fixture(scope="session")
-def hive_server(tmp_path_factory, hadoop):
-    server = Hive(tmp_path_factory.mktemp("hive"), hadoop)
+def hive_server(tmp_path_factory, hadoop, minio):
+    server = Hive(tmp_path_factory.mktemp("hive"), hadoop, minio)
     yield server
     server.stop()
 

@@ -14,6 +14,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from support import hadoop, tools
+from support.s3 import Minio
 from support.servers import free_port
 
 HIVE = "4.0.1"
@@ -22,6 +23,10 @@ WAREHOUSE = "/user/hive/warehouse"
 
 _LAUNCHER = Path(__file__).parent.parent / "hive" / "HiveServers.java"
 _HADOOP = ("org.apache.hadoop:hadoop-client:3.3.6", "org.apache.hadoop:hadoop-hdfs:3.3.6")
+_S3A = (
+    "org.apache.hadoop:hadoop-aws:3.3.6",
+    *(f"com.amazonaws:aws-java-sdk-{name}:1.12.367" for name in ("s3", "sts", "dynamodb")),
+)
 _UNUSED = (
     "org.apache.hbase:*",
     "org.apache.hive:hive-llap-server",
@@ -77,6 +82,18 @@ def _metastore_properties(port: int, warehouse: str) -> dict[str, object]:
     }
 
 
+def _s3a_properties(server: Minio) -> dict[str, object]:
+    return {
+        "fs.s3a.endpoint": server.url,
+        "fs.s3a.endpoint.region": server.region,
+        "fs.s3a.path.style.access": "true",
+        "fs.s3a.aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
+        "fs.s3a.access.key": server.access_key,
+        "fs.s3a.secret.key": server.secret_key,
+        "hive.conf.hidden.list": "",  # or its own queries would go without the keys
+    }
+
+
 def _old_classpath() -> str:
     wanted = [f"org.apache.hive:hive-{name}:{OLD_HIVE}" for name in ("metastore", "beeline")]
     return tools.maven_classpath("hive2", [*wanted, *_HADOOP], _UNUSED)
@@ -100,7 +117,7 @@ class Hive:
     cluster, through `environment`. The servers start in the background: the first `sql` waits.
     """
 
-    def __init__(self, folder: Path, cluster: hadoop.Cluster) -> None:
+    def __init__(self, folder: Path, cluster: hadoop.Cluster, s3: Minio | None = None) -> None:
         self.home, self.cluster = folder, cluster
         self.database = "default"
         self.environment = cluster.environment | {"HIVE_HOME": str(folder)}
@@ -109,14 +126,17 @@ class Hive:
         self.url = f"jdbc:hive2://localhost:{server_port}/default"
         self.conf = write_site(
             folder / "conf",
-            _metastore_properties(metastore_port, WAREHOUSE) | self._server_properties(server_port),
+            _metastore_properties(metastore_port, WAREHOUSE)
+            | self._server_properties(server_port)
+            | (_s3a_properties(s3) if s3 else {}),
         )
         self._write_beeline()
         names = ("service", "metastore", "jdbc", "exec", "standalone-metastore-server")
         wanted = [f"org.apache.hive:hive-{name}:{HIVE}" for name in names]
         jars = tools.maven_classpath("hive4", [*wanted, *_HADOOP], _UNUSED)
         folders = [str(self.conf), str(cluster.conf_dir)]
-        classpath = os.pathsep.join([*folders, tools.compile_java(_LAUNCHER, jars)])
+        more = [tools.maven_classpath("s3a", _S3A, ["*:aws-java-sdk-bundle"])] if s3 else []
+        classpath = os.pathsep.join([*folders, tools.compile_java(_LAUNCHER, jars), *more])
         command = [*_JAVA, "-Xmx1500m", f"-Djava.io.tmpdir={folder}", "-cp", classpath]
         command.append("-Duser.timezone=Asia/Shanghai")  # shows values that pass through a zone
         schema = _extract_schema(folder / "schema.sql")

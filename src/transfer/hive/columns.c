@@ -1,7 +1,9 @@
 #include "transfer/hive/columns.h"
 
+#include "batch/letters.h"
 #include "batch/parse.h"
 #include "batch/spell.h"
+#include "batch/utf8.h"
 #include "hive/storage.h"
 
 /* Hive's years run from 1 to 9999. */
@@ -46,6 +48,10 @@ const char *hive_key_value(const hive_column *key, const char *given, arena *mem
 {
     if (strcmp(given, HIVE_DEFAULT_PARTITION) == 0)
         return given;
+    if (!utf8_is_valid(slice_of(given))) {
+        (void)error_set(err, "the value of partition key %s is not UTF-8", key->name);
+        return NULL;
+    }
     schema one = {0};
     batch value = {0};
     buffer text = {0};
@@ -182,22 +188,14 @@ void hive_match_free(hive_match *match)
     arena_free(&match->memory);
 }
 
-static size_t count_characters(slice text)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < text.length; i++)
-        count += (text.data[i] & 0xc0) != 0x80;
-    return count;
-}
-
 static bool check_lengths(const batch *rows, size_t index, size_t most, const losses *policy,
                           error *err)
 {
     for (size_t row = 0; row < rows->length; row++) {
         slice text = column_bytes(&rows->columns[index], row);
-        if (text.length > most && count_characters(text) > most &&
+        if (text.length > most && letters_count(text) > most &&
             !loss_accept(policy, row, index, WIDEN_HINT, err,
-                         "has %zu characters, and Hive's column holds %zu", count_characters(text),
+                         "has %zu characters, and Hive's column holds %zu", letters_count(text),
                          most))
             return false;
     }

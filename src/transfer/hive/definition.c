@@ -8,7 +8,9 @@
 #include "hive/types.h"
 #include "transfer/settings/settings.h"
 
-#define MAX_COMMENT_CHARACTERS 256 /* what the metastore's own database holds */
+/* The characters that the metastore's own database holds. */
+#define MAX_COLUMN_COMMENT 256
+#define MAX_TABLE_COMMENT 4000
 
 typedef struct {
     const run *run;
@@ -71,11 +73,11 @@ static bool define_text(const definer *self, error *err)
            hive_define_exact_text(storage, self->memory, err);
 }
 
-static const char *short_comment(const char *comment, arena *memory, error *err)
+static const char *short_comment(const char *comment, size_t most, arena *memory, error *err)
 {
     size_t length = 0;
     for (size_t characters = 0; comment[length] != '\0'; length++)
-        if ((comment[length] & 0xc0) != 0x80 && ++characters > MAX_COMMENT_CHARACTERS)
+        if ((comment[length] & 0xc0) != 0x80 && ++characters > most)
             break;
     return arena_copy(memory, (slice){(const uint8_t *)comment, length}, err);
 }
@@ -99,12 +101,14 @@ static const char *type_of(const definer *self, const field *source, const char 
     return arena_format(self->memory, err, "%s", hive_type_for(&stored, set).text);
 }
 
-static bool check_column_name(const definer *self, const char *name, error *err)
+/* Hive passes a Parquet file's schema on as text, in which it quotes no name. */
+static bool check_column_name(const definer *self, const char *name, bool is_key, error *err)
 {
-    bool is_avro = is_stored_as(self, "avro");
+    bool is_avro = !is_key && is_stored_as(self, "avro");
+    const char *unfit = !is_key && is_stored_as(self, "parquet") ? ".,: ;={}()" : ".,:";
     bool valid = name[0] != '\0' && !(is_avro && isdigit((unsigned char)name[0]));
     for (const unsigned char *at = (const unsigned char *)name; *at != '\0'; at++)
-        valid &= is_avro ? isalnum(*at) || *at == '_' : *at >= ' ' && strchr(".,:", *at) == NULL;
+        valid &= is_avro ? isalnum(*at) || *at == '_' : *at >= ' ' && strchr(unfit, *at) == NULL;
     if (!valid)
         (void)error_set(err, "'%s' cannot be the name of a column in this Hive table", name);
     else if (hive_columns_find(&self->table->whole.storage.columns, name) != SIZE_MAX)
@@ -122,9 +126,10 @@ static bool add_column(const definer *self, const field *source, error *err)
     if (hive_columns_find(&self->table->keys, added.name) != SIZE_MAX)
         return true;
     bool has_comment = source->comment != NULL && source->comment[0] != '\0';
-    return check_column_name(self, added.name, err) &&
+    return check_column_name(self, added.name, false, err) &&
            (added.type = type_of(self, source, added.name, err)) != NULL &&
-           (!has_comment || (added.comment = short_comment(source->comment, self->memory, err))) &&
+           (!has_comment || (added.comment = short_comment(source->comment, MAX_COLUMN_COMMENT,
+                                                           self->memory, err))) &&
            hive_columns_add(&self->table->whole.storage.columns, self->memory, added, err);
 }
 
@@ -134,7 +139,7 @@ static bool add_key(const definer *self, const char *name, error *err)
         return true;
     const char *mapped = hive_parameter(&self->request->mapped_types, name);
     hive_column key = {name, mapped != NULL ? mapped : "string", NULL};
-    return check_column_name(self, name, err) &&
+    return check_column_name(self, name, true, err) &&
            hive_columns_add(&self->table->keys, self->memory, key, err);
 }
 
@@ -191,7 +196,8 @@ static bool define_kind(const definer *self, const char *comment, error *err)
     hive_parameters *parameters = &table->whole.parameters;
     return (!external || hive_parameter_set(parameters, self->memory, "EXTERNAL", "TRUE", err)) &&
            (comment == NULL || comment[0] == '\0' ||
-            hive_parameter_set(parameters, self->memory, "comment", comment, err));
+            ((comment = short_comment(comment, MAX_TABLE_COMMENT, self->memory, err)) != NULL &&
+             hive_parameter_set(parameters, self->memory, "comment", comment, err)));
 }
 
 bool hive_define_table(const run *this_run, const hive_request *request, const schema *source,

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "hive/storage.h"
+#include "transfer/hive/checked.h"
 #include "transfer/hive/load.h"
 #include "transfer/hive/script.h"
 #include "transfer/hive/spread.h"
@@ -19,116 +20,25 @@ typedef struct {
     hive_script script; /* where Hive does */
 } hive_destination;
 
-typedef struct {
-    part base;
-    const hive_destination *owner;
-    const losses *policy;
-    hive_share *share;    /* whose rows it counts, or NULL */
-    const schema *passed; /* the first columns, which are all that `inner` takes */
-    part *inner;
-    batch stripped; /* made when first needed */
-} checked_part;
-
-static void strip_value(slice text, const char *replacement, buffer *into)
-{
-    size_t start = 0;
-    for (size_t i = 0; i < text.length; i++) {
-        if (text.data[i] == '\n' || text.data[i] == '\r' || text.data[i] == '\001') {
-            buffer_append(into, text.data + start, i - start);
-            buffer_append_text(into, replacement);
-            start = i + 1;
-        }
-    }
-    buffer_append(into, text.data + start, text.length - start);
-}
-
-/* --hive-drop-import-delims and --hive-delims-replacement, where no text writer sees to them. */
-static bool strip_delimiters(checked_part *self, const batch *rows, error *err)
-{
-    batch *copy = &self->stripped;
-    if (copy->capacity < rows->length) {
-        batch_free(copy);
-        if (!batch_init(copy, rows->schema, rows->capacity, err))
-            return false;
-    }
-    batch_clear(copy);
-    for (size_t i = 0; i < rows->schema->count; i++) {
-        const column *from = &rows->columns[i];
-        value_type type = rows->schema->fields[i].type;
-        for (size_t row = 0; row < rows->length; row++) {
-            if (type != TYPE_STRING || column_is_null(from, row)) {
-                column_copy_value(&copy->columns[i], row, from, row, type);
-            } else {
-                strip_value(column_bytes(from, row), self->owner->replacement,
-                            &copy->columns[i].bytes);
-                column_end_bytes(&copy->columns[i], row);
-            }
-        }
-    }
-    copy->length = rows->length;
-    return batch_check(copy, err);
-}
-
-static bool append_checked(part *base, const batch *rows, error *err)
-{
-    checked_part *self = (checked_part *)base;
-    if (self->owner->replacement != NULL && rows->length > 0) {
-        if (!strip_delimiters(self, rows, err))
-            return false;
-        rows = &self->stripped;
-    }
-    batch passed = *rows;
-    passed.schema = self->passed;
-    if (self->share != NULL)
-        self->share->rows += rows->length;
-    return hive_match_check(&self->owner->match, rows, self->policy, err) &&
-           self->inner->functions->append(self->inner, &passed, err);
-}
-
-static bool finish_checked(part *base, error *err)
-{
-    part *inner = ((checked_part *)base)->inner;
-    return inner->functions->finish(inner, err);
-}
-
-static void free_checked(part *base)
-{
-    part *inner = ((checked_part *)base)->inner;
-    if (inner != NULL)
-        inner->functions->free(inner);
-    batch_free(&((checked_part *)base)->stripped);
-    free(base);
-}
-
-static bool open_inner(hive_destination *self, checked_part *outer, unsigned number, unsigned count,
-                       error *err)
-{
-    if (self->load != NULL && self->match.is_dynamic) {
-        outer->passed = &self->match.columns;
-        return hive_spread_open(self->target.run->job, self->load, &self->target.table,
-                                &self->match, number, count, outer->policy, &outer->inner, err);
-    }
-    if (self->load != NULL && !hive_load_share(self->load, (slice){0}, &outer->share, err))
-        return false;
-    file_set *files = outer->share != NULL ? &outer->share->files : &self->files;
-    return file_set_open_part(files, number, count, outer->policy, &outer->inner, err);
-}
-
 static bool open_part(destination *base, unsigned number, unsigned count, const losses *policy,
                       part **opened, error *err)
 {
-    static const part_functions functions = {append_checked, finish_checked, free_checked};
     hive_destination *self = (hive_destination *)base;
-    checked_part *outer = malloc(sizeof *outer);
-    if (outer == NULL)
-        return error_memory(err);
-    *outer = (checked_part){{&functions}, self, policy, .passed = self->files.columns};
-    if (!open_inner(self, outer, number, count, err)) {
-        free_checked(&outer->base);
-        return false;
+    hive_checks checks = {&self->match, self->files.columns, policy, self->replacement, NULL};
+    hive_share *share = NULL;
+    part *inner = NULL;
+    if (self->load != NULL && self->match.is_dynamic) {
+        checks.passed = &self->match.columns;
+        return hive_spread_open(self->target.run->job, self->load, &self->target.table,
+                                &self->match, number, count, policy, &inner, err) &&
+               hive_checked_open(&checks, inner, opened, err);
     }
-    *opened = &outer->base;
-    return true;
+    if (self->load != NULL && !hive_load_share(self->load, (slice){0}, &share, err))
+        return false;
+    checks.rows = share != NULL ? &share->rows : NULL;
+    return file_set_open_part(share != NULL ? &share->files : &self->files, number, count, policy,
+                              &inner, err) &&
+           hive_checked_open(&checks, inner, opened, err);
 }
 
 static bool offer_direct(hive_destination *self, error *err)

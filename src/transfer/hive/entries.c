@@ -1,16 +1,17 @@
 #include "transfer/hive/entries.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "fs/walk.h"
+#include "base/array.h"
 #include "hive/storage.h"
+#include "transfer/hive/creation.h"
+#include "transfer/hive/folder.h"
 #include "transfer/publish/claim.h"
 
 /* While an entry points at a stand-in, this parameter has its own folder. */
 #define HOME_PARAMETER "ladle.v1.home"
 
-static const char *home_of(const hive_entry *entry)
+const char *hive_entry_home(const hive_entry *entry)
 {
     const char *home = hive_parameter(&entry->parameters, HOME_PARAMETER);
     const char *current = entry->storage.location;
@@ -20,17 +21,15 @@ static const char *home_of(const hive_entry *entry)
 
 bool hive_entries_add(hive_entries *self, hive_slot *slot, error *err)
 {
-    if ((self->count & (self->count - 1)) == 0) {
-        hive_slot **slots = reallocarray(self->slots, 2 * self->count + 1, sizeof(hive_slot *));
-        if (slots == NULL)
-            return error_memory(err);
-        self->slots = slots;
-    }
+    hive_slot **slots = array_grow(NULL, self->slots, self->count, sizeof(hive_slot *), err);
+    if (slots == NULL)
+        return false;
+    self->slots = slots;
     self->slots[self->count++] = slot;
     return true;
 }
 
-static bool fetch_table(hive_entries *self, error *err)
+bool hive_entries_fetch_table(hive_entries *self, error *err)
 {
     const hive_table *planned = &self->target->table;
     return metastore_get_table(self->target->store, planned->database, planned->name, &self->memory,
@@ -38,7 +37,7 @@ static bool fetch_table(hive_entries *self, error *err)
 }
 
 /* Another run may have created the table meanwhile, which does no harm if it is the same. */
-static bool check_table(const hive_entries *self, error *err)
+bool hive_entries_check_table(const hive_entries *self, error *err)
 {
     const hive_target *target = self->target;
     const hive_table *planned = &target->table, *current = &self->current;
@@ -65,10 +64,11 @@ static bool fetch_partitions(hive_entries *self, hive_entry **entries, error *er
 bool hive_entries_fetch(hive_entries *self, error *err)
 {
     const hive_target *target = self->target;
-    if (!fetch_table(self, err) || (!target->replaces && !check_table(self, err)))
+    if (!hive_entries_fetch_table(self, err) ||
+        (!target->replaces && !hive_entries_check_table(self, err)))
         return false;
     bool stays = self->exists && !target->replaces;
-    self->table_folder = home_of(stays ? &self->current.whole : &target->table.whole);
+    self->table_folder = hive_entry_home(stays ? &self->current.whole : &target->table.whole);
     hive_entry *entries = &self->current.whole;
     if (stays && self->current.keys.count > 0 && !fetch_partitions(self, &entries, err))
         return false;
@@ -77,52 +77,12 @@ bool hive_entries_fetch(hive_entries *self, error *err)
         slot->is_registered = stays && entries[i].encoded.length > 0;
         slot->entry = slot->is_registered ? entries[i] : (hive_entry){.values = slot->values};
         slot->folder = slot->is_registered
-                           ? home_of(&slot->entry)
+                           ? hive_entry_home(&slot->entry)
                            : path_join(&self->memory, self->table_folder, slot->name, err);
         if (slot->folder == NULL)
             return false;
     }
     return true;
-}
-
-/* One folder has many spellings; only opening it gives the one that Ladle compares. */
-static bool is_same_folder(const location *place, const char *url, bool *same, error *err)
-{
-    location other;
-    *same = strcmp(url, place->url) == 0;
-    if (*same)
-        return true;
-    if (!location_open(place->fs->job, url, &other, err))
-        return false;
-    *same = strcmp(other.url, place->url) == 0;
-    location_close(&other);
-    return true;
-}
-
-bool hive_entries_owns_folder(const hive_entries *self, const location *place, bool *owns,
-                              error *err)
-{
-    const char *folder = self->exists ? home_of(&self->current.whole) : NULL;
-    *owns = false;
-    return folder == NULL || !hive_table_owns_files(&self->current) ||
-           is_same_folder(place, folder, owns, err);
-}
-
-static bool measure(const location *place, const char *path, hive_statistics *found, error *err)
-{
-    found_files files = {0};
-    bool ok = fs_walk(place->fs, path, &files, err) || err->kind == ERROR_NOT_FOUND;
-    *found = (hive_statistics){.rows = -1, .files = files.count, .bytes = files.size};
-    found_files_free(&files);
-    return ok;
-}
-
-bool hive_folder_has_files(const location *place, bool *has_files, error *err)
-{
-    hive_statistics found;
-    bool ok = measure(place, place->path, &found, err);
-    *has_files = found.files > 0;
-    return ok;
 }
 
 static bool alter_only(hive_entries *self, error *err)
@@ -172,20 +132,51 @@ static bool check_slot(hive_entries *self, const hive_slot *slot, error *err)
     return error_hint(err, "replace it with --hive-overwrite, or alter it to match");
 }
 
+static bool is_stale(const hive_entries *self, const hive_entry *entry, const char *path,
+                     bool *stale, error *err)
+{
+    hive_statistics found;
+    *stale = hive_parameter(&entry->parameters, "numRows") != NULL;
+    if (*stale && !hive_folder_measure(self->place, path, &found, err))
+        return false;
+    *stale = *stale && hive_known_rows(&entry->parameters, found.files, found.bytes) < 0;
+    return true;
+}
+
 bool hive_entries_mend(hive_entries *self, error *err)
 {
     hive_slot *slot = self->slots[0];
-    hive_statistics found;
     if (!slot->is_registered)
         return true;
-    bool is_away = hive_parameter(&slot->entry.parameters, HOME_PARAMETER) != NULL;
-    if (!is_away && !measure(self->place, slot->path, &found, err))
-        return false;
-    bool is_stale = !is_away && has_rows_noted(slot) &&
-                    hive_known_rows(&slot->entry.parameters, found.files, found.bytes) < 0;
-    return (!(is_away || is_stale) ||
-            (bring_home(self, slot, NULL, err) && alter_only(self, err))) &&
+    bool is_wrong = hive_parameter(&slot->entry.parameters, HOME_PARAMETER) != NULL;
+    return (is_wrong || is_stale(self, &slot->entry, slot->path, &is_wrong, err)) &&
+           (!is_wrong || (bring_home(self, slot, NULL, err) && alter_only(self, err))) &&
            check_slot(self, slot, err);
+}
+
+bool hive_entries_mend_all(hive_entries *self, const char *table_path, error *err)
+{
+    metastore *store = self->target->store;
+    text_list names = {0};
+    hive_entry *entries;
+    size_t count = 0;
+    if (!self->exists || self->current.keys.count == 0)
+        return true;
+    if (!metastore_partition_names(store, &self->current, &self->memory, &names, err) ||
+        !metastore_get_partitions(store, &self->current, &names, &self->memory, &entries, err))
+        return false;
+    for (size_t i = 0; i < names.count; i++) {
+        const char *path = path_join(&self->memory, table_path, names.items[i], err);
+        bool stale = false;
+        if (path == NULL ||
+            (entries[i].encoded.length > 0 && text_ends_with(entries[i].storage.location, path) &&
+             !is_stale(self, &entries[i], path, &stale, err)) ||
+            (stale && !hive_set_statistics(&entries[i].parameters, &self->memory, NULL, err)))
+            return false;
+        if (stale)
+            entries[count++] = entries[i];
+    }
+    return metastore_alter(store, &self->current, entries, count, err);
 }
 
 /* Sends the entries of the slots that are `chosen`. */
@@ -211,30 +202,16 @@ static bool is_registered(const hive_slot *slot)
     return slot->is_registered;
 }
 
-static bool is_unregistered(const hive_slot *slot)
+static bool is_missing(const hive_slot *slot)
 {
-    return !slot->is_registered;
-}
-
-/* The old table goes only if the metastore will take the new one. The trial borrows the old folder,
- * because the metastore would make a missing one. */
-static bool try_definition(hive_entries *self, error *err)
-{
-    hive_table trial = self->target->table;
-    if (!self->exists ||
-        (trial.whole.storage.location = self->current.whole.storage.location) == NULL)
-        return true;
-    trial.name =
-        arena_format(&self->memory, err, "ladle_trial_%ld_%.0f", (long)getpid(), clock_seconds());
-    return trial.name != NULL && metastore_create_table(self->target->store, &trial, err) &&
-           metastore_drop_table(self->target->store, &trial, false, err);
+    return !slot->is_registered && !slot->is_present;
 }
 
 bool hive_entries_prepare(hive_entries *self, error *err)
 {
     bool is_in_place, has_statistics = false;
     if (!hive_entries_fetch(self, err) ||
-        !is_same_folder(self->place,
+        !hive_folder_is(self->place,
                         self->spans_table ? self->table_folder : self->slots[0]->folder,
                         &is_in_place, err))
         return false;
@@ -244,8 +221,10 @@ bool hive_entries_prepare(hive_entries *self, error *err)
     for (size_t i = 0; i < self->count; i++) {
         hive_slot *slot = self->slots[i];
         hive_statistics old = {0};
+        bool ignored;
         if (!check_slot(self, slot, err) ||
-            (!self->overwrites && !measure(self->place, slot->path, &old, err)))
+            (self->shares_table && !hive_folder_settle(self->place, slot->path, &ignored, err)) ||
+            (!self->overwrites && !hive_folder_measure(self->place, slot->path, &old, err)))
             return false;
         slot->kept_rows =
             old.bytes == 0 ? 0 : hive_known_rows(&slot->entry.parameters, old.files, old.bytes);
@@ -253,7 +232,7 @@ bool hive_entries_prepare(hive_entries *self, error *err)
         if (!bring_home(self, slot, NULL, err))
             return false;
     }
-    return (!self->target->replaces || try_definition(self, err)) &&
+    return (!self->target->replaces || hive_creation_try(self, err)) &&
            (!has_statistics || send_entries(self, is_registered, metastore_alter, err));
 }
 
@@ -282,52 +261,39 @@ static bool counts_late(const hive_entries *self)
 static bool count_files(hive_entries *self, hive_slot *slot, error *err)
 {
     hive_statistics known;
-    if (!measure(self->place, slot->path, &known, err))
+    if (!hive_folder_measure(self->place, slot->path, &known, err))
         return false;
     known.rows = slot->kept_rows < 0 ? -1 : slot->kept_rows + slot->rows;
     return bring_home(self, slot, &known, err);
 }
 
-/* A metastore may change a new table's kind and folder as it sees fit. */
-static bool check_created(const hive_entries *self, error *err)
+/* They may be this run's own, after a lost reply, or a metastore may have discovered their folders.
+ */
+static bool pass_over_present(hive_entries *self, error *err)
 {
-    bool as_asked = self->exists && hive_why_unwritable(&self->current) == NULL;
-    if (as_asked && self->current.keys.count == 0 &&
-        !is_same_folder(self->place, self->current.whole.storage.location, &as_asked, err))
+    hive_entry *entries;
+    if (!fetch_partitions(self, &entries, err))
         return false;
-    if (as_asked)
-        return true;
-    (void)error_set(err, "the metastore did not create Hive table %s as it was asked to",
-                    self->target->request.label);
-    return error_hint(err, "create the table in Hive first, or use --external-table-dir");
+    for (size_t i = 0; i < self->count; i++) {
+        hive_slot *slot = self->slots[i];
+        if (slot->is_registered || entries[i].encoded.length == 0)
+            continue;
+        slot->is_present = true;
+        slot->is_foreign = strcmp(entries[i].storage.location, slot->folder) != 0;
+    }
+    for (size_t i = 0; i < self->count; i++)
+        if (self->slots[i]->is_foreign)
+            return error_set(err, "someone else added partition %s to Hive table %s meanwhile",
+                             self->slots[i]->name, self->target->request.label);
+    return true;
 }
 
-static bool create_table(hive_entries *self, error *err)
+static bool add_partitions(hive_entries *self, error *err)
 {
-    hive_target *target = self->target;
-    hive_table *planned = &target->table;
-    if (self->exists) {
-        const char *folder = home_of(&self->current.whole);
-        location old = {0};
-        if (folder != NULL && !location_open(target->run->job, folder, &old, err))
-            return false;
-        bool is_reused = folder != NULL && path_is_within(self->place->url, old.url);
-        location_close(&old);
-        if (!metastore_drop_table(target->store, &self->current, !is_reused, err))
-            return false;
-    }
-    const hive_parameters *counted =
-        planned->keys.count == 0 ? &self->slots[0]->entry.parameters : &(hive_parameters){0};
-    for (size_t i = 0; i < counted->names.count; i++)
-        if (!hive_parameter_set(&planned->whole.parameters, &target->memory,
-                                counted->names.items[i], counted->values.items[i], err))
-            return false;
-    self->has_created = metastore_create_table(target->store, planned, err);
-    bool has_rival = !self->has_created && err->kind == ERROR_EXISTS && planned->keys.count > 0;
-    if ((!self->has_created && !has_rival) || !fetch_table(self, err) ||
-        (has_rival && !check_table(self, err)))
-        return false;
-    return check_created(self, err);
+    self->has_added = true;
+    return send_entries(self, is_missing, metastore_add_partitions, err) ||
+           (err->kind == ERROR_EXISTS && pass_over_present(self, err) &&
+            send_entries(self, is_missing, metastore_add_partitions, err));
 }
 
 bool hive_entries_register(hive_entries *self, error *err)
@@ -337,16 +303,14 @@ bool hive_entries_register(hive_entries *self, error *err)
                               : !count_files(self, self->slots[i], err))
             return false;
     bool creates = !self->exists || self->target->replaces;
-    if (creates && !create_table(self, err))
+    if (creates && !hive_creation_perform(self, err))
         return false;
     if (creates && self->current.keys.count == 0)
         return true;
     for (size_t i = 0; i < self->count; i++)
         if (self->overwrites || !self->slots[i]->is_registered)
             self->slots[i]->entry.storage.encoded = self->current.whole.storage.encoded;
-    self->has_added = true;
-    return send_entries(self, is_unregistered, metastore_add_partitions, err) &&
-           send_entries(self, is_registered, metastore_alter, err);
+    return add_partitions(self, err) && send_entries(self, is_registered, metastore_alter, err);
 }
 
 bool hive_entries_can_return(hive_entries *self)
@@ -365,15 +329,15 @@ bool hive_entries_can_return(hive_entries *self)
 static bool take_back(hive_entries *self, error *err)
 {
     metastore *store = self->target->store;
-    if (self->has_created)
-        return metastore_drop_table(store, &self->target->table, false, err);
     for (size_t i = 0; i < self->count; i++) {
         hive_slot *slot = self->slots[i];
         if (!bring_home(self, slot, NULL, err) ||
-            (self->has_added && !slot->is_registered &&
+            (self->has_added && !slot->is_registered && !slot->is_foreign &&
              !metastore_drop_partition(store, &self->current, &slot->values, err)))
             return false;
     }
+    if (self->has_created)
+        return hive_creation_undo(self, err);
     return !(self->is_away || self->has_added) ||
            send_entries(self, is_registered, metastore_alter, err);
 }

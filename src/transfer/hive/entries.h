@@ -17,14 +17,16 @@ typedef struct {
     const char *folder; /* as the metastore spells it */
     bool is_registered;
     hive_entry entry;
-    int64_t kept_rows; /* or -1 */
+    int64_t kept_rows;           /* or -1 */
+    bool is_present, is_foreign; /* it was there when it was to be added; in another folder */
 } hive_slot;
 
-/* Set the first four members and zero the rest. `place` is needed after the first fetch. */
+/* Set the first five members and zero the rest. `place` is needed after the first fetch. */
 typedef struct {
     hive_target *target;
     const location *place; /* the publication's */
     bool spans_table;      /* whether that is the table's folder, not the only slot's */
+    bool shares_table;     /* whether other runs may have claimed its partitions */
     bool overwrites;
 
     hive_slot **slots;
@@ -41,12 +43,18 @@ bool hive_entries_add(hive_entries *self, hive_slot *slot, error *err);
 /* Reads the table and each slot's entry. */
 bool hive_entries_fetch(hive_entries *self, error *err);
 
-/* Whether `place` is the folder of the table that will be dropped, and would go with it. */
-bool hive_entries_owns_folder(const hive_entries *self, const location *place, bool *owns,
-                              error *err);
+/* Reads only the table; and fails unless that is as it was planned. */
+bool hive_entries_fetch_table(hive_entries *self, error *err);
+bool hive_entries_check_table(const hive_entries *self, error *err);
+
+/* The entry's own folder, even while it points at a stand-in. */
+const char *hive_entry_home(const hive_entry *entry);
 
 /* Once the publication has settled the files: mends what a killed run left in the metastore. */
 bool hive_entries_mend(hive_entries *self, error *err);
+
+/* The same after a killed load of dynamic partitions: clears the statistics that are wrong. */
+bool hive_entries_mend_all(hive_entries *self, const char *table_path, error *err);
 
 /* The stages of a commit. `show` points the only slot at a folder that stands in for its own. */
 bool hive_entries_prepare(hive_entries *self, error *err);
@@ -59,5 +67,3 @@ void hive_entries_conclude(hive_entries *self, bool committed);
 bool hive_entries_can_return(hive_entries *self);
 
 void hive_entries_free(hive_entries *self);
-
-bool hive_folder_has_files(const location *place, bool *has_files, error *err);

@@ -7,9 +7,14 @@
 #include <search.h>
 #include <stdlib.h>
 
-#include "transfer/hive/entries.h"
+#include "batch/letters.h"
+#include "transfer/hive/creation.h"
+#include "transfer/hive/folder.h"
 
 #define MAX_PARTITIONS 100000
+/* The characters that the metastore's own database holds. */
+#define MAX_VALUE 256
+#define MAX_NAME 767
 
 typedef struct {
     hive_slot slot; /* first, so that a slot leads to its share */
@@ -22,6 +27,7 @@ struct hive_load {
     hive_entries entries;
     location place;
     bool spans_table;
+    bool recreates; /* by --drop-and-create-hcatalog-table, whether or not there is a table */
     bool overwrites;
     publication *files;
     pthread_mutex_t lock; /* guards the tree, the slots and the memory while parts are written */
@@ -47,14 +53,27 @@ static void append_name(const hive_table *table, slice values, buffer *name)
         hive_partition_append(name, table->keys.items[i].name, slice_of(value));
 }
 
-static shared_slot *add_slot(hive_load *self, const char *name, slice values, error *err)
+static bool check_room(const hive_load *self, const char *name, slice values, error *err)
 {
     if (self->entries.count == MAX_PARTITIONS) {
         (void)error_set(err, "the rows fall into more than %d partitions", MAX_PARTITIONS);
-        (void)error_hint(err,
-                         "partition by a column with fewer values, or load in steps with --where");
-        return NULL;
+        return error_hint(err,
+                          "partition by a column with fewer values, or load in steps with --where");
     }
+    bool fits = letters_count(slice_of(name)) <= MAX_NAME;
+    const char *value = (const char *)values.data;
+    for (size_t i = 0; i < self->target->table.keys.count; i++, value += strlen(value) + 1)
+        fits &= letters_count(slice_of(value)) <= MAX_VALUE;
+    return fits || error_set(err,
+                             "Hive holds %d characters in a partition's value and %d in its name, "
+                             "too few for %.100s...",
+                             MAX_VALUE, MAX_NAME, name);
+}
+
+static shared_slot *add_slot(hive_load *self, const char *name, slice values, error *err)
+{
+    if (!check_room(self, name, values, err))
+        return NULL;
     shared_slot *added = arena_array(&self->memory, 1, sizeof *added, err);
     if (added == NULL ||
         (added->slot.name = arena_copy(&self->memory, slice_of(name), err)) == NULL)
@@ -83,8 +102,7 @@ static bool start_share(hive_load *self, shared_slot *added, error *err)
         return false;
     if (!self->overwrites)
         return publication_next_part(self->files, base, &files->first_number, err);
-    return !self->spans_table || self->target->replaces ||
-           publication_drop(self->files, folder, err);
+    return !self->spans_table || self->recreates || publication_drop(self->files, folder, err);
 }
 
 bool hive_load_share(hive_load *self, slice values, hive_share **share, error *err)
@@ -141,20 +159,43 @@ static bool check_deleted_folder(hive_load *self, error *err)
     return true;
 }
 
-/* Dropping an external table keeps its files, and the new one would show them beside its own. */
-static bool check_replaced_files(hive_load *self, error *err)
+/* Dropping an external table keeps its files, as does a run that is killed just after the drop. The
+ * new table would show them beside its own. */
+static bool check_left_files(const hive_load *self, error *err)
 {
-    bool has_files = false;
-    if (!self->target->replaces || self->overwrites)
-        return true;
-    if (!hive_entries_owns_folder(&self->entries, &self->place, &self->overwrites, err) ||
-        (!self->overwrites && !hive_folder_has_files(&self->place, &has_files, err)))
+    hive_statistics left;
+    if (!hive_folder_measure(&self->place, self->place.path, &left, err))
         return false;
-    if (!has_files)
+    if (left.files == 0)
         return true;
     (void)error_set(err, "%s has files that dropping Hive table %s would not delete",
                     self->place.url, self->target->request.label);
     return error_hint(err, "replace them with --hive-overwrite");
+}
+
+/* Settles a run on the table's own folder, if the load's lies in that. */
+static bool settle_table(hive_load *self, const shared_slot *only, error *err)
+{
+    const char *path = self->place.path;
+    size_t length = strlen(path), inner = self->spans_table ? 0 : strlen(only->slot.name) + 1;
+    if (!self->spans_table && (inner == 1 || inner >= length || path[length - inner] != '/' ||
+                               !text_ends_with(path, only->slot.name)))
+        return true;
+    bool found;
+    path = arena_copy(&self->memory, slice_between(path, path + length - inner), err);
+    return path != NULL && hive_folder_settle(&self->place, path, &found, err) &&
+           (!found || hive_entries_mend_all(&self->entries, path, err));
+}
+
+/* The first look at the table comes before the claim, since settling may move this folder. */
+static bool claim_folder(hive_load *self, const shared_slot *only, error *err)
+{
+    bool replaces = self->overwrites && (!self->spans_table || self->recreates);
+    return settle_table(self, only, err) &&
+           publication_begin_for(self->target->run->options, &self->place,
+                                 replaces ? PUBLISH_REPLACE : PUBLISH_APPEND, &self->files, err) &&
+           (self->spans_table || settle_table(self, only, err)) &&
+           (!self->recreates || self->overwrites || check_left_files(self, err));
 }
 
 static bool begin(hive_load *self, const hive_match *match, error *err)
@@ -162,26 +203,24 @@ static bool begin(hive_load *self, const hive_match *match, error *err)
     hive_target *target = self->target;
     hive_entries *entries = &self->entries;
     shared_slot *only = match->is_dynamic ? NULL : add_static_slot(self, match, err);
-    if ((only == NULL && !match->is_dynamic) || !hive_entries_fetch(entries, err))
+    if ((match->is_dynamic ? !metastore_check_null_partition(target->store, err) : only == NULL) ||
+        !hive_entries_fetch(entries, err))
         return false;
     const char *folder =
         only == NULL || self->spans_table ? entries->table_folder : only->slot.folder;
     if (!location_open(target->run->job, folder, &self->place, err) ||
-        !check_deleted_folder(self, err) || !check_replaced_files(self, err))
+        !check_deleted_folder(self, err) ||
+        (self->recreates && !self->overwrites &&
+         !hive_creation_owns_folder(entries, &self->place, &self->overwrites, err)))
         return false;
-    bool replaces = self->overwrites && (!self->spans_table || target->replaces);
     entries->place = &self->place;
     entries->overwrites = self->overwrites;
-    if (!publication_begin_for(target->run->options, &self->place,
-                               replaces ? PUBLISH_REPLACE : PUBLISH_APPEND, &self->files, err))
+    if (!claim_folder(self, only, err))
         return false;
-    if (only != NULL) {
-        self->only = &only->share;
-        if (!start_share(self, only, err) || !hive_entries_mend(entries, err))
-            return false;
-    }
-
-    return true;
+    if (only == NULL)
+        return true;
+    self->only = &only->share;
+    return start_share(self, only, err) && hive_entries_mend(entries, err);
 }
 
 bool hive_load_begin(hive_target *target, const hive_match *match, const file_set *like,
@@ -192,9 +231,12 @@ bool hive_load_begin(hive_target *target, const hive_match *match, const file_se
         return error_memory(err);
     self->target = target;
     self->like = like;
-    self->spans_table = match->is_dynamic || target->replaces;
+    self->recreates = target->request.creation == HIVE_DROP_AND_CREATE;
+    self->spans_table = match->is_dynamic || self->recreates;
     self->overwrites = target->request.overwrite;
-    self->entries = (hive_entries){.target = target, .spans_table = self->spans_table};
+    self->entries = (hive_entries){.target = target,
+                                   .spans_table = self->spans_table,
+                                   .shares_table = match->is_dynamic && !self->recreates};
     pthread_mutex_init(&self->lock, NULL);
     return begin(self, match, err);
 }

@@ -237,7 +237,8 @@ bool hive_request_metastore(const run *this_run, metastore **opened, error *err)
     bool ok = site != NULL && load_site(this_run, site, err);
     const char *name;
     for (size_t i = 0; ok && (name = config_name_at(own, i)) != NULL; i++)
-        if (text_starts_with(name, "hive.metastore.") || text_starts_with(name, "metastore."))
+        if (text_starts_with(name, "hive.metastore.") || text_starts_with(name, "metastore.") ||
+            strcmp(name, "hive.exec.default.partition.name") == 0)
             ok = config_set(site, name, config_get(own, name, ""), err);
     ok = ok && metastore_open(this_run->job, site, opened, err);
     config_free(site);

@@ -156,29 +156,56 @@ static bool wanted_values(hive_source *self, text_list *values, error *err)
     return true;
 }
 
+static bool has_values(const hive_source *self, const char *name, const text_list *values,
+                       buffer *level)
+{
+    bool has = true;
+    for (size_t key = 0; has && key < values->count; key++) {
+        const char *end = strchrnul(name, '/');
+        level->length = 0;
+        hive_partition_append(level, self->keys.items[key], slice_of(values->items[key]));
+        has = values->items[key][0] == '\0' ||
+              slice_equal(buffer_slice(level), slice_between(name, end));
+        name = end + (*end == '/');
+    }
+    return has;
+}
+
+/* The metastore would take the values for regular expressions, and miss a partition such as a+b. */
+static bool list_partitions(hive_source *self, const text_list *values, text_list *names,
+                            error *err)
+{
+    if (!metastore_check_null_partition(self->store, err) ||
+        !metastore_partition_names(self->store, &self->table, &self->memory, names, err))
+        return false;
+    buffer level = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < names->count; i++)
+        if (has_values(self, names->items[i], values, &level))
+            names->items[kept++] = names->items[i];
+    names->count = kept;
+    bool ok = buffer_check(&level, err);
+    buffer_free(&level);
+    return ok;
+}
+
 static bool add_partitions(hive_source *self, const text_list *values, error *err)
 {
     text_list names = {0};
     hive_entry *entries;
-    bool is_filtered = self->request.keys.count > 0;
-    if (!metastore_partition_names(self->store, &self->table, is_filtered ? values : NULL,
-                                   &self->memory, &names, err) ||
+    if (!list_partitions(self, values, &names, err) ||
         !metastore_get_partitions(self->store, &self->table, &names, &self->memory, &entries, err))
         return false;
-    size_t added = 0;
     for (size_t i = 0; i < names.count; i++) {
-        /* The metastore matches values as patterns. */
-        bool wanted = entries[i].encoded.length > 0;
-        for (size_t key = 0; wanted && key < values->count; key++)
-            wanted = values->items[key][0] == '\0' ||
-                     strcmp(values->items[key], entries[i].values.items[key]) == 0;
-        if (wanted && !add_entry(self, &entries[i], err))
+        if (entries[i].encoded.length == 0)
+            return error_set(err, "the metastore lists partition %s of %s, but does not give it",
+                             names.items[i], self->request.label);
+        if (!add_entry(self, &entries[i], err))
             return false;
-        added += wanted;
     }
-    if (added == 0)
+    if (names.count == 0)
         log_warning(self->run->job, "Hive table %s has no %spartition", self->request.label,
-                    is_filtered ? "such " : "");
+                    self->request.keys.count > 0 ? "such " : "");
     return true;
 }
 

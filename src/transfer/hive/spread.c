@@ -270,6 +270,10 @@ bool hive_spread_open(const context *job, hive_load *load, const hive_table *tab
         return error_memory(err);
     *self = (spreader){
         {&functions}, job, load, table, match, number, count, policy, .max_held = (size_t)max_held};
+    if (!batch_init(&self->gathered, &match->stored, 0, err)) {
+        free_spreader(&self->base);
+        return false;
+    }
     *opened = &self->base;
-    return batch_init(&self->gathered, &match->stored, 0, err);
+    return true;
 }

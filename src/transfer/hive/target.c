@@ -33,8 +33,15 @@ static bool look_up(hive_target *self, bool *found, error *err)
     if (self->store == NULL) {
         self->needs_engine = request->client.url != NULL ? "is reached through --hs2-url"
                                                          : "has no metastore URI configured";
-        return describe_by_hiveql(self, found, err) ||
-               error_context(err, "Hive table %s %s", request->label, self->needs_engine);
+        if (describe_by_hiveql(self, found, err))
+            return true;
+        if (request->client.url == NULL) {
+            err->hint[0] = '\0';
+            (void)error_hint(err, "set HIVE_CONF_DIR to the folder of hive-site.xml, or give -D "
+                                  "hive.metastore.uris=thrift://HOST:9083, --hs2-url or "
+                                  "--hive-home");
+        }
+        return error_context(err, "Hive table %s %s", request->label, self->needs_engine);
     }
     return metastore_get_table(self->store, hive_request_database(request), request->table,
                                &self->memory, &self->table, found, err);
