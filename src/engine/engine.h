@@ -18,5 +18,8 @@ typedef struct {
  * succeed have succeeded, even if the job was cancelled meanwhile. */
 bool engine_run(const context *job, const task_plan *plan, error *err);
 
+/* How many cores this process may use. */
+size_t engine_core_count(void);
+
 /* False, with ERROR_CANCELLED, once another task has failed or the job is cancelled. */
 bool task_continues(const task_group *group, error *err);

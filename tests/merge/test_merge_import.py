@@ -1,6 +1,8 @@
 """import --merge-key."""
 
 import datetime
+import random
+import time
 from decimal import Decimal
 
 import pyarrow as pa
@@ -136,22 +138,52 @@ def test_the_highest_check_value_wins_whatever_its_type(sqoop, postgres, tmp_pat
     assert pq.read_table(tmp_path / "out")["word"].to_pylist() == ["high"]
 
 
-@pytest.mark.parametrize("place", ["s3"], indirect=True)
-def test_a_killed_merge_is_put_right_by_the_next(ladle, shop, place):
-    def parquet(key):
-        sink = pa.BufferOutputStream()
-        pq.write_table(pa.table({"id": [key], "word": ["old"]}), sink)
-        return sink.getvalue().to_pybytes()
+def parquet(key):
+    sink = pa.BufferOutputStream()
+    pq.write_table(pa.table({"id": [key], "word": ["old"]}), sink)
+    return sink.getvalue().to_pybytes()
 
-    before = {"t/part-m-00000.parquet": parquet(7), "t/part-r-00000.parquet": parquet(2)}
+
+def words_in(found):
+    words = []
+    for name, data in found.items():
+        if name.startswith("t/part") and name.endswith(".parquet"):
+            words += pq.read_table(pa.BufferReader(data))["word"].to_pylist()
+        elif name.startswith("t/part"):
+            words += [line.split(",")[1] for line in data.decode().split()]
+    return sorted(words)
+
+
+@pytest.mark.parametrize(
+    ("place", "kind"),
+    [("local", "text"), ("local", "parquet"), ("s3", "parquet"), ("hdfs", "text")],
+    indirect=["place"],
+)
+def test_a_killed_merge_is_put_right_by_the_next(ladle, shop, place, kind):
+    before = {"t/part-m-00000": b"7,old\n", "t/part-r-00000": b"2,old\n"}
+    after = ["t/_SUCCESS", "t/part-r-00000"]
+    if kind == "parquet":
+        before = {"t/part-m-00000.parquet": parquet(7), "t/part-r-00000.parquet": parquet(2)}
+        after = ["t/_SUCCESS", *before]
+    old, new = ["old", "old"], ["old", "one", "two"]
     command = ["import", *shop.login, "--table", "t", "--columns", "id,word", "-m", "1"]
-    command += ["--as-parquetfile", "--merge-key", "id", "--target-dir", f"{place.url}/t"]
+    command += [f"--as-{kind}file", "--merge-key", "id", "--target-dir", f"{place.url}/t"]
+
+    def kill_after(command, seconds):
+        with ladle.start(*command) as process:
+            time.sleep(seconds)
+            process.kill()
+
     place.fill(before)
-    for step in place.steps(command):
+    began, chance = time.monotonic(), random.Random(1)
+    kills = [(place.kill, step) for step in place.steps(command)]
+    kills += [(kill_after, chance.uniform(0, time.monotonic() - began)) for _ in range(5)]
+    for kill, when in kills:
         place.fill(before)
-        place.kill(command, step)
+        kill(command, when)
+        left = place.contents()
+        assert words_in(left) in (old, new) or any(name.endswith("/intent") for name in left), when
         ladle(*command)
         found = place.contents()
-        assert sorted(found) == ["t/_SUCCESS", *before], step
-        words = [pq.read_table(pa.BufferReader(found[name]))["word"].to_pylist() for name in before]
-        assert words == [["old"], ["one", "two"]], step
+        assert (sorted(found), words_in(found)) == (after, new), when
+    print(f"{len(kills) - 5} steps")

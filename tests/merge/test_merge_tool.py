@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -37,6 +38,63 @@ def test_text_keeps_its_spelling_and_the_last_new_record_wins(ladle, tmp_path):
     assert lines(tmp_path / "out") == ["1,a,007", "2,second,0", "3,c,null", "4,d,", "null,no key,1"]
     counts = json.loads((tmp_path / "report.json").read_text())["merge"]
     assert (counts["replaced"], counts["superseded"], counts["rows"]) == (1, 1, 5)
+
+
+LINES = {
+    "no last line feed": ([], b"1,a\n2,b\n3,c", "1,a\n3,c\n"),
+    "last row replaced": ([], b"1,a\n2,b\n\n\n", "1,a\n"),
+    "blank line": ([], b"1,a\n\n2,b\n3,c\n", "1,a\n3,c\n"),
+    "lone CR": ([], b"1,a\r2,b\r3,c\r", "1,a\n3,c\n"),
+    "byte order mark": ([], b"\xef\xbb\xbf2,b\n3,c\n", "3,c\n"),
+    "mark as data": ([], b"2,b\n\xef\xbb\xbf3,c\n", "\ufeff\ufeff3,c\n"),
+    "long line": ([], b"2,b\n3," + b"c" * 600_000 + b"\n", "3," + "c" * 600_000 + "\n"),
+    "two lines": (["--optionally-enclosed-by", '"'], b'1,"a\n2,"\n2,b\n', '1,"a\n2,"\n'),
+    "two lines last": (["--optionally-enclosed-by", '"'], b'1,a\n2,"b\n3,"\n', "1,a\n"),
+    "escaped end": (["--escaped-by", "\\"], b"2,b\n3,c\\\n", "3,c\\\n\n"),
+    "escaped escape": (["--escaped-by", "\\"], b"2,b\n3,c\\\\\n", "3,c\\\\\n"),
+    "other layout": (["--input-null-string", "NIL"], b"1,NIL\n2,b\n", "1,null\n"),
+}
+
+
+@pytest.mark.parametrize(("options", "old", "kept"), LINES.values(), ids=LINES)
+def test_lines_are_carried_over_only_where_they_are_rows(ladle, tmp_path, options, old, kept):
+    write(tmp_path, "old/a", old)
+    write(tmp_path, "new/a", "2,new\n")
+    ladle(*MERGE, "--merge-key", "id", "--columns", "id,v", *options)
+    assert (tmp_path / "out/part-r-00000").read_bytes().decode() == kept + "2,new\n"
+
+
+def test_text_of_many_blocks(ladle, tmp_path):
+    chance = random.Random(3)
+    old = {key: "x" * chance.randrange(40) for key in range(60_000)}
+    new = {chance.randrange(70_000): "new" for _ in range(9_000)}
+    for name, content in {"old/a": old, "new/a": new}.items():
+        write(tmp_path, name, "".join(f"{value},{key}\n" for key, value in content.items()))
+    ladle(*MERGE, "--merge-key", "id", "--columns", "v,id")
+    assert lines(tmp_path / "out") == sorted(f"{v},{key}" for key, v in (old | new).items())
+
+
+@pytest.mark.parametrize(("group_rows", "files"), [(1_000, 2), (70_000, 1)])
+def test_a_large_file_is_divided_between_its_row_groups(ladle, tmp_path, group_rows, files):
+    old = pa.table({"id": range(70_000), "v": pa.repeat(b"x" * 1000, 70_000)})
+    plain = {"compression": "none", "use_dictionary": False, "row_group_size": group_rows}
+    pq.write_table(old, write(tmp_path, "old/a", ""), **plain)
+    write(tmp_path, "new/a", {"id": range(0, 70_000, 50), "v": [b"new"] * 1400})
+    ladle(*MERGE, "--merge-key", "id")
+    assert len(data_files(tmp_path / "out")) == files
+    merged = pq.read_table(tmp_path / "out").sort_by("id")
+    assert merged["id"] == old["id"]
+    assert [len(v) for v in merged["v"].to_pylist()] == ([3] + [1000] * 49) * 1400
+
+
+def test_a_record_of_version_1_is_still_read(sqoop, tmp_path):
+    """What the first release's codegen wrote for (id int, price decimal(6,2), day date, word text)
+    with tabs, a backslash as the escape and NA for NULL."""
+    write(tmp_path, "old/a", "1\t1.50\tNA\ta\\\tb\n2\tNA\t2020-02-29\tb\n")
+    write(tmp_path, "new/a", "02\t3.00\tNA\tnull\n")
+    jar = Path(__file__).with_name("record-1.json")
+    sqoop(*MERGE, "--merge-key", "id", "--jar-file", jar)
+    assert lines(tmp_path / "out") == ["1\t1.50\tNA\ta\\\tb", "2\t3.00\tNA\tnull"]
 
 
 def test_the_parts_of_a_key_do_not_run_together(ladle, tmp_path):

@@ -1,6 +1,7 @@
 #include "engine/engine.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 
 #define POLL_SECONDS 0.05
@@ -92,4 +93,10 @@ bool engine_run(const context *job, const task_plan *plan, error *err)
     if (group.failed)
         *err = group.first_error;
     return !group.failed;
+}
+
+size_t engine_core_count(void)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
 }

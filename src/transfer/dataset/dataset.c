@@ -122,6 +122,17 @@ bool dataset_describe(const dataset *set, dataset_shape *shape, error *err)
     return true;
 }
 
+bool dataset_find_cut(const dataset *set, uint64_t *row, error *err)
+{
+    static const schema none;
+    open_file first;
+    dataset_request request = {.wanted = &none, .quiet = true};
+    bool done = open_file_start(&first, set, 0, &request, err) || dataset_error_in(set->files, err);
+    *row = done ? open_file_seek(&first, *row) : 0;
+    open_file_close(&first);
+    return done;
+}
+
 bool dataset_error_at(const dataset *set, dataset_place place, error *err)
 {
     return error_context(err, "%s: %s %" PRIu64, set->files[place.file].label,

@@ -55,6 +55,9 @@ typedef struct {
 
 bool dataset_describe(const dataset *set, dataset_shape *shape, error *err);
 
+/* Lowers *row to one at which a reader can start in the first file; to 0 in most formats. */
+bool dataset_find_cut(const dataset *set, uint64_t *row, error *err);
+
 /* All is borrowed for as long as the reader lives. */
 typedef struct {
     const schema *wanted; /* matched by name (format/names.h); a file's other columns are skipped */
@@ -64,6 +67,10 @@ typedef struct {
     bool quiet;           /* no warnings: the files have been read before */
     size_t first_file;    /* where to start, unless... */
     atomic_size_t *turn;  /* ...several readers share the files by this counter */
+    /* Where only some are wanted: all columns of the files that do not name theirs. Losses in
+     * reading text are then counted by these. Else NULL. */
+    const schema *all;
+    uint64_t first_row;                /* of the first file: 0, or from dataset_find_cut */
     atomic_uint_least64_t *bytes_read; /* added to, or NULL */
     /* Takes a line of text that cannot be read, in place of a failure. May be NULL. */
     bool (*reject)(void *listener, const dataset_file *file, uint64_t line, slice text,

@@ -49,7 +49,8 @@ bool dataset_error_in(const dataset_file *file, error *err)
 static bool expect_columns(open_file *self, error *err)
 {
     const dataset_file *file = self->file;
-    const schema *all = file->stored != NULL ? file->stored : self->request->wanted;
+    const schema *asked = self->request->all != NULL ? self->request->all : self->request->wanted;
+    const schema *all = file->stored != NULL ? file->stored : asked;
     bool text = self->format->magic == NULL;
     self->optional = calloc(all->count + 1, sizeof *self->optional);
     if (self->optional == NULL)
@@ -147,6 +148,14 @@ bool open_file_start(open_file *self, const dataset *set, size_t index,
     if (!expect_columns(self, err))
         return false;
     return self->format->magic == NULL ? open_text(self, err) : open_typed(self, err);
+}
+
+uint64_t open_file_seek(open_file *self, uint64_t row)
+{
+    reader *from = self->reader;
+    return row > 0 && from != NULL && from->functions->seek != NULL
+               ? from->functions->seek(from, row)
+               : 0;
 }
 
 void open_file_close(open_file *self)

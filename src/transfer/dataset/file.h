@@ -24,6 +24,9 @@ bool open_file_start(open_file *self, const dataset *set, size_t index,
                      const dataset_request *request, error *err);
 void open_file_close(open_file *self);
 
+/* Before any row is read: moves to that row or an earlier one, and returns which. */
+uint64_t open_file_seek(open_file *self, uint64_t row);
+
 /* The position of that column in the file's partition, or NO_COLUMN. */
 size_t partition_find(const dataset_file *file, const char *name);
 

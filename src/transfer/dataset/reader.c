@@ -151,6 +151,8 @@ static bool start_file(dataset_reader *self, error *err)
         !find_constants(self, file, err) || !batch_init(&now->read, own, 0, err) ||
         !fill_constants(self, file, err))
         return false;
+    if (self->index == request->first_file)
+        now->rows = open_file_seek(&now->opened, request->first_row);
     now->joined =
         (batch){&now->joined_columns, calloc(now->joined_columns.count + 1, sizeof(column)), 0,
                 now->read.capacity};
@@ -188,7 +190,9 @@ static bool refuse_external_lobs(const dataset_reader *self, const batch *rows, 
 {
     for (size_t i = 0; i < rows->schema->count; i++) {
         value_type type = rows->schema->fields[i].type;
-        if (type != TYPE_STRING && type != TYPE_BINARY)
+        const buffer *bytes = &rows->columns[i].bytes;
+        if ((type != TYPE_STRING && type != TYPE_BINARY) ||
+            memchr(bytes->data, '(', (size_t)rows->columns[i].offsets[rows->length]) == NULL)
             continue;
         for (size_t row = 0; row < rows->length; row++) {
             if (is_external_lob(column_bytes(&rows->columns[i], row)) &&

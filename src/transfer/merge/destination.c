@@ -3,8 +3,7 @@
 #include <stdlib.h>
 
 #include "base/scratch.h"
-#include "transfer/import/destination.h"
-#include "transfer/merge/merge.h"
+#include "transfer/merge/copy.h"
 #include "transfer/settings/settings.h"
 
 /* To a dataset it is a file system, on which any path opens the file. */
@@ -24,50 +23,21 @@ typedef struct {
     atomic_uint spool_count;
 } merge_destination;
 
-typedef struct {
-    part base;
-    writer *writer;
-} spool_part;
-
-static bool spool_append(part *base, const batch *rows, error *err)
-{
-    writer *to = ((spool_part *)base)->writer;
-    return to->functions->append(to, rows, err);
-}
-
-static bool spool_finish(part *base, error *err)
-{
-    writer *to = ((spool_part *)base)->writer;
-    return to->functions->finish(to, err);
-}
-
-static void spool_free(part *base)
-{
-    writer_free(((spool_part *)base)->writer);
-    free(base);
-}
-
 static bool merge_open_part(destination *base, unsigned number, unsigned count,
                             const losses *policy, part **opened, error *err)
 {
-    static const part_functions functions = {spool_append, spool_finish, spool_free};
     merge_destination *self = (merge_destination *)base;
     spool *none = NULL, *spools = calloc(count, sizeof *spools);
-    spool_part *made = calloc(1, sizeof *made);
     if (spools != NULL && atomic_compare_exchange_strong(&self->spools, &none, spools))
         self->spool_count = count;
     else
         free(spools);
-    bool done = (made != NULL && self->spools != NULL) || error_memory(err);
-    if (!done || !scratch_open(&self->spools[number].file, err) ||
-        !self->format->open_writer(&self->spool_options, &base->columns, policy,
-                                   &self->spools[number].file.out, &made->writer, err)) {
-        free(made);
-        return false;
-    }
-    made->base.functions = &functions;
-    *opened = &made->base;
-    return true;
+    if (self->spools == NULL)
+        return error_memory(err);
+    scratch_file *file = &self->spools[number].file;
+    return scratch_open(file, err) &&
+           merge_open_writer(self->format, &self->spool_options, &base->columns, policy, &file->out,
+                             opened, err);
 }
 
 /* The caller frees the dataset either way. */

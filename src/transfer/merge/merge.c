@@ -2,26 +2,20 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "format/names.h"
 #include "fs/walk.h"
-#include "transfer/merge/copy.h"
+#include "transfer/import/plan.h"
+#include "transfer/merge/lines.h"
 
-/* Columnar files are gathered into results of about this size, which are written side by side. */
-#define RESULT_BYTES ((uint64_t)64 << 20)
 #define MAX_THREADS 4
 #define COPY_BYTES ((size_t)1 << 20)
 
 typedef struct {
     const merge_plan *plan;
     merge_scan found;
-    /* The files to rewrite, older then newer, and after them those that stay as they are. */
-    dataset_file *files;
-    row_span *spans;
-    size_t rewritten, count;
-    size_t *starts; /* the first file of each result, and one more for the end */
-    size_t results;
+    merge_results planned;
+    size_t threads;
     atomic_size_t next_result;
     const char *prefix; /* of the results' names */
     file_set parts;
@@ -77,69 +71,13 @@ bool merge_check_files(const dataset *set, const format *kind, const schema *col
     return done;
 }
 
-/* Sqoop's merge gives one file. Only where files are large and read by column is more worth it. */
-static bool is_columnar(const format *kind)
-{
-    return strcmp(kind->name, "parquet") == 0 || strcmp(kind->name, "orc") == 0;
-}
-
-static bool stays(const merge *self, row_span span)
-{
-    uint64_t end = span.first + span.count;
-    return is_columnar(self->plan->format) && span.count > 0 &&
-           marks_next(&self->found.marks, span.first, end) == end;
-}
-
-static void add_file(merge *self, const dataset *set, size_t index, row_span span)
-{
-    dataset_file *file = &self->files[self->count];
-    *file = set->files[index];
-    file->layout = file->layout != NULL ? file->layout : &set->options.text;
-    self->spans[self->count++] = span;
-}
-
-static bool plan_results(merge *self, error *err)
-{
-    const dataset *older = self->plan->older, *newer = self->plan->newer;
-    size_t most = older->count + newer->count + 2;
-    if ((self->files = arena_array(&self->memory, most, sizeof *self->files, err)) == NULL ||
-        (self->spans = arena_array(&self->memory, most, sizeof *self->spans, err)) == NULL ||
-        (self->starts = arena_array(&self->memory, most, sizeof *self->starts, err)) == NULL)
-        return false;
-    for (size_t i = 0; i < older->count; i++) {
-        if (!stays(self, self->found.older[i]))
-            add_file(self, older, i, self->found.older[i]);
-    }
-    for (size_t i = 0; i < newer->count; i++)
-        add_file(self, newer, i, self->found.newer[i]);
-    self->rewritten = self->count;
-    for (size_t i = 0; i < older->count; i++) {
-        if (stays(self, self->found.older[i]))
-            add_file(self, older, i, self->found.older[i]);
-    }
-    uint64_t gathered = 0, ahead = 0;
-    for (size_t i = 0; i < self->rewritten; i++)
-        ahead += self->files[i].size;
-    for (size_t i = 0; i < self->rewritten; i++) {
-        if (is_columnar(self->plan->format) && gathered >= RESULT_BYTES &&
-            ahead >= RESULT_BYTES / 2) {
-            self->starts[++self->results] = i;
-            gathered = 0;
-        }
-        gathered += self->files[i].size;
-        ahead -= self->files[i].size;
-    }
-    self->starts[++self->results] = self->rewritten;
-    return true;
-}
-
 /* Copies the files that stay, to the first names of the result. */
 static bool copy_untouched(merge *self, error *err)
 {
     uint8_t *room = arena_array(&self->memory, COPY_BYTES, 1, err);
     bool done = room != NULL;
-    for (size_t i = self->rewritten; done && i < self->count; i++) {
-        const dataset_file *file = &self->files[i];
+    for (size_t i = 0; done && i < self->planned.untouched_count; i++) {
+        const dataset_file *file = self->planned.untouched[i];
         const char *name = arena_format(&self->memory, err, "%s%05u%s", self->prefix,
                                         self->parts.first_number++, self->plan->format->extension);
         input *in = NULL;
@@ -181,8 +119,8 @@ static bool is_outdated(const char *name, const text_list *kept, arena *memory, 
 static bool drop_replaced(merge *self, error *err)
 {
     text_list kept = {0};
-    for (size_t i = self->rewritten; i < self->count; i++) {
-        const char *name = path_name(self->files[i].path);
+    for (size_t i = 0; i < self->planned.untouched_count; i++) {
+        const char *name = path_name(self->planned.untouched[i]->path);
         if (!text_list_add(&kept, &self->memory, slice_of(name), err))
             return false;
         unsigned long number = text_starts_with(name, self->prefix)
@@ -191,8 +129,7 @@ static bool drop_replaced(merge *self, error *err)
         if (number > self->parts.first_number && number < INT32_MAX)
             self->parts.first_number = (unsigned)number;
     }
-    if (kept.count > 0)
-        qsort(kept.items, kept.count, sizeof *kept.items, by_name);
+    text_list_sort(&kept);
     location *target = publication_target(self->plan->files);
     fs_listing listing = {0};
     bool done = fs_list(target->fs, target->path, &listing, err);
@@ -207,31 +144,45 @@ static bool drop_replaced(merge *self, error *err)
     return done;
 }
 
+static bool write_result(merge *self, const merge_copy *how, size_t number, error *err)
+{
+    merge_result from = self->planned.results[number];
+    if (merge_lines_suit(self->plan)) { /* text gives one result */
+        const char *name = arena_format(&self->memory, err, "%s00000", self->prefix);
+        return name != NULL && merge_copy_lines(how, from, name, err);
+    }
+    part *to = NULL;
+    bool done = file_set_open_part(&self->parts, (unsigned)number,
+                                   (unsigned)self->planned.result_count, &self->policy, &to, err) &&
+                merge_copy_rows(how, from, to, err) && to->functions->finish(to, err);
+    if (to != NULL)
+        to->functions->free(to);
+    return done;
+}
+
 static bool write_results(void *shared, size_t index, const task_group *group, error *err)
 {
     merge *self = shared;
-    const merge_plan *plan = self->plan;
-    dataset_request request = {.wanted = plan->columns,
-                               .losses = &self->policy,
-                               .keep_misfits = plan->format->keeps_misfits};
+    merge_copy how = {self->plan, &self->found.marks, &self->policy,
+                      self->threads < engine_core_count(), group};
     bool done = true;
     (void)index;
-    for (size_t result; done && (result = self->next_result++) < self->results;) {
-        size_t first = self->starts[result];
-        dataset files = {.options = plan->older->options,
-                         .files = self->files + first,
-                         .count = self->starts[result + 1] - first};
-        part *to = NULL;
-        done = file_set_open_part(&self->parts, (unsigned)result, (unsigned)self->results,
-                                  &self->policy, &to, err) &&
-               merge_copy_rows(&(merge_copy){&files, self->spans + first, &self->found.marks,
-                                             &request, to, group},
-                               err) &&
-               to->functions->finish(to, err);
-        if (to != NULL)
-            to->functions->free(to);
-    }
+    for (size_t number; done && (number = self->next_result++) < self->planned.result_count;)
+        done = write_result(self, &how, number, err);
     return done;
+}
+
+/* Each thread has a writer's memory, so there are no more than -m allows for. */
+static bool count_threads(merge *self, error *err)
+{
+    unsigned mappers;
+    if (!plan_read_mappers(self->plan->run->options, &mappers, err))
+        return false;
+    size_t limits[] = {mappers, engine_core_count(), self->planned.result_count};
+    self->threads = MAX_THREADS;
+    for (size_t i = 0; i < COUNT_OF(limits); i++)
+        self->threads = limits[i] < self->threads ? limits[i] : self->threads;
+    return true;
 }
 
 static bool rewrite(merge *self, error *err)
@@ -247,14 +198,11 @@ static bool rewrite(merge *self, error *err)
                              .columns = plan->columns,
                              .prefix = self->prefix,
                              .max_bytes = plan->max_bytes};
-    if (self->policy.counts == NULL || !plan_results(self, err) ||
-        !(plan->in_place ? drop_replaced(self, err) : copy_untouched(self, err)))
-        return false;
-    long cores = sysconf(_SC_NPROCESSORS_ONLN);
-    size_t threads = cores < 1 ? 1 : cores < MAX_THREADS ? (size_t)cores : MAX_THREADS;
-    task_plan tasks = {threads < self->results ? threads : self->results, write_results, NULL,
-                       self};
-    if (!engine_run(plan->run->job, &tasks, err))
+    if (self->policy.counts == NULL ||
+        !merge_plan_results(plan, &self->found, &self->memory, &self->planned, err) ||
+        !count_threads(self, err) ||
+        !(plan->in_place ? drop_replaced(self, err) : copy_untouched(self, err)) ||
+        !engine_run(plan->run->job, &(task_plan){self->threads, write_results, NULL, self}, err))
         return false;
     for (size_t i = 0; i < plan->columns->count; i++) {
         if (self->policy.counts[i] > 0)
@@ -269,7 +217,7 @@ static bool report(const merge *self, error *err)
     const merge_scan *found = &self->found;
     const run *this_run = self->plan->run;
     uint64_t rows = found->old_rows + found->new_rows - found->replaced - found->superseded;
-    size_t untouched = self->count - self->rewritten;
+    size_t untouched = self->planned.untouched_count;
     log_info(this_run->job,
              "Merged %" PRIu64 " new records into %" PRIu64 ": %" PRIu64 " replaced, %" PRIu64
              " in all.",
@@ -297,7 +245,8 @@ bool merge_perform(const merge_plan *plan, error *err)
                 merge_scan_keys(plan, &self.found, err);
     bool changes = !plan->in_place || self.found.new_rows > 0;
     done = done && (!changes || rewrite(&self, err)) &&
-           publication_commit(plan->files, mark_success, err) && (!changes || report(&self, err));
+           publication_commit(plan->files, mark_success, err) &&
+           (!changes || report(&self, err) || run_is_done_anyway(plan->run, err));
     merge_scan_free(&self.found);
     arena_free(&self.memory);
     return done;

@@ -6,8 +6,10 @@
 #include "transfer/merge/keys.h"
 
 #define KEY_MEMORY_PROPERTY "ladle.merge.key.memory"
-#define KEY_MEMORY ((int64_t)160 << 20)
+#define KEY_MEMORY ((int64_t)96 << 20)
 #define KEY_MAX_BYTES ((size_t)1 << 20)
+#define SIEVE_BITS 22
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 typedef struct {
     size_t *indexes;
@@ -21,6 +23,9 @@ typedef struct {
     column_list keys, ranks; /* in `wanted` */
     key_matcher matcher;
     buffer key;
+    /* A bit for the hash of each new key. Most old rows miss it, and are not looked at further. */
+    uint64_t *sieve;
+    uint64_t *hashes; /* of the batch at hand */
 } scanner;
 
 /* Finds the columns that an option lists. Those that are missing are an error if `required`. */
@@ -84,9 +89,10 @@ static bool choose_columns(scanner *self, error *err)
         !find_columns(plan->run, OPTION_CHECK_COLUMN, plan->columns, false, memory, &self->ranks,
                       err))
         return false;
-    if (!plan->format->has_schema)
-        return schema_copy(&self->wanted, plan->columns, err);
-    return want_columns(self, &self->keys, err) && want_columns(self, &self->ranks, err);
+    self->sieve = arena_array(memory, ((size_t)1 << SIEVE_BITS) / 64, sizeof(uint64_t), err);
+    self->hashes = arena_array(memory, BATCH_MAX_ROWS, sizeof(uint64_t), err);
+    return self->sieve != NULL && self->hashes != NULL && want_columns(self, &self->keys, err) &&
+           want_columns(self, &self->ranks, err);
 }
 
 /* Sets the row's key, or returns the column in which it is NULL. */
@@ -155,25 +161,57 @@ static int64_t row_rank(const scanner *self, const batch *rows, size_t row)
     return best;
 }
 
+/* Of a number it takes the low 8 bytes. */
+static void hash_column(const column *values, value_type type, size_t count, uint64_t *hashes)
+{
+    size_t width = type_width(type);
+    uint64_t mask = width >= sizeof mask ? UINT64_MAX : (UINT64_C(1) << 8 * width) - 1;
+    for (size_t row = 0; type_is_bytes(type) && row < count; row++)
+        hashes[row] = (hashes[row] + dictionary_hash(column_bytes(values, row))) * GOLDEN_RATIO;
+    for (size_t row = 0; !type_is_bytes(type) && row < count; row++) {
+        uint64_t word;
+        memcpy(&word, values->bools + row * width, sizeof word);
+        hashes[row] = (hashes[row] + (word & mask)) * GOLDEN_RATIO;
+    }
+}
+
+static bool scan_row(scanner *self, const batch *rows, size_t row, bool is_new, uint64_t first,
+                     error *err)
+{
+    size_t null_column = make_key(self, rows, row);
+    if (null_column != NO_COLUMN) {
+        if (!is_new)
+            return true;
+        error_set(err, "is NULL, so the new row has no --merge-key");
+        error_hint(err, "merge on columns that are never NULL, or leave such rows out");
+        return error_at_value(err, row, null_column);
+    }
+    if (self->key.length > KEY_MAX_BYTES) {
+        if (!is_new)
+            return true;
+        error_set(err, "makes a --merge-key of more than 1 MiB");
+        return error_at_value(err, row, self->keys.indexes[0]);
+    }
+    keyed_row keyed = {first + row, is_new ? row_rank(self, rows, row) : 0};
+    return buffer_check(&self->key, err) &&
+           matcher_add(&self->matcher, buffer_slice(&self->key), is_new, keyed, err);
+}
+
 static bool scan_batch(scanner *self, const batch *rows, bool is_new, uint64_t first, error *err)
 {
     if (!marks_cover(&self->found->marks, first + rows->length, err))
         return false;
+    memset(self->hashes, 0, rows->length * sizeof *self->hashes);
+    for (size_t i = 0; i < self->keys.count; i++) {
+        size_t index = self->keys.indexes[i];
+        hash_column(&rows->columns[index], self->wanted.fields[index].type, rows->length,
+                    self->hashes);
+    }
     for (size_t row = 0; row < rows->length; row++) {
-        size_t null_column = make_key(self, rows, row);
-        if (null_column != NO_COLUMN && is_new) {
-            error_set(err, "is NULL, so the new row has no --merge-key");
-            error_hint(err, "merge on columns that are never NULL, or leave such rows out");
-            return error_at_value(err, row, null_column);
-        }
-        if (self->key.length > KEY_MAX_BYTES) {
-            error_set(err, "makes a --merge-key of more than 1 MiB");
-            return error_at_value(err, row, self->keys.indexes[0]);
-        }
-        keyed_row keyed = {first + row, is_new ? row_rank(self, rows, row) : 0};
-        if (null_column == NO_COLUMN &&
-            (!buffer_check(&self->key, err) ||
-             !matcher_add(&self->matcher, buffer_slice(&self->key), is_new, keyed, err)))
+        uint64_t place = self->hashes[row] >> (64 - SIEVE_BITS), bit = UINT64_C(1) << place % 64;
+        if (is_new)
+            self->sieve[place / 64] |= bit;
+        if ((self->sieve[place / 64] & bit) != 0 && !scan_row(self, rows, row, is_new, first, err))
             return false;
     }
     return true;
@@ -186,17 +224,19 @@ static bool scan_side(scanner *self, bool is_new, error *err)
     const dataset *set = is_new ? plan->newer : plan->older;
     /* The second pass counts the losses. */
     losses policy = {option_given(plan->run->options, OPTION_ALLOW_LOSSY),
-                     arena_array(&found->memory, self->wanted.count, sizeof(atomic_size_t), err)};
-    dataset_request request = {&self->wanted, &policy, plan->format->keeps_misfits, .quiet = true};
+                     arena_array(&found->memory, plan->columns->count, sizeof(atomic_size_t), err)};
+    dataset_request request = {&self->wanted, &policy, plan->format->keeps_misfits, .quiet = true,
+                               .all = plan->columns};
     dataset_reader *from = NULL;
     const batch *rows = NULL;
     bool done = policy.counts != NULL && dataset_reader_open(set, &request, &from, err);
     while (done && (done = dataset_next(from, &rows, err)) && rows != NULL) {
         uint64_t first = found->new_rows + found->old_rows;
-        row_span *span = (is_new ? found->newer : found->older) + dataset_place_of(from, 0).file;
-        *span = (row_span){first - span->count, span->count + rows->length};
+        dataset_place last = dataset_place_of(from, rows->length - 1);
+        row_span *span = (is_new ? found->newer : found->older) + last.file;
+        *span = (row_span){first - span->count, last.row + 1, last.line == last.row + 1};
         *(is_new ? &found->new_rows : &found->old_rows) += rows->length;
-        done = context_continues(plan->run->job, err) && scan_batch(self, rows, is_new, first, err);
+        done = scan_batch(self, rows, is_new, first, err);
         if (!done && err->kind == ERROR_VALUE)
             dataset_explain(from, err);
     }

@@ -7,6 +7,7 @@
 /* A file's rows among the marks. */
 typedef struct {
     uint64_t first, count;
+    bool by_line; /* it is text, and each row starts on the line of its own number */
 } row_span;
 
 /* Takes a zeroed one. */
