@@ -225,6 +225,10 @@ static bool add_settings(launch *self, error *err)
         {"mapreduce.map.speculative", "false"},
         {"mapreduce.input.lineinputformat.linespermap", "1"},
         {"mapreduce.job.credentials.binary", SCHEDULER_SECRETS_PATH},
+        /* A job that winds up after its run's folder has gone must not need it, nor make it anew.
+         */
+        {"mapreduce.fileoutputcommitter.algorithm.version", "2"},
+        {"mapreduce.fileoutputcommitter.marksuccessfuljobs", "false"},
         {"stream.non.zero.exit.is.failure", "true"},
     };
     const launch_request *request = self->request;

@@ -8,14 +8,6 @@
 
 #define COMMITTING "-committing"
 
-static const member file_members[] = {MEMBER(dataset_file, path, TEXT),
-                                      MEMBER(dataset_file, label, TEXT),
-                                      MEMBER(dataset_file, size, INT64),
-                                      MEMBER(dataset_file, keys, LIST),
-                                      MEMBER(dataset_file, values, LIST),
-                                      MEMBER(dataset_file, outer_keys, INT64),
-                                      {0}};
-
 typedef struct {
     export_counts committed;
     bool is_committing;

@@ -10,29 +10,6 @@
 
 #define MOST_REPLAYS 4
 
-const member import_members[] = {MEMBER(table_import, is_numbered, BOOL),
-                                 MEMBER(table_import, is_mapped, BOOL),
-                                 MEMBER(table_import, statements, LIST),
-                                 MEMBER(table_import, rows.label, TEXT),
-                                 MEMBER(table_import, rows.table.key, LIST),
-                                 MEMBER(table_import, rows.table.transactional, BOOL),
-                                 MEMBER(table_import, plan.parts, INT),
-                                 MEMBER(table_import, plan.pinned, BOOL),
-                                 MEMBER(table_import, plan.small, BOOL),
-                                 {0}};
-
-const member destination_members[] = {MEMBER(destination, keeps_misfits, BOOL), {0}};
-
-const member file_set_members[] = {MEMBER(file_set, prefix, TEXT),
-                                   MEMBER(file_set, first_number, INT),
-                                   MEMBER(file_set, max_bytes, INT64),
-                                   {0}};
-
-const member limit_members[] = {
-    MEMBER(hive_limit, max_characters, INT64), MEMBER(hive_limit, is_avro, BOOL),
-    MEMBER(hive_limit, is_parquet, BOOL),      MEMBER(hive_limit, is_key, BOOL),
-    MEMBER(hive_limit, key_value, TEXT),       {0}};
-
 typedef struct {
     table_import *import;
     publication *files;
@@ -110,6 +87,9 @@ static bool run_workers(remote_import *self, db_connection *db, const char *snap
     if (url == NULL || !remote_job_use(&self->job, url, err) || !list_statements(import, err))
         return false;
     json_t *task = pack_members(import_members, import);
+    pack_set(&task, "plan", pack_members(plan_members, &import->plan));
+    pack_set(&task, "table", pack_members(table_members, &import->rows.table));
+    pack_set(&task, "rows", pack_members(selection_members, &import->rows));
     pack_set(&task, "snapshot", json_string(snapshot));
     pack_set(&task, "read", pack_schema(&import->read));
     pack_set(&task, "mapped", pack_schema(&import->mapped));
@@ -177,14 +157,10 @@ static bool replay(void *shared, size_t index, const task_group *group, error *e
 /* Workers that cannot join the coordinator's snapshot each take their own. */
 static size_t count_workers(const table_import *import, connection_pool *pool, bool can_join)
 {
-    const options *given = import->run->options;
     size_t count = import->plan.connections;
-    int required = 0;
-    error ignored;
+    bool required = pool->snapshot_required;
     if (can_join || count == 1 || pool->snapshot == SNAPSHOT_NONE)
         return count;
-    (void)option_choice(given, OPTION_SNAPSHOT, (const char *[]){"auto", "require", NULL},
-                        &required, &ignored);
     if (!required && !import->plan.ranges_can_shift) {
         pool->snapshot = SNAPSHOT_SEPARATE;
         return count;

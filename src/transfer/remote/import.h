@@ -11,9 +11,6 @@ bool remote_import_check(const run *this_run, error *err);
  * snapshot that the workers had. */
 bool remote_import_copy(table_import *self, connection_pool *pool, error *err);
 
-/* What the two sides pack and unpack in the same way. */
-extern const member import_members[], destination_members[], file_set_members[], limit_members[];
-
 /* The counters of an import, in the order in which a result lists them. */
 #define IMPORT_TALLIES 3
 typedef struct {

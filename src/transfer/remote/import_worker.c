@@ -1,8 +1,6 @@
 /* A worker's side of an import: import_copy over one connection, into a destination that leaves its
  * files in the coordinator's publication under names of this attempt's own. */
-#include <stdlib.h>
-
-#include "transfer/hive/columns.h"
+#include "transfer/hive/checked.h"
 #include "transfer/remote/import.h"
 #include "transfer/remote/relay.h"
 #include "transfer/remote/worker.h"
@@ -30,13 +28,6 @@ typedef struct {
     uint64_t sent_count;
 } outpost;
 
-typedef struct {
-    part base;
-    const outpost *owner;
-    const losses *policy;
-    part *inner;
-} hive_part;
-
 static sent_file *note_file(outpost *self, const char *name, unsigned part_number, error *err)
 {
     arena *memory = &self->worker->memory;
@@ -57,32 +48,9 @@ static bool create_file(void *owner, const char *name, output **opened, error *e
                                                   &file->ticket, opened, err);
 }
 
-static bool append_checked(part *base, const batch *rows, error *err)
-{
-    hive_part *self = (hive_part *)base;
-    batch passed = *rows;
-    passed.schema = &self->owner->stored;
-    return hive_match_check(&self->owner->match, rows, self->policy, err) &&
-           self->inner->functions->append(self->inner, &passed, err);
-}
-
-static bool finish_checked(part *base, error *err)
-{
-    part *inner = ((hive_part *)base)->inner;
-    return inner->functions->finish(inner, err);
-}
-
-static void free_checked(part *base)
-{
-    part *inner = ((hive_part *)base)->inner;
-    inner->functions->free(inner);
-    free(base);
-}
-
 static bool open_part(destination *base, unsigned number, unsigned count, const losses *policy,
                       part **opened, error *err)
 {
-    static const part_functions checked = {append_checked, finish_checked, free_checked};
     outpost *self = (outpost *)base;
     if (self->relays) {
         sent_file *file = note_file(self, "", number, err);
@@ -91,16 +59,10 @@ static bool open_part(destination *base, unsigned number, unsigned count, const 
     }
     if (self->match.limits == NULL)
         return file_set_open_part(&self->set, number, count, policy, opened, err);
-    hive_part *outer = malloc(sizeof *outer);
-    if (outer == NULL)
-        return error_memory(err);
-    *outer = (hive_part){{&checked}, self, policy, NULL};
-    if (!file_set_open_part(&self->set, number, count, policy, &outer->inner, err)) {
-        free(outer);
-        return false;
-    }
-    *opened = &outer->base;
-    return true;
+    hive_checks checks = {&self->match, &self->stored, .policy = policy};
+    part *inner;
+    return file_set_open_part(&self->set, number, count, policy, &inner, err) &&
+           hive_checked_open(&checks, inner, opened, err);
 }
 
 static bool unpack_limits(outpost *self, const json_t *limits, error *err)
@@ -165,6 +127,11 @@ static bool unpack_import(table_import *import, outpost *target, error *err)
     const json_t *task = target->worker->task;
     arena *memory = &target->worker->memory;
     if (!unpack_members(task, import_members, import, memory, err) ||
+        !unpack_members(json_object_get(task, "plan"), plan_members, &import->plan, memory, err) ||
+        !unpack_members(json_object_get(task, "rows"), selection_members, &import->rows, memory,
+                        err) ||
+        !unpack_members(json_object_get(task, "table"), table_members, &import->rows.table, memory,
+                        err) ||
         !unpack_schema(json_object_get(task, "read"), &import->read, memory, err) ||
         !unpack_schema(json_object_get(task, "mapped"), &import->mapped, memory, err) ||
         !unpack_schema(json_object_get(task, "shaped"), &import->shaped, memory, err))

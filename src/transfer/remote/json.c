@@ -1,42 +1,5 @@
 #include "transfer/remote/json.h"
 
-static const member field_members[] = {MEMBER(field, name, TEXT),
-                                       MEMBER(field, type, INT),
-                                       MEMBER(field, precision, INT),
-                                       MEMBER(field, scale, INT),
-                                       MEMBER(field, bits, INT),
-                                       MEMBER(field, required, BOOL),
-                                       MEMBER(field, in_key, BOOL),
-                                       MEMBER(field, unordered, BOOL),
-                                       MEMBER(field, jdbc, INT),
-                                       MEMBER(field, origin, INT),
-                                       MEMBER(field, comment, TEXT),
-                                       MEMBER(field, source_name, TEXT),
-                                       {0}};
-
-static const member layout_members[] = {MEMBER(text_layout, field_end, SLICE),
-                                        MEMBER(text_layout, line_end, SLICE),
-                                        MEMBER(text_layout, enclose, SLICE),
-                                        MEMBER(text_layout, escape, SLICE),
-                                        MEMBER(text_layout, enclose_always, BOOL),
-                                        MEMBER(text_layout, null_string, SLICE),
-                                        MEMBER(text_layout, null_other, SLICE),
-                                        MEMBER(text_layout, null_string_given, BOOL),
-                                        MEMBER(text_layout, null_other_given, BOOL),
-                                        MEMBER(text_layout, hive_replacement, TEXT),
-                                        MEMBER(text_layout, hive_escapes, BOOL),
-                                        MEMBER(text_layout, mysql_escapes, BOOL),
-                                        MEMBER(text_layout, postgres_csv, BOOL),
-                                        MEMBER(text_layout, scientific, BOOL),
-                                        MEMBER(text_layout, header, BOOL),
-                                        MEMBER(text_layout, encoding, TEXT),
-                                        {0}};
-
-static const member option_members[] = {
-    MEMBER(format_options, sqoop_types, BOOL), MEMBER(format_options, table_name, TEXT),
-    MEMBER(format_options, record_name, TEXT), MEMBER(format_options, package_name, TEXT),
-    MEMBER(format_options, for_hive, BOOL),    {0}};
-
 void pack_append(json_t **array, json_t *item)
 {
     if (json_array_append_new(*array, item) != 0) {
@@ -167,8 +130,11 @@ static bool unpack_member(const json_t *packed, const member *which, void *value
 json_t *pack_members(const member *members, const void *structure)
 {
     json_t *packed = json_object();
-    for (const member *each = members; each->name != NULL; each++)
-        pack_set(&packed, each->name, pack_member(each, (const char *)structure + each->offset));
+    for (const member *each = members; each->name != NULL; each++) {
+        if (each->kind != MEMBER_APART)
+            pack_set(&packed, each->name,
+                     pack_member(each, (const char *)structure + each->offset));
+    }
     return packed;
 }
 
@@ -177,6 +143,8 @@ bool unpack_members(const json_t *packed, const member *members, void *structure
 {
     for (const member *each = members; each->name != NULL; each++) {
         const json_t *value = json_object_get(packed, each->name);
+        if (each->kind == MEMBER_APART)
+            continue;
         if (value == NULL)
             return plan_is_damaged(err, each->name);
         if (!unpack_member(value, each, (char *)structure + each->offset, memory, err))

@@ -5,18 +5,7 @@
 #include <jansson.h>
 
 #include "format/format.h"
-
-/* A list of these ends with one that has no name. */
-typedef struct {
-    const char *name;
-    enum { MEMBER_BOOL, MEMBER_INT, MEMBER_INT64, MEMBER_TEXT, MEMBER_SLICE, MEMBER_LIST } kind;
-    size_t offset;
-} member;
-
-#define MEMBER(type, name, kind)                   \
-    {                                              \
-#name, MEMBER_##kind, offsetof(type, name) \
-    }
+#include "transfer/remote/members.h"
 
 json_t *pack_members(const member *members, const void *structure);
 bool unpack_members(const json_t *packed, const member *members, void *structure, arena *memory,

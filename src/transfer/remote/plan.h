@@ -1,5 +1,5 @@
 /* The part of a plan that every tool has: the run's options, properties and environment. Whatever
- * may be secret goes into a second object of the same shape. docs/yarn.md has the format. */
+ * may be secret goes into a second object of the same shape. */
 #pragma once
 
 #include "db/db.h"
