@@ -1,17 +1,12 @@
-"""Loads that are killed at the steps that change a file system, and at random moments.
-
-Each case takes a few steps by a seeded choice, or with LADLE_EVERY_STEP=1 all of them.
-"""
+"""Loads that are killed at the steps that change a file system, and at random moments."""
 
 import itertools
-import os
-import random
-import time
 
 import pytest
 from hive_cases import day, hcatalog, rows
 
-STEPS, MOMENTS = (1000, 10) if os.environ.get("LADLE_EVERY_STEP") else (2, 1)
+from support.kills import some_kills
+
 WAYS = {
     "overwrite": ["--hive-overwrite", "--columns", "id", *day("0")],
     "append": ["--columns", "id", *day("0")],
@@ -27,7 +22,7 @@ def test_a_killed_load_is_put_right_by_the_next(ladle, sqlite, hive, place, way,
     hive.sql(f"create external table t (id int) partitioned by (day string) location '{url}/t'")
     sqlite.sql("create table t (id integer primary key, day text)")
     load = hcatalog("import", sqlite, hive, "-m", 2, *WAYS[way], table="t")
-    starts, chance = itertools.count(0, 4), random.Random(f"{kind} {way}")
+    starts = itertools.count(0, 4)
 
     def new_rows():
         numbers = list(range(first := next(starts), first + 4))
@@ -41,31 +36,22 @@ def test_a_killed_load_is_put_right_by_the_next(ladle, sqlite, hive, place, way,
         assert hive.details("t partition (day='0')").get("numRows", count) == count
         return sorted(int(number) for _, number in found)
 
-    def kill_after(seconds):
-        with ladle.start(*load) as process:
-            time.sleep(seconds)
-            process.kill()
-
     new_rows()
     ladle(*load)
-    began = time.monotonic()
-    steps = place.steps(load)
-    duration, old = time.monotonic() - began, read()
-    kills = [(place.kill, load, step) for step in chance.sample(steps, min(STEPS, len(steps)))]
-    kills += [(kill_after, chance.uniform(0, duration)) for _ in range(MOMENTS)]
-    for kill, *arguments in kills:
+    kills = some_kills(place, load, f"{kind} {way}", steps=2, moments=1)
+    old = read()
+    for kill in kills:
         added = new_rows()
         new = sorted(old + added) if way == "append" else added
-        kill(*arguments)
+        kill()
         seen = read()
         if way == "overwrite" and kind != "s3":
-            assert seen in (old, new), arguments
+            assert seen in (old, new), kill
         had_committed = "interrupted while" not in ladle(*load).stderr and seen == new
         old = read()
-        assert old == (sorted(new + added) if had_committed and way == "append" else new), arguments
+        assert old == (sorted(new + added) if had_committed and way == "append" else new), kill
     assert way == "append" or "numRows" in hive.details("t partition (day='0')")
     assert [name for name in place.contents() if name.startswith(".") or "/." in name] == []
-    print(f"{kind} {way}: {len(kills) - MOMENTS} steps, {MOMENTS} moments")
 
 
 @pytest.mark.parametrize("partition", [[], day("a/b ü%")], ids=["table", "partition"])

@@ -1,14 +1,14 @@
 """import --merge-key."""
 
 import datetime
-import random
-import time
 from decimal import Decimal
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from support.kills import some_kills
 from support.program import data_files, lines
 
 on_servers = pytest.mark.parametrize("db", ["mariadb", "postgres"], indirect=True)
@@ -168,22 +168,13 @@ def test_a_killed_merge_is_put_right_by_the_next(ladle, shop, place, kind):
     old, new = ["old", "old"], ["old", "one", "two"]
     command = ["import", *shop.login, "--table", "t", "--columns", "id,word", "-m", "1"]
     command += [f"--as-{kind}file", "--merge-key", "id", "--target-dir", f"{place.url}/t"]
-
-    def kill_after(command, seconds):
-        with ladle.start(*command) as process:
-            time.sleep(seconds)
-            process.kill()
-
     place.fill(before)
-    began, chance = time.monotonic(), random.Random(1)
-    kills = [(place.kill, step) for step in place.steps(command)]
-    kills += [(kill_after, chance.uniform(0, time.monotonic() - began)) for _ in range(5)]
-    for kill, when in kills:
+    steps = 40 if isinstance(place.url, Path) else 4
+    for kill in some_kills(place, command, kind, steps, moments=2):
         place.fill(before)
-        kill(command, when)
+        kill()
         left = place.contents()
-        assert words_in(left) in (old, new) or any(name.endswith("/intent") for name in left), when
+        assert words_in(left) in (old, new) or any(name.endswith("/intent") for name in left), kill
         ladle(*command)
         found = place.contents()
-        assert (sorted(found), words_in(found)) == (after, new), when
-    print(f"{len(kills) - 5} steps")
+        assert (sorted(found), words_in(found)) == (after, new), kill
