@@ -20,7 +20,7 @@ ROUND_TRIP_MS = 20
 
 # Tables stay in memory, and no housekeeping starts in the middle of a turn.
 INNODB = ("--innodb-buffer-pool-size=4G", "--max-allowed-packet=1G")
-MARIADB = (*INNODB, "--innodb-log-file-size=1G")
+MARIADB = (*INNODB, "--innodb-log-file-size=1G", "--skip-innodb-doublewrite")
 MYSQL = (*INNODB, "--innodb-redo-log-capacity=1G", "--skip-log-bin")
 MYSQL_WITHOUT_TLS = (
     "--tls-version=",
@@ -78,7 +78,6 @@ KINDS: dict[str, Callable[[], AbstractContextManager[Database]]] = {
     "PostgreSQL": lambda: PostgreSQL(*POSTGRES),
     "MySQL 8": lambda: MySQL8(*MYSQL, *MYSQL_WITHOUT_TLS),
     "SQLite": sqlite,
-    "MariaDB with TLS": lambda: tls_only(MariaDB, *MARIADB),
     "PostgreSQL with TLS": lambda: tls_only(PostgreSQL, *POSTGRES),
     "MySQL 8 with TLS": lambda: tls_only(MySQL8, *MYSQL),
 }

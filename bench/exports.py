@@ -14,7 +14,7 @@ from results import Target
 from support.program import data_files
 from timing import Command, Contender, expect
 
-ROWS = 500_000
+ROWS = 400_000
 LIMIT = 1.1
 
 

@@ -1,6 +1,6 @@
 """The floor of an import, and the equal shares of a table that it and the peers read."""
 
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 from harness import PROGRAMS, Table
@@ -28,7 +28,9 @@ def shares(db: Database, table: str, count: int, where: str = "") -> list[str]:
     return [f"select * from {rows_wanted} {'and' if where else 'where'} {c}" for c in conditions]
 
 
-def floor(table: Table, queries: list[str]) -> Contender:
+@lru_cache(maxsize=1)
+def floor(table: Table, *queries: str) -> Contender:
+    """Neighbouring rows on one table share it, and each adds a turn."""
     user, password = table.db.login[3::2] or ["", ""]
     command = [str(PROGRAMS / "discard"), table.db.url, user, password, *queries]
     return Contender("floor", command, lambda out: expect(sum(map(int, out.split())), table.rows))

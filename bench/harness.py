@@ -160,7 +160,7 @@ class Bench(Stopwatch):
         for each in trial.floor, trial.ladle, *contenders[2:]:
             self.time(each)
         peer = self.fastest(trial.peers if self.with_peers else [])
-        self.alternate([*contenders, *filter(None, [peer])], self.turns)
+        self.alternate(contenders, peer, self.turns)
         ours = trial.ladle.median()
         row = Row(what, ours, trial.floor.median(), target=trial.target, rows=trial.rows)
         if peer:

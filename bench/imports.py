@@ -88,18 +88,22 @@ class Import:
             tools["mydumper"] = [*clients.mydumper(db, self.connections, out), *what]
         return tools
 
-    def peers(self) -> list[Contender]:
-        kind, codec = self.layout.kind, self.layout.codec
-        commands = self.own_tools() if kind == "text" else {}
-        arrow = ["ADBC"] * (self.table.db.scheme != "mysql") + ["ConnectorX"]
-        libraries = {
-            "text": ["DuckDB", *arrow] if not codec else ["DuckDB"] * (codec in ("gzip", "zstd")),
-            "parquet": ["DuckDB", *arrow] if "ADBC" in arrow else [*arrow, "DuckDB"],
+    def libraries(self) -> list[str]:
+        """Those of peers.py that have a chance to be the fastest."""
+        mysql = self.table.db.scheme == "mysql"  # which DuckDB reads on one connection only
+        duckdb = ["DuckDB"] * (not mysql or self.connections == 1)
+        arrow = ["ConnectorX" if mysql else "ADBC"]
+        return {
+            "text": duckdb * (not mysql and self.layout.codec in ("", "gzip", "zstd")),
+            "parquet": arrow + duckdb if self.connections == 1 else duckdb + arrow,
             "orc": arrow,
             "avro": ["DuckDB"],
             "sequence": [],
-        }
-        commands |= {tool: self.script(tool, self.bench.out) for tool in libraries[kind]}
+        }[self.layout.kind]
+
+    def peers(self) -> list[Contender]:
+        commands = self.own_tools() if self.layout.kind == "text" else {}
+        commands |= {tool: self.script(tool, self.bench.out) for tool in self.libraries()}
         return [Contender(name, command, self.check_files) for name, command in commands.items()]
 
     def trial(self) -> Trial:
@@ -107,7 +111,7 @@ class Import:
         if self.connections == 1:
             limit = 1.5 if self.layout.codec else 1.15
         target = Target(limit, workers=self.connections)
-        lowest = floor(self.table, self.queries)
+        lowest = floor(self.table, *self.queries)
         return Trial(self.table.rows, self.ladle(), lowest, target, self.peers())
 
 

@@ -48,7 +48,9 @@ def write(batches: Any, kind: str, codec: str, folder: str, number: int) -> None
         else:
             from pyarrow import csv
 
-            writer = csv.CSVWriter(file, plain, write_options=csv.WriteOptions(include_header=False))
+            writer = csv.CSVWriter(
+                file, plain, write_options=csv.WriteOptions(include_header=False)
+            )
         with writer:
             for batch in batches:
                 writer.write(pyarrow.table(batch.cast(plain)))
@@ -148,7 +150,9 @@ def export_table(tool: str, kind: str, url: str, folder: str, table: str) -> Non
         return
     files = f"'{folder}/part*'"
     if kind == "text":
-        source = f"copy db.{table} from {files} (header false, nullstr 'null', delim '\t', quote '')"
+        source = (
+            f"copy db.{table} from {files} (header false, nullstr 'null', delim '\t', quote '')"
+        )
     else:
         source = f"insert into db.{table} from read_{kind}({files})"
     duckdb_with(url, kind).execute(source)

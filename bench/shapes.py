@@ -1,11 +1,12 @@
 """The tables that benchmarks read. DuckDB makes the rows from a counter `n`, the same for all."""
 
 import csv
+import os
 import random
 import sqlite3
-import tempfile
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -154,18 +155,18 @@ SHAPES = {
     # Nineteen rows in twenty lie in the first billionth of the key's range.
     "skewed": [Column("id", "bigint", "if(n % 20 = 0, n * 1000000007, n)"), *SALE],
 }
-# As many as take a floor about half a second or more, or fill 400 MB.
+# As many as take a floor about half a second or more, or fill 300 MB.
 ROWS = {
-    "lineitem": 2_000_000,
+    "lineitem": 1_500_000,
     "integers": 3_000_000,
-    "wide": 200_000,
-    "measures": 1_500_000,
-    "prose": 200_000,
-    "escapes": 200_000,
-    "blobs": 400,
-    "uuids": 2_000_000,
-    "even": 3_000_000,
-    "skewed": 3_000_000,
+    "wide": 150_000,
+    "measures": 1_000_000,
+    "prose": 150_000,
+    "escapes": 150_000,
+    "blobs": 300,
+    "uuids": 1_500_000,
+    "even": 2_500_000,
+    "skewed": 2_500_000,
 }
 
 
@@ -182,19 +183,30 @@ def random_hex(seed: int) -> str:
     return random.Random(seed).randbytes(BLOB_BYTES).hex()
 
 
-def write_csv(shape: str, rows: int, path: Path, blob_prefix: str) -> None:
-    with duckdb.connect() as db:
-        if shape == "blobs":
+@contextmanager
+def csv_stream(shape: str, rows: int, blob_prefix: str) -> Iterator[Path]:
+    """The path of a pipe, so that rows are made while they are loaded."""
+    reading, writing = os.pipe()
+    ends = Path(f"/proc/{os.getpid()}/fd")
+
+    def write() -> None:
+        with open(writing, "wb"), duckdb.connect() as db:
             db.create_function("random_hex", lambda n: blob_prefix + random_hex(n), [int], str)
-        rows_sql = query(shape, f"range(1, {rows + 1}) counter(n)")
-        db.execute(f"copy ({rows_sql}) to '{path}' (format csv, header false, nullstr 'NULL')")
+            layout = "format csv, header false, nullstr 'NULL', use_tmp_file false"
+            made = query(shape, f"range(1, {rows + 1}) counter(n)")
+            db.execute(f"copy ({made}) to '{ends / str(writing)}' ({layout})")
+
+    with ThreadPoolExecutor(1) as pool, open(reading, "rb"):
+        written = pool.submit(write)
+        yield ends / str(reading)
+    written.result()
 
 
 def load_mysql(db: Database, name: str, columns: list[Column], path: Path) -> None:
     fields = ", ".join("@blob" if each.kind == "bytea" else each.name for each in columns)
     blobs = "".join(f"set {each.name} = unhex(@blob)" for each in columns if each.kind == "bytea")
     db.sql(
-        "set global local_infile = 1; set unique_checks = 0, foreign_key_checks = 0;"
+        "set global local_infile = 1;"
         f"load data local infile '{path}' into table {name} character set utf8mb4 "
         f"""fields terminated by ',' optionally enclosed by '"' escaped by '' ({fields}) {blobs};"""
         f"analyze table {name}"
@@ -225,9 +237,7 @@ def create_empty(db: Database, shape: str, name: str) -> None:
 
 def create(db: Database, shape: str, name: str, rows: int) -> None:
     create_empty(db, shape, name)
-    with tempfile.TemporaryDirectory(prefix="ladle-rows-") as folder:
-        path = Path(folder) / "rows.csv"
-        write_csv(shape, rows, path, "\\x" if db.scheme == "postgresql" else "")
+    with csv_stream(shape, rows, "\\x" if db.scheme == "postgresql" else "") as path:
         if isinstance(db, SQLite):
             load_sqlite(db, name, SHAPES[shape], path)
         elif db.scheme == "mysql":

@@ -15,7 +15,7 @@ def slow_codec(bench: Bench, layout: str) -> Trial:
 
 def run(bench: Bench) -> None:
     for kind in MAIN:
-        for layout in "text", "Parquet", "Avro", "ORC", "gzip text":
+        for layout in ["text", "Parquet"] + ["Avro", "ORC", "gzip text"] * (kind == BASE):
             bench.row(f"{kind} to {layout}, -m 1", imports.of_shape, kind, "lineitem", layout, 1)
     for layout in FORMATS:
         if layout == "bzip2 text":

@@ -74,9 +74,7 @@ def small(bench: Bench) -> Trial:
     )
     return replace(
         plain,
-        ladle=stores.writer(
-            job, store, "Ladle", job.replacing(store.url)
-        ),
+        ladle=stores.writer(job, store, "Ladle", job.replacing(store.url)),
         peers=[stores.writer(job, store, "psql, hdfs dfs", access.piped(job))],
         target=replace(plain.target, floor=None),
     )

@@ -66,7 +66,7 @@ def changed_rows(bench: Bench) -> Trial:
 
     ours.check = check
     peer = [*imports.PEERS, "merge", str(old), f"from db.{recent}", str(bench.out), whole.url]
-    lowest = floor(changed, [f"select * from {recent}"])
+    lowest = floor(changed, f"select * from {recent}")
     peers = [Contender("DuckDB", peer, whole.check_files)]
     return Trial(table.rows, ours, lowest, Target(workers=2), peers)
 

@@ -38,7 +38,7 @@ def into_pyarrow(bench: Bench, kind: str) -> Trial:
         Contender(tool, [*imports.PEERS, "read", tool, job.url, table.name, *job.queries], check)
         for tool in tools
     ]
-    return Trial(table.rows, ours, floor(table, job.queries), Target(PARQUET.floor), peers)
+    return Trial(table.rows, ours, floor(table, *job.queries), Target(PARQUET.floor), peers)
 
 
 def run(bench: Bench) -> None:

@@ -18,7 +18,8 @@ from support.program import clean_environment
 Command = Sequence[str | Path]
 
 PATIENCE_SECONDS = 180
-SPENT_SECONDS = 5  # a contender gets no more turns once they have taken this long
+# A contender gets no more turns once they have taken this long.
+SPENT_SECONDS, PEER_SPENT_SECONDS = 10, 2.5
 SHORT_SECONDS = 0.15  # when Ladle takes less, there are more turns
 SHORT_TURNS = 5  # times as many
 
@@ -103,13 +104,14 @@ class Stopwatch:
                 print(f"    {peer.name} is left out: {str(failure).splitlines()[-1]:.200}")
         return best
 
-    def alternate(self, contenders: Sequence[Contender], turns: int) -> None:
+    def alternate(self, ours: Sequence[Contender], peer: Contender | None, turns: int) -> None:
         """Gives each its remaining turns. All have had one, and the first is Ladle."""
-        if contenders[0].turns[0].wall < SHORT_SECONDS:
+        if turns > 1 and ours[0].turns[0].wall < SHORT_SECONDS:
             turns *= SHORT_TURNS
-        for turn in range(1, turns):
-            for each in contenders:
-                if turn * each.turns[0].wall < SPENT_SECONDS:
+        for _ in range(1, turns):
+            for each in filter(None, [*ours, peer]):
+                allowed = PEER_SPENT_SECONDS if each is peer else SPENT_SECONDS
+                if len(each.turns) < turns and sum(turn.wall for turn in each.turns) < allowed:
                     self.time(each)
 
     def _run(self, command: Command, env: dict[str, str], patience: float) -> tuple[Timing, str]:
@@ -133,5 +135,7 @@ class Stopwatch:
         if not ended:
             raise TooSlow(f"{command[0]} took over {patience:.1f} s")
         if process.returncode != 0:
-            raise Failure(f"{command[0]} failed with status {process.returncode}:\n{output[-2000:].strip()}")
+            raise Failure(
+                f"{command[0]} failed with status {process.returncode}:\n{output[-2000:].strip()}"
+            )
         return Timing(wall, cpu, int(usage.read_text()) / 1024), output
