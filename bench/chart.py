@@ -12,7 +12,7 @@ SHOWN = re.compile(
 )
 # The background is the page's, so each colour must show on white and on near black.
 INK, LADLE, PEER = "#768390", "#2f81f7", "#c9771f"
-STYLE = {
+STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "ladle",
     "font.size": 9,

@@ -87,8 +87,8 @@ def write(suites: Suites) -> None:
     )
     replace_figures(ROOT / "README.md", f"{picture}(docs/{CHART})\n\n{summary}")
     legend = (
-        "Times are seconds: wall / client CPU. A figure in **bold** misses its target, which follows\n"
-        "in brackets. Where *x peer* is above 1, Ladle is the slower."
+        "Times are seconds: wall / client CPU. A figure in **bold** misses its target, which\n"
+        "follows in brackets. Where *x peer* is above 1, Ladle is the slower."
     )
     page = f"{picture}({CHART})\n\n{summary}\n{legend}\n\n{table(suites)}\n"
     replace_figures(ROOT / "docs" / "performance.md", page)

@@ -82,11 +82,12 @@ def worst(suites: Suites, count: int) -> list[tuple[Row, Ratio]]:
 
 
 def row_from(stored: dict[str, Any]) -> Row:
-    timings = {
+    parts: dict[str, Any] = {
         name: stored[name] and Timing(**stored[name]) for name in ("ladle", "floor", "rival")
     }
-    others = [Ratio(**each) for each in stored["others"]]
-    return Row(**stored | timings | {"target": Target(**stored["target"]), "others": others})
+    parts["target"] = Target(**stored["target"])
+    parts["others"] = [Ratio(**each) for each in stored["others"]]
+    return Row(**stored | parts)
 
 
 def load(path: Path) -> Suites:

@@ -45,7 +45,8 @@ class Access:
     def put(self, name: str) -> str:
         if self.web:
             # curl cannot follow a redirection with a pipe's bytes, so it first asks where to go.
-            place = f"{CURL} -X PUT -w '%{{redirect_url}}' '{self.rest_url(name, 'CREATE')}'"
+            url = self.rest_url(name, "CREATE&replication=1")
+            place = f"{CURL} -X PUT -w '%{{redirect_url}}' '{url}'"
             return f'{CURL} -T - "$({place})"'
         return f"{self.hdfs.hdfs} dfs -put - {FOLDER}/{name}"
 

@@ -13,7 +13,7 @@ from results import Target
 from timing import Contender, expect
 
 SERVERS = MAIN
-ROWS = 1_000_000
+ROWS = 500_000
 # The column `changed` runs from 1995 to March 2017.
 RECENTLY, AFTER_ALL = "2016-12-15 00:00:00", "2020-01-01 00:00:00"
 
