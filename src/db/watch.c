@@ -33,6 +33,8 @@ bool db_watch_adopt(db_watch *watch, int socket, error *err)
     setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &(int){60}, sizeof(int));
     setsockopt(socket, IPPROTO_TCP, TCP_KEEPINTVL, &(int){10}, sizeof(int));
     setsockopt(socket, IPPROTO_TCP, TCP_KEEPCNT, &(int){6}, sizeof(int));
+    /* A child process must not keep the session, and its locks, alive. */
+    fcntl(socket, F_SETFD, FD_CLOEXEC);
     watch->socket = fcntl(socket, F_DUPFD_CLOEXEC, 0);
     return watch->socket >= 0 || error_errno(err, errno, "cannot keep the connection");
 }

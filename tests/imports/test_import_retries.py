@@ -8,7 +8,7 @@ import pytest
 from support.importing import PROTOCOLS, SERVERS, command, fill, report
 from support.program import lines
 from support.proxy import Relay
-from support.servers import MariaDB, PostgreSQL
+from support.servers import MariaDB, PostgreSQL, free_port
 from support.sessions import Session, wait_until
 
 ROWS = 120_000
@@ -35,6 +35,25 @@ def test_a_cut_connection(ladle, db, mappers):
     assert "Began again 1 time" in done.stderr and f"Retrieved {ROWS} records" in done.stderr
     assert lines(ladle.folder / "out") == ALL and report(ladle)["retries"] == 1
     assert left_behind(ladle) == ["out", "report.json"]
+
+
+@SERVERS
+def test_a_cut_in_each_exchange(ladle, db):
+    """Only a first login that breaks is not tried again: it cannot be told from a wrong port."""
+    fill(db, 100, "n, n")
+    outcomes = []
+    while len(outcomes) < 50:
+        with Relay(db, after_round_trips=len(outcomes)) as relay:
+            done = ladle.run("import", *relay.login(), *TARGET, "--delete-target-dir")
+        if not relay.faults:
+            break
+        outcomes.append(done.returncode)
+        if done.returncode == 0:
+            assert report(ladle)["retries"] == 1
+            assert lines(ladle.folder / "out") == sorted(f"{n},{n}" for n in range(1, 101))
+        else:
+            assert "error: connecting to" in done.stderr
+    assert outcomes.count(0) >= 4 and outcomes[-4:] == [0] * 4 and done.returncode == 0
 
 
 @PROTOCOLS
@@ -87,6 +106,33 @@ def test_a_saved_job_moves_on_once(ladle, db):
     assert lines(ladle.folder / "out") == sorted([*ALL, f"{ROWS + 1},0"])
 
 
+@PROTOCOLS
+def test_a_whole_database_begins_again_only_while_no_table_is_in(ladle, db):
+    fill(db, ROWS, "n, n")
+    db.sql("create table u (id int primary key, v text); insert into u values (1, 'x')")
+    with Relay(db, 700_000, "cut") as relay:
+        done = ladle("import-all-tables", *relay.login(), "--warehouse-dir", "a", "-m", 1)
+    assert "Began again" in done.stderr and lines(ladle.folder / "a" / "t") == ALL
+    db.sql("insert into u select id + 1, repeat('x', 2000) from t where id <= 5000")
+    db.sql("analyze table u" if db.scheme == "mysql" else "analyze u")
+    with Relay(db, 5_000_000, "cut") as relay:
+        message = ladle.fails("import-all-tables", *relay.login(), "--warehouse-dir", "b", "-m", 1)
+    assert "1 of 2 tables were imported" in message and "beginning again" not in message
+
+
+@PROTOCOLS
+def test_hosts_are_tried_in_order(ladle, db):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        hosts = f"127.0.0.1:{free_port()},127.0.0.1:{silent.getsockname()[1]},"
+        url = db.url.replace("//", "//" + hosts) + "?connectTimeout="
+        ladle(
+            "list-tables",
+            "--connect",
+            url + ("500" if db.scheme == "mysql" else "1"),
+            *db.login[2:],
+        )
+
+
 def test_a_deadlock(ladle, postgres):
     fill(postgres, 3, "n, n")
     postgres.sql("create table u as select * from t")
@@ -120,6 +166,17 @@ def test_a_server_that_is_full_for_a_moment(ladle, db):
         read_until(process, "trying again for up to 60 seconds")
     with process:
         assert process.wait() == 0
+
+
+def test_a_mysql_server_that_is_full_before_tls_begins(ladle, mysql):
+    with Session(mysql) as one, Session(mysql) as reserved:
+        reserved("select 1")
+        one("set global max_connections = 1")
+        try:
+            message = ladle.fails("list-tables", "-Dladle.db.login.wait=200ms", *mysql.login)
+        finally:
+            one("set global max_connections = default")
+    assert "Too many connections; trying again" in message
 
 
 @SERVERS

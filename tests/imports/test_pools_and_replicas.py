@@ -77,11 +77,14 @@ def test_a_conflict_with_a_replicas_recovery(ladle):
         source = [f"-h{primary.folder}", f"-p{primary.port}", "-Upostgres"]
         call([program("pg_basebackup"), *source, f"-D{data}", "-RN", "-cfast"], **primary._options)
         impatient = [f"-D{data}", f"--port={port}", "--max_standby_streaming_delay=0"]
-        with (
-            beside(primary, port, [*primary._serve_command(), *impatient]) as replica,
-            ladle.start(*command(replica, "-m", 2, "--max-rate", "20MB")) as process,
-        ):
-            wait_until(lambda: any(ladle.folder.rglob("part-m-*")))
-            primary.sql("begin; truncate t; insert into t values (1, 'new'); commit")
-            assert "conflict with recovery" in process.communicate()[1]
+        with beside(primary, port, [*primary._serve_command(), *impatient]) as replica:
+            for wanted, in_recovery in ("preferSecondary", "t"), ("primary", "f"):
+                hosts = f"{primary.host}:{primary.port},{primary.host}:{port}"
+                url = f"jdbc:postgresql://{hosts}/shop?targetServerType={wanted}"
+                asked = ["--connect", url, *primary.login[2:], "-e", "select pg_is_in_recovery()"]
+                assert f"| {in_recovery} |" in ladle("eval", *asked).stdout
+            with ladle.start(*command(replica, "-m", 2, "--max-rate", "20MB")) as process:
+                wait_until(lambda: any(ladle.folder.rglob("part-m-*")))
+                primary.sql("begin; truncate t; insert into t values (1, 'new'); commit")
+                assert "conflict with recovery" in process.communicate()[1]
         assert process.returncode == 0 and lines(ladle.folder / "out") == ["1,new"]

@@ -17,10 +17,14 @@ def beyond_one_query(program, db, *arguments):
     return round_trips(program, db, *arguments) - round_trips(program, db, "eval", "-e", "select 1")
 
 
+def per_query(db):
+    return 2 if isinstance(db, MySQL) else 1  # which cannot prepare and execute in one
+
+
 @SERVERS
 def test_a_small_table(ladle, db):
     fill(db, 10_000, "n, n")
-    assert beyond_one_query(ladle, db, "import", "--table", "t") <= 5
+    assert beyond_one_query(ladle, db, "import", "--table", "t") <= 3 + per_query(db)
     parts = [path.read_text() for path in data_files(ladle.folder / "t")]
     quarters = [range(first, first + 2500) for first in range(1, 10_000, 2500)]
     assert parts == ["".join(f"{n},{n}\n" for n in each) for each in quarters]
@@ -34,5 +38,4 @@ def test_many_small_tables(ladle, db):
             for i in range(20)
         )
     )
-    each = 3 if isinstance(db, MySQL) else 2  # which cannot prepare and execute in one
-    assert beyond_one_query(ladle, db, "import-all-tables", "-m", 1) <= 5 + each * 20
+    assert beyond_one_query(ladle, db, "import-all-tables", "-m", 1) <= 5 + per_query(db) * 20

@@ -17,6 +17,7 @@ import pytest
 from ladle_arrow import Ladle, LadleError
 from support.importing import PROTOCOLS, fill
 from support.program import BUILD, lines
+from support.proxy import Relay
 
 Transform = CFUNCTYPE(c_bool, c_void_p, c_void_p)
 CELL = [c_void_p, c_size_t, c_size_t]
@@ -259,3 +260,11 @@ def test_a_reader_may_stop_early(library, postgres):
     with library.read("import", *postgres.login, "--query", query) as rows:
         first = rows.read_next_batch()
     assert first["n"][0].as_py() == 1
+
+
+def test_a_stream_is_not_begun_again_once_rows_have_left(library, postgres):
+    fill(postgres, 120_000, "n, n")
+    with Relay(postgres, 700_000, "cut") as relay:
+        rows = library.read("import", *relay.login(), "--table", "t", "-m", "1")
+        with pytest.raises(OSError, match="closed the connection"):
+            rows.read_all()

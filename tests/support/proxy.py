@@ -11,10 +11,12 @@ class Relay:
 
     "cut" closes them; "stall" stops reading from the server; "swallow" drops what the server
     sends; "orphan" closes only the server's side; "freeze" stalls them and all later ones.
-    With `again`, that repeats after every further `limit` bytes.
+    With `again`, that repeats after every further `limit` bytes. `after_round_trips` counts
+    answers instead of bytes.
     """
 
-    def __init__(self, server, limit=math.inf, then="cut", again=False):
+    def __init__(self, server, limit=math.inf, then="cut", again=False, after_round_trips=None):
+        self.after_round_trips = after_round_trips
         self.server, self.limit, self.left, self.then, self.again = (
             server,
             limit,
@@ -73,7 +75,9 @@ class Relay:
                 self.round_trips += asked.is_set()
                 asked.clear()
                 self.left -= len(data)
-                if self.left < 0:
+                if self.left < 0 or (
+                    not self.faults and self.round_trips - 1 == self.after_round_trips
+                ):
                     self.left = self.limit if self.again else math.inf
                     self.faults += 1
                     self.reached.set()

@@ -25,7 +25,7 @@ static bool classify(const pg_connection *self, const char *state, error *err)
                                               "closed the connection",
                                               "could not receive data",
                                               "SYSCALL",
-                                              "server is in hot standby mode"};
+                                              "hot standby mode"};
     for (size_t i = 0; i < COUNT_OF(unreachable); i++) {
         if (strstr(err->message, unreachable[i]) != NULL) {
             err->kind = ERROR_PASSING;

@@ -9,7 +9,7 @@
 #include "db/login.h"
 #include "db/postgres/connection.h"
 
-#define SERVER_NAME "extract(epoch FROM pg_postmaster_start_time())"
+#define SERVER_NAME "(extract(epoch FROM pg_postmaster_start_time()) * 1000)::int8"
 #define FIRST_WITH_CLIENT_WAITS 100000
 
 /* The JDBC driver puts the session in the client's zone, which decides what a time in a query
