@@ -58,7 +58,7 @@ static bool copy(input *in, output *out, char **ranges, buffer *bytes, error *er
 
 static bool run(const context *job, char **arguments, error *err)
 {
-    input standard_input = {&(input_functions){.read = read_stdin}, "-", INPUT_SIZE_UNKNOWN};
+    input standard_input = {&(input_functions){.read = read_stdin}, "-", INPUT_SIZE_UNKNOWN, false};
     output standard_output = {&(output_functions){.write = write_stdout}, 0};
     input *in = &standard_input;
     output *out = &standard_output;

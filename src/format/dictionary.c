@@ -7,6 +7,9 @@
 /* Small tables are kept almost empty: a collision costs a mispredicted branch for each row. */
 #define SPARSE_SLOT_BITS 11
 
+/* Larger dictionaries may have left the cache. Their texts are fetched all at once beforehand. */
+#define CACHED_ENTRIES 512
+
 /* Texts are hashed and compared in words, padded with zeroes. Those of a batch in which all are
  * short take the same number of words, and so no branch on their length. */
 #define BLOCK_WORDS ((size_t)4)
@@ -167,6 +170,10 @@ static HOT_PART size_t add_bytes(dictionary *self, const dense_values *added, si
     /* A loop of its own: the processor overlaps more rows of two short loops than of one long. */
     for (size_t i = 0; at == 0 && i < values.count; i++)
         indexes[i] = (uint32_t)(hash_bytes(dense_bytes(&values, i), words) >> 32);
+    for (size_t i = 0; at == 0 && self->count > CACHED_ENTRIES && i < values.count; i++) {
+        uint32_t entry = slots[(uint64_t)indexes[i] << 32 >> shift];
+        __builtin_prefetch(entries.bytes + entries.offsets[entry - (entry > 0)]);
+    }
     for (; at < values.count; at++) {
         slice value = dense_bytes(&values, at);
         size_t slot = find_bytes(slots, shift, &entries, value, (uint64_t)indexes[at] << 32, words);

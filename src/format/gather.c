@@ -1,7 +1,8 @@
 #include "format/gather.h"
 
-#define PIECE_BYTES ((size_t)4 << 10)
-#define ALL_PIECES_BYTES ((size_t)2 << 20)
+#define PIECE_BYTES ((size_t)8 << 10)
+#define ALL_PIECES_BYTES ((size_t)3 << 20)
+#define SHORT_COLUMN_BYTES ((size_t)1 << 10)
 
 size_t gather_piece_bytes(size_t column_count)
 {
@@ -53,7 +54,7 @@ static bool pass_on(gatherer *self, const column *values, size_t rows, error *er
     return self->shared->take(self->taker, &whole, err);
 }
 
-bool gather_add(gatherer *self, const column *values, size_t rows, error *err)
+static bool gather_add(gatherer *self, const column *values, size_t rows, error *err)
 {
     bool has_bytes = type_is_bytes(self->type);
     int32_t start = has_bytes ? values->offsets[0] : 0;
@@ -70,6 +71,28 @@ bool gather_add(gatherer *self, const column *values, size_t rows, error *err)
     if (self->validity.failed)
         return error_memory(err);
     return gather_held_bytes(self) < self->shared->piece_bytes || gather_flush(self, err);
+}
+
+/* A short column is over before the processor has seen that it is read in order. It is not in this
+ * core's cache if another thread filled it. */
+static void fetch_ahead(const column *values, size_t bytes)
+{
+    __builtin_prefetch(values->validity);
+    __builtin_prefetch(values->bytes.data);
+    for (size_t at = 0; at < smaller(bytes, SHORT_COLUMN_BYTES); at += 64)
+        __builtin_prefetch(values->bools + at);
+}
+
+bool gather_batch(gatherer *each, const batch *rows, error *err)
+{
+    size_t count = rows->schema->count;
+    for (size_t i = 0; i < count; i++) {
+        if (i + 2 < count)
+            fetch_ahead(&rows->columns[i + 2], rows->length * type_width(each[i + 2].type));
+        if (!gather_add(&each[i], &rows->columns[i], rows->length, err))
+            return false;
+    }
+    return true;
 }
 
 void gather_free(gatherer *self)

@@ -29,7 +29,8 @@ typedef struct {
 
 size_t gather_piece_bytes(size_t column_count);
 
-bool gather_add(gatherer *self, const column *values, size_t rows, error *err);
+/* `each` has a gatherer for each column. */
+bool gather_batch(gatherer *each, const batch *rows, error *err);
 
 /* Passes on what is held. */
 bool gather_flush(gatherer *self, error *err);

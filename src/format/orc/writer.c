@@ -146,12 +146,9 @@ static bool append(writer *base, const batch *rows, error *err)
 {
     orc_writer *self = (orc_writer *)base;
     if (!check_timestamps(self, rows, err) ||
-        !orc_column_append(self->columns, &(dense_rows){.count = rows->length}, err))
+        !orc_column_append(self->columns, &(dense_rows){.count = rows->length}, err) ||
+        !gather_batch(self->gatherers, rows, err))
         return false;
-    for (size_t i = 0; i < self->schema->count; i++) {
-        if (!gather_add(&self->gatherers[i], &rows->columns[i], rows->length, err))
-            return false;
-    }
     self->stripe_rows += rows->length;
     /* Counting visits every stream, which a batch of a wide table is too small to pay for. */
     self->unweighed += batch_bytes(rows) + rows->length * self->column_count;

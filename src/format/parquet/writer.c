@@ -81,10 +81,8 @@ static bool parquet_append(writer *base, const batch *rows, error *err)
         if (!encode_check(each->stored, each->layout, rows, i, self->policy, err))
             return false;
     }
-    for (size_t i = 0; i < self->columns->count; i++) {
-        if (!gather_add(&self->gatherers[i], &rows->columns[i], rows->length, err))
-            return false;
-    }
+    if (!gather_batch(self->gatherers, rows, err))
+        return false;
     self->group_rows += rows->length;
     if (self->store.dictionary_memory > DICTIONARIES_BYTES && !shed_dictionaries(self, err))
         return false;
