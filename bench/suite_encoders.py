@@ -8,8 +8,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import duckdb
 import pyarrow as pa
@@ -19,34 +20,44 @@ sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 
 import shapes
 from harness import PROGRAMS, Bench
+from results import Ratio, Row, Target, Timing
 
-FOLDER = PROGRAMS / "encoders"  # keeps the rows from one run to the next
+Result = TypeVar("Result")
+
+TIMER = PROGRAMS / "time_format"
+WAYS = {"write": "encoder", "read": "parser"}
 CODECS = {"text": "none", "parquet": "snappy", "orc": "deflate", "avro": "none", "sequence": "none"}
+TITLES = {"text": "Text", "parquet": "Parquet", "orc": "ORC", "avro": "Avro"}
+TITLES |= {"sequence": "SequenceFile"}
 ORC_CODECS = {"none": "uncompressed", "deflate": "zlib"}
 ROWS = {
     "lineitem": 500_000,
     "integers": 2_000_000,
     "wide": 60_000,
     "measures": 500_000,
-    "escapes": 15_000,
+    "escapes": 30_000,
     "uuids": 500_000,
-    "blobs": 32,
+    "blobs": 64,
 }
 
 
-def make_rows(shape: str) -> Path:
-    path = FOLDER / f"{shape}-{ROWS[shape]}.parquet"
+def make_rows(folder: Path, shape: str, count: int) -> Path:
+    path = folder / f"{shape}-{count}.parquet"
     if not path.exists():
         with duckdb.connect() as db:
             if shape == "blobs":
                 db.create_function("random_hex", shapes.random_hex, [int], str)
-            rows = db.sql(shapes.query(shape, f"range(1, {ROWS[shape] + 1}) counter(n)"))
+            rows = db.sql(shapes.query(shape, f"range(1, {count + 1}) counter(n)"))
             if shape == "blobs":
                 rows = rows.select("id, unhex(content) as content")
             table = rows.to_arrow_table()
-        FOLDER.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         parquet.write_table(table, path, store_schema=False)
     return path
+
+
+def written_path(source: Path, kind: str) -> Path:
+    return source.with_name(f"{source.stem}-written.{kind}")
 
 
 @dataclass
@@ -117,12 +128,14 @@ def duckdb_peer(table: pa.Table, kind: str, codec: str, file: Path) -> Peer:
     return Peer("DuckDB", write, [lambda: database.execute(f"explain analyze from {scan}")])
 
 
-def peers(shape: str, kind: str, codec: str, file: Path) -> list[Peer]:
+def peers(source: Path, kind: str, codec: str, file: Path) -> list[Peer]:
     makers = {"text": [pyarrow_peer, duckdb_peer], "orc": [pyarrow_peer]}
     makers["parquet"] = makers["text"]
-    if kind not in makers or (kind == "text" and (shape == "blobs" or codec != "none")):
+    if kind not in makers or (
+        kind == "text" and (file.name.startswith("blobs") or codec != "none")
+    ):
         return []  # each spells bytes in its own way
-    table = parquet.read_table(make_rows(shape))
+    table = parquet.read_table(source)
     if kind != "text":
         written = parquet.read_table(file) if kind == "parquet" else orc.read_table(file)
         if written.cast(table.schema) != table:
@@ -130,45 +143,83 @@ def peers(shape: str, kind: str, codec: str, file: Path) -> list[Peer]:
     return [make(table, kind, codec, file) for make in makers[kind]]
 
 
-def least_cpu(work: Callable[[], object], turns: int) -> tuple[float, object]:
-    times = []
-    for _ in range(turns):
+def least_cpu(work: Callable[[], Result], turns: int) -> tuple[float, Result]:
+    """Repeats only what is quick."""
+    times: list[float] = []
+    while True:
         start = time.process_time()
         result = work()
         times.append(time.process_time() - start)
-    return min(times), result
+        if len(times) == turns or sum(times) > 1:
+            return min(times), result
 
 
-def command(action: str, shape: str, kind: str, codec: str, turns: int) -> list[str]:
-    paths = [make_rows(shape), FOLDER / f"{shape}-written.{kind}"]
-    return [str(PROGRAMS / "time_format"), action, kind, codec, *map(str, paths), str(turns)]
+@dataclass
+class Score:
+    name: str
+    seconds: dict[str, float]  # of CPU, to "write" and to "read"
+    size: int
 
 
-def compare(shape: str, kind: str, codec: str, turns: int, with_peers: bool) -> None:
-    """Prints each contender's CPU time, and its ratio to Ladle's."""
-    commands = [command(action, shape, kind, codec, turns) for action in ("write", "read")]
-    write, read = (float(subprocess.check_output(each)) for each in commands)
-    file = Path(commands[0][-2])
-    size = file.stat().st_size
-    lines = [("Ladle", write, read, size)]
-    for peer in peers(shape, kind, codec, file) if with_peers else []:
-        writing, written = least_cpu(peer.write, turns)
+def compare(source: Path, kind: str, codec: str, turns: int, with_peers: bool) -> list[Score]:
+    """Ladle's score comes first. Prints each, with its ratios to that."""
+    file = written_path(source, kind)
+    rest = [kind, codec, str(source), str(file), str(turns)]
+    seconds = {way: float(subprocess.check_output([TIMER, way, *rest])) for way in WAYS}
+    scores = [Score("Ladle", seconds, file.stat().st_size)]
+    for peer in peers(source, kind, codec, file) if with_peers else []:
+        writing, size = least_cpu(peer.write, turns)
         reading = min(least_cpu(each, turns)[0] for each in peer.reads)
-        lines.append((peer.name, writing, reading, int(str(written))))
-    for name, writing, reading, length in lines:
-        print(
-            f"{kind:<9}{shape:<9}{name:<8}"
-            f" write {writing * 1e3:7.1f} ms {writing / write:5.2f}x"
-            f"   read {reading * 1e3:7.1f} ms {reading / read:5.2f}x"
-            f"   size {length / 1e6:6.2f} MB {length / size:5.2f}x",
-            flush=True,
+        scores.append(Score(peer.name, {"write": writing, "read": reading}, size))
+    for score in scores:
+        times = (
+            f"{way} {taken * 1e3:7.1f} ms {taken / seconds[way]:5.2f}x"
+            for way, taken in score.seconds.items()
         )
+        size_text = f"size {score.size / 1e6:6.2f} MB {score.size / scores[0].size:4.2f}x"
+        print(f"  {kind:<9}{source.stem:<17}{score.name:<8}", *times, size_text, sep="  ")
+    return scores
+
+
+def make_row(what: str, kind: str, way: str, scores: list[Score], count: int) -> Row:
+    ours, *others = scores
+    row = Row(what, Timing(ours.seconds[way], ours.seconds[way]), rows=count)
+    if others:
+        best = min(others, key=lambda each: each.seconds[way])
+        row.peer, row.rival = best.name, Timing(best.seconds[way], best.seconds[way])
+        row.target = Target(speedup=2 if kind == "text" else 1.5, cpu=None)
+        if way == "write" and kind != "text":
+            row.others = [Ratio("size, x peer's", ours.size / best.size, 1.1)]
+    return row
+
+
+def record(bench: Bench, kind: str, folder: Path) -> None:
+    """Each way, a row for lineitem and one for the shape that is furthest from its target."""
+    counts = {shape: bench.rows(ROWS[shape]) for shape in ROWS}
+    scores = {}
+    for shape, count in counts.items():
+        source = make_rows(folder, shape, count)
+        scores[shape] = compare(source, kind, CODECS[kind], bench.turns, bench.with_peers)
+        written_path(source, kind).unlink()
+    for way, part in WAYS.items():
+        title = f"{TITLES[kind]} {part} alone"
+        rows = {s: make_row(f"{title}, {s}", kind, way, scores[s], counts[s]) for s in ROWS}
+        bench.record(rows.pop("lineitem"))
+        excess = {
+            s: max(r.excess for r in row.ratios().values()) for s, row in rows.items() if row.rival
+        }
+        if excess:
+            worst = max(excess, key=lambda shape: excess[shape])
+            what, peer = f"{title}, worst other shape", f"{rows[worst].peer}, on {worst}"
+            bench.record(replace(rows[worst], what=what, peer=peer))
 
 
 def run(bench: Bench) -> None:
-    for kind, codec in CODECS.items():
-        for shape in ROWS:
-            compare(shape, kind, codec, bench.turns, bench.with_peers)
+    folder = bench.new_folder()
+    for kind, title in TITLES.items():
+        if any(bench.wants(f"{title} {part} alone") for part in WAYS.values()):
+            with bench.attempt(f"{title} alone"):
+                record(bench, kind, folder)
 
 
 def main() -> None:
@@ -181,8 +232,10 @@ def main() -> None:
     args = parser.parse_args()
     codec = args.codec or CODECS[args.format]
     for shape in args.shapes:
-        compare(shape, args.format, codec, args.turns, not args.no_peers)
-    print(*command("write", args.shapes[-1], args.format, codec, args.turns))
+        source = make_rows(PROGRAMS / "encoders", shape, ROWS[shape])  # kept for the next run
+        compare(source, args.format, codec, args.turns, not args.no_peers)
+        file = written_path(source, args.format)
+        print(TIMER, "write|read", args.format, codec, source, file, args.turns, file=sys.stderr)
 
 
 if __name__ == "__main__":

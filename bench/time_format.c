@@ -96,8 +96,9 @@ static bool read_once(trial *self, error *err)
     reader *from = NULL;
     /* Other parsers of text check its UTF-8, which here is the caster's job. */
     bool is_text = self->kind->magic == NULL;
-    bool done = self->kind->open_reader(&self->options, &self->stored, &in.base, &from, err) &&
-                drain(self, from, is_text ? &from->columns : NULL, false, err);
+    if (!self->kind->open_reader(&self->options, &self->stored, &in.base, &from, err))
+        return false;
+    bool done = drain(self, from, is_text ? &from->columns : NULL, false, err);
     reader_free(from);
     return done;
 }

@@ -1,9 +1,7 @@
 /* The random bytes that Avro files and SequenceFiles put between their blocks. */
 #pragma once
 
-#include <errno.h>
-#include <sys/random.h>
-
+#include "base/random.h"
 #include "codec/window.h"
 
 typedef struct {
@@ -12,8 +10,7 @@ typedef struct {
 
 static inline bool marker_make(marker *made, error *err)
 {
-    return getentropy(made->bytes, sizeof made->bytes) == 0 ||
-           error_errno(err, errno, "cannot get random bytes");
+    return random_fill(made->bytes, sizeof made->bytes, err);
 }
 
 static inline bool marker_read(window *from, marker *found, error *err)

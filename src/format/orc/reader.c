@@ -281,7 +281,8 @@ static field field_of(const Orc__Type *type)
         made = fields[type->kind];
     if (type->kind == ORC_TIMESTAMP && is_marked_instant(type))
         made.type = TYPE_INSTANT;
-    if (type->kind == ORC_DECIMAL && type->precision <= 38 && type->scale <= 38) {
+    if (type->kind == ORC_DECIMAL && type->precision <= 38 &&
+        type->scale <= (type->precision > 0 ? type->precision : 38)) {
         made.origin = 0;
         field_set_decimal(&made, (int)type->precision, (int)type->scale);
     }
