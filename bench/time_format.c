@@ -59,13 +59,14 @@ static bool keep_batch(trial *self, const batch *rows, error *err)
 /* Reads to the end, and keeps the rows or only counts them. */
 static bool drain(trial *self, reader *from, const schema *cast_to, bool keep, error *err)
 {
+    const reader_functions *functions = from->functions;
     cast_plan plan = {&from->columns, cast_to, .keep_misfits = self->kind->keeps_misfits};
     caster *casting = NULL;
     batch rows = {0};
     uint64_t count = 0;
     bool done = batch_init(&rows, &from->columns, 0, err) &&
                 (cast_to == NULL || caster_open(&plan, &casting, err));
-    while (done && (done = from->functions->next(from, &rows, err)) && rows.length > 0) {
+    while (done && (done = functions->next(from, &rows, err)) && rows.length > 0) {
         const batch *cast = &rows;
         done = (cast_to == NULL || caster_convert(casting, &rows, &cast, err)) &&
                (!keep || keep_batch(self, cast, err));
