@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/config.h"
+#include "base/json.h"
 #include "plugins/fs_driver.h"
 
 static const fs_driver *const drivers[] = {FS_DRIVER_PLUGINS NULL};
@@ -152,6 +153,16 @@ typedef struct {
     const char *scheme, *authority, *path;
 } address;
 
+/* A server would put a stand-in for such bytes, and so take different names for the same. */
+static bool check_spelling(const address *at, error *err)
+{
+    if (at->driver == &local_driver)
+        return true;
+    json_t *text = json_string(at->path);
+    json_decref(text);
+    return text != NULL || error_set(err, "the path %s is not UTF-8", at->path);
+}
+
 static bool resolve(const context *job, const char *text, arena *memory, address *found, error *err)
 {
     if (text[0] == '\0')
@@ -168,7 +179,7 @@ static bool resolve(const context *job, const char *text, arena *memory, address
     if (!find_driver(scheme, &found->driver, err))
         return false;
     if (!holds_secret(found->authority, found->path))
-        return true;
+        return check_spelling(found, err);
     (void)error_set(err, "a %s:// path cannot hold a user or a secret", scheme);
     return error_hint(err, "use HADOOP_USER_NAME, or for S3 the fs.s3a.* or AWS_* settings");
 }
@@ -276,14 +287,26 @@ static int compare_entries(const void *a, const void *b)
     return strcmp(((const fs_entry *)a)->name, ((const fs_entry *)b)->name);
 }
 
-bool fs_list(file_system *fs, const char *path, fs_listing *listing, error *err)
+static bool end_listing(fs_listing *listing, bool exists, const error *err)
 {
-    listing->exists = fs->driver->list(fs, path, listing, err);
+    listing->exists = exists;
     if (!listing->exists && err->kind != ERROR_NOT_FOUND)
         return false;
     if (listing->count > 1)
         qsort(listing->entries, listing->count, sizeof *listing->entries, compare_entries);
     return true;
+}
+
+bool fs_list(file_system *fs, const char *path, fs_listing *listing, error *err)
+{
+    return end_listing(listing, fs->driver->list(fs, path, listing, err), err);
+}
+
+bool fs_list_exactly(file_system *fs, const char *path, fs_listing *listing, error *err)
+{
+    if (fs->driver->list_exactly == NULL)
+        return fs_list(fs, path, listing, err);
+    return end_listing(listing, fs->driver->list_exactly(fs, path, listing, err), err);
 }
 
 bool fs_sync_folder(file_system *fs, const char *path, error *err)

@@ -37,7 +37,8 @@ typedef struct {
 
 /* Files that are written now and appear later. A ticket is text that any process can use. */
 typedef struct {
-    /* Finishing the output puts the ticket into `ticket`, which must outlive it. */
+    /* Asks the store nothing yet. Finishing the output puts the ticket into `ticket`, which must
+     * outlive it. */
     bool (*begin)(file_system *fs, const char *path, buffer *ticket, output **opened, error *err);
     /* Makes the file appear, in place of any other. It may have appeared already. */
     bool (*complete)(file_system *fs, const char *path, const char *ticket, error *err);
@@ -76,6 +77,9 @@ struct fs_driver {
 
     /* Refuses what `connect` would refuse, without reaching anything. */
     bool (*check)(const context *job, const char *authority, error *err);
+    /* Where `list` may show folders that hold only deleted versions: leaves them out, at the cost
+     * of reading all that is below. */
+    bool (*list_exactly)(file_system *fs, const char *path, fs_listing *listing, error *err);
     /* Whether this is a folder that must be refilled, not replaced, such as a mount point or an
      * encryption zone. A missing one is not. */
     bool (*must_stay)(file_system *fs, const char *path, bool *yes, error *err);
@@ -136,6 +140,7 @@ bool fs_exists(file_system *fs, const char *path, fs_entry *entry, bool *exists,
 
 /* Sorted by name. A missing folder is empty. The caller frees the listing either way. */
 bool fs_list(file_system *fs, const char *path, fs_listing *listing, error *err);
+bool fs_list_exactly(file_system *fs, const char *path, fs_listing *listing, error *err);
 
 /* Does nothing where the driver has no `sync_folder`. A NULL path is a failed allocation. */
 bool fs_sync_folder(file_system *fs, const char *path, error *err);

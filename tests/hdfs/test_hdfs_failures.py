@@ -1,5 +1,6 @@
 """Servers that fail at a chosen moment."""
 
+import re
 import signal
 import socket
 import time
@@ -8,6 +9,7 @@ import pytest
 
 from support.hadoop import NAMESERVICE, TOOLS, Cluster
 from support.hdfs_copies import MIB, Copier, noise
+from support.places import FILL_BIG
 
 CONTENT = noise(10 * MIB + 17)
 BLOCKS = {"dfs.blocksize": "8m"}
@@ -115,6 +117,64 @@ def test_fail_over_during_a_write(hadoop, etl, hdfs_folder, crash):
         writer.finish(CONTENT[3 * MIB :])
     assert_whole(hadoop, path)
     assert etl.get(f"webhdfs://{NAMESERVICE}{path}") == CONTENT
+
+
+@pytest.fixture
+def import_big(sqlite, etl):
+    """Arguments that import 17 MB into one file, in about a second. The target follows."""
+    sqlite.sql(FILL_BIG)
+    slowly = ["--max-rate", "15000", "--verbose"]
+    return ["import", *sqlite.login, "--table", "big", "-m", "1", *slowly, "--target-dir"]
+
+
+def first_datanode(process):
+    """Waits until the part file is on its way, and returns the port that it goes to."""
+    line = next(line for line in process.stderr if "part-m-00000 goes to" in line)
+    return int(re.search(r"goes to .*?:(\d+)", line)[1])
+
+
+@pytest.mark.parametrize(("scheme", "replicas"), [("webhdfs", 3), ("hdfs", 1)])
+def test_an_import_that_loses_its_only_datanode_begins_again(
+    hadoop, ladle, sqlite, import_big, hdfs_folder, stop, scheme, replicas
+):
+    target = f"{scheme}://{NAMESERVICE}{hdfs_folder}/out"
+    with ladle.start(*import_big, target, f"-Ddfs.replication={replicas}") as process:
+        port = first_datanode(process)
+        process.send_signal(signal.SIGSTOP)
+        stop(port)
+        process.send_signal(signal.SIGCONT)
+        log = process.stderr.read()
+    assert process.returncode == 0, log
+    assert hadoop.names(hdfs_folder) == ["out"]
+    expected = sqlite.sql("select id || ',' || s from big order by id")
+    assert hadoop.read(f"{hdfs_folder}/out").decode() == expected
+
+
+IMPATIENT = [
+    "-Dipc.client.rpc-timeout.ms=500",
+    "-Ddfs.client.socket-timeout=500",
+    "-Ddfs.webhdfs.socket.read-timeout=500ms",
+    "-Dipc.client.connect.max.retries=1",
+    "-Dladle.db.retries=0",
+]
+
+
+@pytest.mark.parametrize(("scheme", "interrupts"), [("hdfs", True), ("webhdfs", False)])
+def test_a_cluster_that_falls_silent(hadoop, ladle, import_big, hdfs_folder, scheme, interrupts):
+    """The run ends by its time-outs, or at Ctrl-C long before them. The next one clears up."""
+    port = hadoop.namenodes[hadoop.active]["rpc" if scheme == "hdfs" else "http"]
+    command = [*import_big, f"{scheme}://localhost:{port}{hdfs_folder}/out"]
+    with ladle.start(*command, *([] if interrupts else IMPATIENT)) as process:
+        first_datanode(process)
+        with hadoop.frozen():
+            if interrupts:
+                process.send_signal(signal.SIGINT)
+            log = process.stderr.read()
+    assert process.returncode == 1
+    assert ("error: interrupted" if interrupts else "no answer for") in log
+    assert "nothing was written" in log
+    ladle(*command, "--where", "id = 1")
+    assert hadoop.names(hdfs_folder) == ["out"]
 
 
 def test_silent_namenode(ladle):

@@ -1,15 +1,21 @@
 /* Preloaded into the program by the tests. What it does to calls on part files is in FAULT:
  * "write", "fsync" or "close" fail; "wait" makes fsync create the file GATE and wait until it has
- * gone. With OTHER_HOST set, the machine has that name. */
+ * gone, as syncfs does too. With OTHER_HOST set, the machine has that name; with CLOCK_ERROR, its
+ * clock is that many seconds ahead. With KILL_AT, it dies before it sends that one of its requests
+ * to change HDFS, which it counts over all threads and notes on standard output. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
+#include <time.h>
 #include <unistd.h>
 
 static bool strikes(const char *fault, int descriptor)
@@ -36,14 +42,27 @@ ssize_t write(int descriptor, const void *bytes, size_t length)
                                                : fail_with(ENOSPC);
 }
 
-int fsync(int descriptor)
+static void wait_at_gate(void)
 {
     const char *gate = getenv("GATE");
-    if (gate != NULL && strikes("wait", descriptor)) {
-        syscall(SYS_close, open(gate, O_CREAT | O_WRONLY, 0600));
-        while (access(gate, F_OK) == 0)
-            usleep(2000);
-    }
+    if (gate == NULL)
+        return;
+    syscall(SYS_close, open(gate, O_CREAT | O_WRONLY, 0600));
+    while (access(gate, F_OK) == 0)
+        usleep(2000);
+}
+
+/* A real one would wait for all that the other tests have written. */
+int syncfs(int descriptor)
+{
+    wait_at_gate();
+    return (int)syscall(SYS_fsync, descriptor);
+}
+
+int fsync(int descriptor)
+{
+    if (strikes("wait", descriptor))
+        wait_at_gate();
     return strikes("fsync", descriptor) ? fail_with(EIO) : (int)syscall(SYS_fsync, descriptor);
 }
 
@@ -52,6 +71,32 @@ int close(int descriptor)
     bool fails = strikes("close", descriptor);
     int result = (int)syscall(SYS_close, descriptor);
     return fails ? fail_with(EDQUOT) : result;
+}
+
+ssize_t send(int descriptor, const void *bytes, size_t length, int flags)
+{
+    static const char *const changes[] = {"mkdirs",    "create",    "addBlock",  "complete", "rename",
+                                          "delete",    "op=MKDIRS", "op=RENAME", "op=DELETE"};
+    static atomic_int count;
+    const char *last = getenv("KILL_AT");
+    for (size_t i = 0; last != NULL && i < sizeof changes / sizeof *changes; i++) {
+        if (memmem(bytes, length, changes[i], strlen(changes[i])) == NULL)
+            continue;
+        if (++count == atoi(last))
+            kill(getpid(), SIGKILL);
+        dprintf(STDOUT_FILENO, "%s\n", changes[i]);
+        break;
+    }
+    return syscall(SYS_sendto, descriptor, bytes, length, flags, NULL, 0);
+}
+
+int clock_gettime(clockid_t clock, struct timespec *now)
+{
+    int result = (int)syscall(SYS_clock_gettime, clock, now);
+    const char *seconds = getenv("CLOCK_ERROR");
+    if (clock == CLOCK_REALTIME && seconds != NULL)
+        now->tv_sec += atol(seconds);
+    return result;
 }
 
 int uname(struct utsname *facts)

@@ -1,56 +1,20 @@
 """Two runs on one target, a disk that fails, and targets that are refused."""
 
+import os
+import re
 import resource
 import signal
-import subprocess
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from support.places import FILL_BIG, tree
+from support.places import FILL_BIG, PLACES, tree
 from support.program import lines
 
 OLD = {"out/part-m-00000": b"9\n"}
+LAST = ["--where", "id = 4"]
 SHORT_TIMEOUT = ["-D", "fs.ladle.lock.timeout=1s"]
-
-
-@pytest.fixture(scope="session")
-def faults(tmp_path_factory):
-    library = tmp_path_factory.mktemp("faults") / "faults.so"
-    source = Path(__file__).with_name("faults.inc")
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", library, "-xc", source], check=True
-    )
-    return {"LD_PRELOAD": str(library)}
-
-
-@pytest.fixture
-def held_run(ladle, faults):
-    """Starts a run and holds it just before its commit. Gives it, and a function that ends it."""
-    gate = Path(ladle.env["HOME"], "gate")
-
-    @contextmanager
-    def hold(*arguments, **variables):
-        env = faults | {"FAULT": "wait", "GATE": str(gate)} | variables
-        with ladle.start(*arguments, "--where", "id = 4", env=env) as process:
-
-            def finish():
-                while process.poll() is None:
-                    gate.unlink(missing_ok=True)
-                    time.sleep(0.005)
-                return process.returncode, process.stderr.read()
-
-            try:
-                while not gate.exists():
-                    assert process.poll() is None, process.stderr.read()
-                    time.sleep(0.005)
-                yield process, finish
-            finally:
-                process.kill()
-
-    return hold
 
 
 @pytest.mark.parametrize("first", ["--append", "--delete-target-dir"])
@@ -58,7 +22,7 @@ def held_run(ladle, faults):
 def test_a_second_run_is_turned_away(ladle, place, import_four, held_run, first, second):
     place.fill(OLD)
     out = place.root / "out"
-    with held_run(*import_four, out, first) as (_, finish):
+    with held_run(*import_four, out, first, *LAST) as (_, finish):
         assert "another run is writing" in ladle.fails(*import_four, out, second)
         assert lines(out) == ["9"]
         assert finish()[0] == 0
@@ -68,7 +32,7 @@ def test_a_second_run_is_turned_away(ladle, place, import_four, held_run, first,
 
 def test_a_live_run_on_another_machine_keeps_the_target(ladle, import_four, held_run, tmp_path):
     command = [*import_four, "out", "-D", "fs.ladle.lock.timeout=6s"]
-    with held_run(*command, OTHER_HOST="elsewhere") as (_, finish):
+    with held_run(*command, *LAST, OTHER_HOST="elsewhere") as (_, finish):
         assert "another run is writing" in ladle.fails(*command)
         assert finish()[0] == 0
     assert lines(tmp_path / "out") == ["4"]
@@ -78,7 +42,7 @@ def test_a_live_run_on_another_machine_keeps_the_target(ladle, import_four, held
 def test_a_silent_run_on_another_machine_loses_it(ladle, place, import_four, held_run):
     place.fill(OLD)
     command = [*import_four, place.root / "out", "--append", *SHORT_TIMEOUT]
-    with held_run(*command, OTHER_HOST="elsewhere") as (process, finish):
+    with held_run(*command, *LAST, OTHER_HOST="elsewhere") as (process, finish):
         process.send_signal(signal.SIGSTOP)
         ladle(*command, "--where", "id < 3")
         process.send_signal(signal.SIGCONT)
@@ -87,20 +51,35 @@ def test_a_silent_run_on_another_machine_loses_it(ladle, place, import_four, hel
     assert not list(place.root.rglob(".*"))
 
 
-@pytest.mark.parametrize("place", ["local", "s3", "hdfs"], indirect=True)
-def test_runs_that_start_together_never_mix(ladle, place, import_four):
-    command = [*import_four, f"{place.url}/a/out", "--append", "--where"]
-    runs = {row: ladle.start(*command, f"id = {row}") for row in (1, 2, 3, 4)}
-    errors = {row: run.communicate(timeout=120)[1] for row, run in runs.items()}
-    done = [row for row, run in runs.items() if run.returncode == 0]
-    assert done and all("another run" in errors[row] for row in runs if row not in done), errors
+@pytest.mark.parametrize("place", PLACES, indirect=True)
+@pytest.mark.parametrize("way", ["", "--append", "--delete-target-dir", "--merge-key id"])
+def test_runs_that_start_together_never_mix(ladle, place, sqlite, way):
+    """Run N brings the rows N1 to N4, in two files."""
+    own_rows = {run: [run * 10 + row for row in (1, 2, 3, 4)] for run in (1, 2, 3, 4)}
+    values = ", ".join(f"({row})" for each in own_rows.values() for row in each)
+    sqlite.sql(f"create table t (id integer primary key); insert into t values {values}")
+    old = [9] if way else []
+    place.fill({"a/out/part-m-00000": b"9\n"} if way else {})
+    command = ["import", *sqlite.login, "--table", "t", "-m", 2, *way.split(), "--target-dir"]
+    runs = {
+        run: ladle.start(*command, f"{place.url}/a/out", "--where", f"id / 10 = {run}")
+        for run in own_rows
+    }
+    errors = {run: process.communicate(timeout=120)[1] for run, process in runs.items()}
+    done = [run for run, process in runs.items() if process.returncode == 0]
+    refusal = "another run" if way else "another run|exists already"
+    assert done and all(re.search(refusal, errors[run]) for run in runs if run not in done), errors
     files = place.contents()
-    assert all(name.startswith("a/out/part-m-") for name in files)
-    assert sorted(map(int, b"".join(files.values()).split())) == done
+    assert all(name.startswith(("a/out/part-", "a/out/_SUCCESS")) for name in files)
+    found = sorted(map(int, b"".join(files.values()).split()))
+    if way in ("", "--delete-target-dir"):
+        assert found in [own_rows[run] for run in done] and (way or len(done) == 1)
+    else:
+        assert found == old + [row for run in done for row in own_rows[run]]
 
 
 def test_an_interrupt_leaves_no_trace(import_four, held_run, tmp_path):
-    with held_run(*import_four, "a/b/out") as (process, finish):
+    with held_run(*import_four, "a/b/out", *LAST) as (process, finish):
         process.send_signal(signal.SIGINT)
         time.sleep(0.1)
         status, _ = finish()
@@ -136,7 +115,7 @@ def test_a_large_file_and_a_limit_in_its_middle(ladle, sqlite, tmp_path):
     assert (tmp_path / "out" / "part-m-00000").read_text() == expected
 
 
-@pytest.mark.parametrize("place", ["local", "s3", "hdfs"], indirect=True)
+@pytest.mark.parametrize("place", PLACES, indirect=True)
 def test_a_failed_import_leaves_no_folders(ladle, place, sqlite):
     sqlite.sql("create table t (id integer primary key, s text); insert into t values (1, 'a,b')")
     command = ["import", *sqlite.login, "--table", "t", "--target-dir", f"{place.url}/a/b/out"]
@@ -182,10 +161,32 @@ def test_a_file_is_no_folder_to_append_to(ladle, place, import_four):
     assert place.contents() == {"out": b"x"}
 
 
-@pytest.mark.parametrize("place", ["local", "s3"], indirect=True)
-@pytest.mark.parametrize("name", ["dt=2024-01-01 10%3A00", "a+b&c?d#e'\"<é>*[x]{y}", "n" * 250])
-def test_names_are_data(ladle, place, import_four, name):
+@pytest.mark.parametrize("place", PLACES, indirect=True)
+@pytest.mark.parametrize(
+    "name", ["dt=2024-01-01 10%3A00%2F..%", "a+b&c?d#e;f'\"`$<é😀>*[x]{y}\\ ", "n" * 250, "10:00"]
+)
+def test_names_are_data(ladle, place, import_four, sqlite, name):
+    target = f"{place.url}/gone/../{name}"
+    if ":" in name and "hdfs" in str(place.url):
+        assert "HDFS takes no colon" in ladle.fails(*import_four, target)
+        assert place.contents() == {}
+        return
+    base = ["-D", f"mapreduce.output.basename={name[:40]}"]
     for option in ([], ["--delete-target-dir"], ["--append"]):
-        ladle(*import_four, f"{place.url}/{name}", *option)
-    parts = [f"{name}/part-m-0000{number}" for number in range(4)]
-    assert sorted(place.contents()) == [f"{name}/_SUCCESS", *parts]
+        ladle(*import_four, target, *option, *base)
+    parts = [f"{name}/{name[:40]}-m-0000{number}" for number in range(4)]
+    assert set(place.contents()) == {f"{name}/_SUCCESS", *parts}
+    sqlite.sql("create table back (id int)")
+    ladle("export", *sqlite.login, "--table", "back", "--export-dir", target)
+    assert sqlite.sql("select count(*), sum(id) from back") == "8\t20\n"
+
+
+@pytest.mark.parametrize("place", PLACES, indirect=True)
+def test_a_name_that_is_not_utf8_is_kept_or_refused(ladle, place, import_four):
+    name = os.fsdecode(b"caf\xe9")
+    if isinstance(place.url, Path):
+        ladle(*import_four, place.url / name)
+        assert lines(place.url / name) == ["1", "2", "3", "4"]
+    else:
+        assert "not UTF-8" in ladle.fails(*import_four, f"{place.url}/{name}")
+        assert place.contents() == {}

@@ -9,7 +9,7 @@ from urllib.parse import parse_qs
 
 import pytest
 
-from support.s3 import Message, Minio, StandIn
+from support.s3 import Message, Minio, StandIn, refusal
 from support.servers import free_port
 
 SSE = "x-amz-server-side-encryption"
@@ -224,6 +224,47 @@ def test_tls_a_customer_key_and_another_region(ladle, import_four, sqlite, tmp_p
         headers = {f"{SSE}-customer-{name}": value for name, value in own.items()}
         assert bucket.call("GET", "out/part-m-00000", headers=headers).body.startswith(b"1,000")
     assert sqlite.sql("select count(*), min(length(pad)) from back") == "4\t100000\n"
+
+
+def test_a_wrong_clock_is_corrected(ladle, import_four, bucket, faults):
+    late = faults | {"CLOCK_ERROR": "-3600"}
+    log = ladle(*import_four, f"{bucket.url}/out", env=late).stderr
+    assert log.count("clock is 60 minutes behind the store's") == 1
+    assert bucket.names() == PARTS
+
+
+def test_keys_that_expire_unannounced_are_renewed(ladle, keyless, bucket, minio):
+    """The refusal of a HEAD request does not say why."""
+    issued = []
+
+    def issue(_):
+        issued.append(minio.temporary_keys())
+        return as_role(issued[-1])
+
+    def relay(request):
+        expires = request.method == "HEAD" and ".claim-" in request.target
+        if request.headers["x-amz-security-token"] == issued[0]["SessionToken"]:
+            issued[0]["has expired"] = issued[0].get("has expired") or expires
+            if issued[0]["has expired"]:
+                return refusal(400, "ExpiredToken")
+        return minio.send(request)
+
+    with StandIn(issue) as service, StandIn(relay) as front:
+        env = {"AWS_CONTAINER_CREDENTIALS_FULL_URI": service.url, "AWS_ENDPOINT_URL": front.url}
+        ladle(*keyless, env=env)
+    assert len(issued) == 2 and bucket.names() == PARTS
+
+
+def test_a_versioned_bucket(ladle, import_four, bucket):
+    body = b"<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>"
+    bucket.call("PUT", query={"versioning": ""}, body=body)
+    for option in ([], ["--append"], ["--delete-target-dir"]):
+        ladle(*import_four, f"{bucket.url}/out", *option)
+    assert (bucket.names(), bucket.uploads()) == (PARTS, [])
+    for key in PARTS:
+        bucket.call("DELETE", key)
+    ladle(*import_four, f"{bucket.url}/out")
+    assert [bucket.read(key) for key in PARTS] == [b"", b"1\n2\n", b"3\n4\n"]
 
 
 def test_a_bucket_with_object_lock(ladle, import_four, minio):

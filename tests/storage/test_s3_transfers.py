@@ -198,6 +198,40 @@ def test_a_store_that_stops_answering(ladle, import_four, bucket):
     assert "no answer for 1 s" in complaint
 
 
+def test_an_interrupt_while_the_store_is_silent(ladle, bucket, minio, big):
+    """Clearing up has little patience, and leaves the rest to the next run."""
+    is_silent, has_ended = threading.Event(), threading.Event()
+
+    def answer(request):
+        if "partNumber=2" in request.target:
+            is_silent.set()
+        return has_ended.wait() and None if is_silent.is_set() else minio.send(request)
+
+    command = [*big[0], f"{bucket.url}/out"]
+    with StandIn(answer) as front:
+        with ladle.start(*command, env=through(front)) as process:
+            assert is_silent.wait(60)
+            process.send_signal(signal.SIGINT)
+            log = process.communicate(timeout=50)[1]
+        has_ended.set()
+    assert process.returncode == 1 and "error: interrupted" in log
+    ladle(*command, "--where", "id = 1")
+    assert (bucket.names(), bucket.uploads()) == (["out/_SUCCESS", "out/part-m-00000"], [])
+
+
+def test_a_small_import_makes_few_requests(ladle, import_four, bucket, minio):
+    asked = []
+    with StandIn(lambda request: asked.append(request) or minio.send(request)) as front:
+        ladle(*import_four, f"{bucket.url}/out", env=through(front))
+    assert len(asked) <= 13 + 5 * 2  # five for each file
+
+
+def test_a_key_that_is_too_long(ladle, import_four, bucket):
+    target = f"{bucket.url}/" + "/".join(["n" * 203] * 5)
+    assert "at most 1024 bytes" in ladle.fails(*import_four, target)
+    assert bucket.names() == []
+
+
 def test_an_object_that_changes_while_it_is_read(ladle, sqlite, bucket, minio, big):
     def answer(request):
         if "if-match" in request.headers:

@@ -166,7 +166,7 @@ public final class HadoopCluster {
     private void stopDatanode(int port) {
         List<DataNode> nodes = cluster.getDataNodes();
         for (int i = 0; i < nodes.size(); i++) {
-            if (nodes.get(i).getXferPort() == port) {
+            if (nodes.get(i).getXferPort() == port || nodes.get(i).getInfoPort() == port) {
                 stopped.put(port, cluster.stopDataNode(i));
             }
         }

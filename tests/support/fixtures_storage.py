@@ -1,4 +1,9 @@
-"""A small table, and an empty folder on each file system."""
+"""A small table, an empty folder on each file system, and faults of the local disk."""
+
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -22,6 +27,43 @@ def place(request, ladle):
         made = S3Place(ladle, request.getfixturevalue("bucket"))
     else:
         cluster = request.getfixturevalue("hadoop")
-        made = HdfsPlace(ladle, cluster, cluster.url.replace("hdfs", kind, 1))
+        made = HdfsPlace(ladle, cluster, cluster.url.replace("hdfs", kind, 1), request.getfixturevalue("faults"))
     made.fill({})
     return made
+
+
+@pytest.fixture(scope="session")
+def faults(tmp_path_factory):
+    library = tmp_path_factory.mktemp("faults") / "faults.so"
+    source = Path(__file__).parents[1] / "storage" / "faults.inc"
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", library, "-xc", source], check=True
+    )
+    return {"LD_PRELOAD": str(library)}
+
+
+@pytest.fixture
+def held_run(ladle, faults):
+    """Starts a run and holds it just before its commit. Gives it, and a function that ends it."""
+    gate = Path(ladle.env["HOME"], "gate")
+
+    @contextmanager
+    def hold(*arguments, **variables):
+        env = faults | {"FAULT": "wait", "GATE": str(gate)} | variables
+        with ladle.start(*arguments, env=env) as process:
+
+            def finish():
+                while process.poll() is None:
+                    gate.unlink(missing_ok=True)
+                    time.sleep(0.005)
+                return process.returncode, process.stderr.read()
+
+            try:
+                while not gate.exists():
+                    assert process.poll() is None, process.stderr.read()
+                    time.sleep(0.005)
+                yield process, finish
+            finally:
+                process.kill()
+
+    return hold

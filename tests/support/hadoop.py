@@ -12,9 +12,11 @@ from __future__ import annotations
 import json
 import os
 import shlex
+import signal
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 from xml.sax.saxutils import escape
@@ -39,6 +41,9 @@ TOOLS = {
 _SERVER_SETTINGS = {
     "dfs.namenode.fs-limits.min-block-size": "1024",
     "dfs.heartbeat.interval": "1",
+    # A DataNode that closes a file for a WebHDFS client would else pause for 400 ms.
+    "dfs.client.block.write.locateFollowingBlock.initial.delay.ms": "5",
+    "dfs.client.block.write.locateFollowingBlock.retries": "13",
     "dfs.ls.limit": str(LISTING_PAGE),
     "dfs.namenode.redundancy.considerLoad": "false",
     "dfs.namenode.replication.considerLoad": "false",
@@ -189,6 +194,15 @@ class Cluster:
         """The sorted names in a folder, hidden ones included."""
         rows = [row.split(None, 7) for row in self.dfs("-ls", folder).splitlines()]
         return sorted(row[7].rpartition("/")[2] for row in rows if len(row) == 8)
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Meanwhile all daemons keep their connections, and answer on none."""
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
 
     def fail_over(self, *, crash: bool = False) -> None:
         """Makes the other NameNode the active one."""

@@ -1,16 +1,24 @@
 """An empty folder on each file system, and ways to stop a run at each of its steps there."""
 
+import json
 import re
 import shutil
 import signal
 import subprocess
 import threading
+import time
 import uuid
 from collections import Counter
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import quote, urlencode, urlsplit
 
+from support.hadoop import SUPERUSER
 from support.s3 import StandIn
+from support.servers import ServerError
 
+PLACES = ["local", "hdfs", "webhdfs", "s3"]
 CHANGES = "mkdir,mkdirat,rename,renameat,renameat2,unlink,unlinkat,rmdir"
 BIG_ROWS = 17_000  # of 1 kB each
 FILL_BIG = f"""
@@ -24,7 +32,7 @@ FILL_BIG = f"""
 def traced(ladle, arguments, *options):
     """Runs the program under strace. Returns the finished process and the lines of the trace."""
     log = Path(ladle.env["HOME"], "trace")
-    command = ["strace", "-fqq", "-s", "200", "-o", log, *options, ladle.path, *arguments]
+    command = ["strace", "-fqq", "-s", "400", "-o", log, *options, ladle.path, *arguments]
     done = subprocess.run(
         list(map(str, command)), cwd=ladle.folder, env=ladle.env, capture_output=True, text=True
     )
@@ -49,9 +57,22 @@ def tree(folder):
     return {str(p.relative_to(folder)): p.read_bytes() if p.is_file() else None for p in paths}
 
 
-class LocalPlace:
-    syscalls, step_pattern = CHANGES, ""
-    endings: tuple[int, ...] = (-signal.SIGKILL,)
+class Place:
+    def settled_contents(self):
+        """A server may still be carrying out the last request of a run that was killed."""
+        earlier = None
+        for _ in range(100):
+            with suppress(AssertionError, ServerError):  # something went while it was looked at
+                now = self.contents()
+                if now == earlier:
+                    return now
+                earlier = now
+            time.sleep(self.lag)
+        return self.contents()
+
+
+class LocalPlace(Place):
+    lag = 0.0
 
     def __init__(self, ladle):
         self.ladle = ladle
@@ -69,49 +90,79 @@ class LocalPlace:
 
     def steps(self, arguments):
         """Runs the command to its end, and returns the steps at which `kill` can stop it."""
-        done, trace = traced(self.ladle, arguments, f"--trace={self.syscalls}")
+        done, trace = traced(self.ladle, arguments, f"--trace={CHANGES}")
         assert done.returncode == 0, done.stderr
-        return calls(trace, self.step_pattern)
+        return calls(trace, "")
 
     def kill(self, arguments, step):
         name, number = step
         inject = f"--inject={name}:signal=KILL:when={number}"
         done, _ = traced(self.ladle, arguments, f"--trace={name}", inject)
-        assert done.returncode in self.endings, (step, done.stderr)
+        assert done.returncode == -signal.SIGKILL, (step, done.stderr)
 
 
-class HdfsPlace(LocalPlace):
-    syscalls = "sendto,sendmsg"
-    step_pattern = r"mkdirs|create|complete|rename|delete|op=(RENAME|DELETE)"
-    # The client repeats some calls until the NameNode is ready, so a last step may not come.
-    endings = (-signal.SIGKILL, 0)
+class HdfsPlace(Place):
+    """Filled and read through WebHDFS, which costs a tenth of Hadoop's shell."""
 
-    def __init__(self, ladle, cluster, base_url):
-        super().__init__(ladle)
+    lag = 0.05
+
+    def __init__(self, ladle, cluster, base_url, faults):
+        self.ladle, self.faults = ladle, faults
         ladle.env |= cluster.environment
         self.cluster, self.path = cluster, f"/tmp/{uuid.uuid4().hex}"
         self.url = base_url + self.path
 
-    def fill(self, files):
-        super().fill(files)
-        self.cluster.dfs("-rm", "-r", "-f", self.path)
-        self.cluster.dfs("-put", "-d", self.root, self.path)
-        self.cluster.dfs("-chmod", "-R", "777", self.path)
+    def _ask(self, method, name, operation, body=b"", **parameters):
+        port = self.cluster.namenodes[self.cluster.active]["http"]
+        query = urlencode({"op": operation, "user.name": SUPERUSER, **parameters})
+        url = f"http://localhost:{port}/webhdfs/v1{quote(f'{self.path}/{name}')}?{query}"
+        for content in (b"", body):
+            parts = urlsplit(url)
+            with closing(HTTPConnection(parts.netloc)) as link:
+                link.request(method, f"{parts.path}?{parts.query}", content)
+                reply = link.getresponse()
+                answer, url = reply.read(), reply.getheader("location")
+            if reply.status != 307:
+                break
+        assert reply.status // 100 == 2, answer
+        return answer
 
-    def contents(self):
+    def fill(self, files):
+        self._ask("DELETE", "", "DELETE", recursive="true")
+        folders = {str(folder) for name in files for folder in Path(name).parents} - {"."}
+        for folder in ("", *sorted(folders)):
+            self._ask("PUT", folder, "MKDIRS", permission="777")
+        for name, content in files.items():
+            self._ask("PUT", name, "CREATE", content, permission="666", replication=1)
+
+    def contents(self, folder=""):
         """Of hidden files only the names: a killed run leaves some of them open."""
         found = {}
-        rows = [row.split(None, 7) for row in self.cluster.dfs("-ls", "-R", self.path).splitlines()]
-        for kind, *_, size, _, _, path in rows:
-            name = path.removeprefix(self.path + "/")
-            found.pop(name.rpartition("/")[0], None)
-            is_read = size != "0" and ".ladle" not in name
-            found[name] = None if kind[0] == "d" else self.cluster.read(path) if is_read else b""
+        for each in json.loads(self._ask("GET", folder, "LISTSTATUS"))["FileStatuses"][
+            "FileStatus"
+        ]:
+            name = folder + each["pathSuffix"]
+            if each["type"] == "DIRECTORY":
+                found |= self.contents(f"{name}/") or {name: None}
+            else:
+                is_read = each["length"] > 0 and ".ladle" not in name
+                found[name] = self._ask("GET", name, "OPEN") if is_read else b""
         return found
 
+    def steps(self, arguments):
+        changes = self.ladle(*arguments, env=self.faults | {"KILL_AT": "0"}).stdout.split()
+        return list(range(1, len(changes) + 1))
 
-class S3Place:
+    def kill(self, arguments, step):
+        """The client repeats some calls until the NameNode is ready, so a last step may not come."""
+        done = self.ladle.run(*arguments, env=self.faults | {"KILL_AT": str(step)})
+        assert done.returncode in (-signal.SIGKILL, 0), (step, done.stderr)
+
+
+class S3Place(Place):
     """Steps are the requests that change something; the run dies before it hears the reply."""
+
+    lag = 0.05
 
     def __init__(self, ladle, bucket):
         self.ladle, self.bucket, self.url = ladle, bucket, bucket.url

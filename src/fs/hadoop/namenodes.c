@@ -174,7 +174,10 @@ static bool give_up(const hadoop_namenodes *self, hadoop_outcome outcome, error 
 bool hadoop_call(hadoop_namenodes *self, bool patient, hadoop_attempt *attempt, void *call,
                  error *err)
 {
-    patient = patient && self->job->patience == 0;
+    bool is_hurried = self->job->patience > 0;
+    if (is_hurried && self->is_down)
+        return error_set(err, "the NameNode does not answer");
+    patient = patient && !is_hurried;
     double pause = self->first_pause, short_pause = 0.01, waited = 0;
     for (int64_t failures = 0;;) {
         size_t index = self->current;
@@ -201,7 +204,7 @@ bool hadoop_call(hadoop_namenodes *self, bool patient, hadoop_attempt *attempt, 
         /* An address that never worked is more likely a mistake than an outage. */
         if (!patient || !self->answered || self->is_down || failures >= self->attempts ||
             (outcome == HADOOP_STANDBY && self->count == 1)) {
-            self->is_down |= patient;
+            self->is_down |= patient || is_hurried;
             return give_up(self, outcome, err);
         }
         if (failures == (int64_t)self->count)

@@ -106,6 +106,7 @@ const fs_driver s3_driver = {
     .make_folder = s3_make_folder,
     .remove = s3_remove,
     .remove_empty = s3_remove_empty,
+    .list_exactly = s3_list_exactly,
     .check = s3_check,
     .uploads = &s3_uploads,
 };

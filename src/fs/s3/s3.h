@@ -6,6 +6,7 @@
 /* s3_list.c */
 bool s3_stat(file_system *fs, const char *path, fs_entry *entry, error *err);
 bool s3_list(file_system *fs, const char *path, fs_listing *listing, error *err);
+bool s3_list_exactly(file_system *fs, const char *path, fs_listing *listing, error *err);
 
 /* The headers of one object; a folder is ERROR_NOT_FOUND. The caller frees the response. */
 bool s3_head(s3_bucket *bucket, const char *path, http_response *response, error *err);

@@ -102,16 +102,19 @@ static void add_parameter(buffer *query, const char *name, const char *value)
     percent_encode(query, slice_of(value), "");
 }
 
+/* With a delimiter, a store may list folders that hold only deleted versions. */
+typedef enum { ONE_LEVEL, ALL_KEYS, FIRST_KEYS } list_kind;
+
 /* The page after `got`, or the first if that is zeroed. */
-static bool next_page(s3_bucket *bucket, const char *about, const char *prefix, const char *most,
+static bool next_page(s3_bucket *bucket, const char *about, const char *prefix, list_kind kind,
                       page *got, error *err)
 {
     buffer query = {0};
     add_parameter(&query, "continuation-token", got->token);
-    add_parameter(&query, "delimiter", "/");
+    add_parameter(&query, "delimiter", kind == ONE_LEVEL ? "/" : NULL);
     add_parameter(&query, "encoding-type", "url");
     add_parameter(&query, "list-type", "2");
-    add_parameter(&query, "max-keys", most);
+    add_parameter(&query, "max-keys", kind == FIRST_KEYS ? "2" : NULL);
     add_parameter(&query, "prefix", prefix);
     arena memory = {0};
     const char *last = arena_copy(&memory, slice_of(got->token != NULL ? got->token : ""), err);
@@ -128,7 +131,7 @@ static bool first_keys(s3_bucket *bucket, const char *about, const char *prefix,
                        error *err)
 {
     do {
-        if (prefix == NULL || !next_page(bucket, about, prefix, "2", got, err))
+        if (prefix == NULL || !next_page(bucket, about, prefix, FIRST_KEYS, got, err))
             return false;
     } while (got->found.count == 0 && got->is_truncated);
     return true;
@@ -216,6 +219,9 @@ static bool add_page(const s3_bucket *bucket, page *got, const char *prefix, fs_
         entry.name = arena_copy(&got->found.memory, slice_between(start, end), err);
         if (entry.name == NULL)
             return false;
+        const fs_entry *last = listing->count > 0 ? &listing->entries[listing->count - 1] : NULL;
+        if (last != NULL && last->is_folder && strcmp(last->name, entry.name) == 0)
+            continue;
         if (end == start || strcmp(entry.name, ".") == 0 || strcmp(entry.name, "..") == 0)
             log_warning(bucket->base.job, "passing over the key %s, which no path can name", key);
         else if (!fs_listing_add(listing, &entry, err))
@@ -224,7 +230,7 @@ static bool add_page(const s3_bucket *bucket, page *got, const char *prefix, fs_
     return true;
 }
 
-bool s3_list(file_system *fs, const char *path, fs_listing *listing, error *err)
+static bool list(file_system *fs, const char *path, list_kind kind, fs_listing *listing, error *err)
 {
     s3_bucket *bucket = (s3_bucket *)fs;
     arena memory = {0};
@@ -232,13 +238,23 @@ bool s3_list(file_system *fs, const char *path, fs_listing *listing, error *err)
     page got = {.is_truncated = true};
     bool done = prefix != NULL, exists = path[1] == '\0';
     while (done && got.is_truncated) {
-        done = next_page(bucket, path, prefix, NULL, &got, err) &&
+        done = next_page(bucket, path, prefix, kind, &got, err) &&
                add_page(bucket, &got, prefix, listing, err);
         exists |= got.found.count > 0;
     }
     fs_listing_free(&got.found);
     arena_free(&memory);
     return done && (exists || refuse_missing(bucket, path, err));
+}
+
+bool s3_list(file_system *fs, const char *path, fs_listing *listing, error *err)
+{
+    return list(fs, path, ONE_LEVEL, listing, err);
+}
+
+bool s3_list_exactly(file_system *fs, const char *path, fs_listing *listing, error *err)
+{
+    return list(fs, path, ALL_KEYS, listing, err);
 }
 
 /* Uploads to the key itself come before those to longer keys, so one page of 1,000 is enough. */

@@ -261,13 +261,22 @@ static bool pause_after(const s3_bucket *bucket, const s3_request *request, int6
     return true;
 }
 
+bool s3_check_key(const char *path, error *err)
+{
+    return strlen(path + 1) <= LONGEST_KEY ||
+           error_set(err, "a key on S3 has at most %d bytes, and %.80s... has %zu", LONGEST_KEY,
+                     path + 1, strlen(path + 1));
+}
+
 bool s3_send(s3_bucket *bucket, const s3_request *request, http_response *response, error *err)
 {
     const char *about = request->about != NULL ? request->about : request->path;
     const context *job = bucket->base.job;
-    if (strlen(about) - 1 > LONGEST_KEY)
-        return error_set(err, "a key on S3 has at most %d bytes, and that of %.80s... has %zu",
-                         LONGEST_KEY, about, strlen(about) - 1);
+    if (!s3_check_key(about, err))
+        return false;
+    if (job->patience > 0 && bucket->is_down)
+        return error_set(err, "cannot %s s3a://%s%s: the store does not answer", request->action,
+                         bucket->settings.bucket, about);
     outcome result;
     int64_t failures = 0;
     for (int corrections = 0;;) {

@@ -37,6 +37,8 @@ typedef struct {
     bool *was_repeated; /* may be NULL */
 } s3_request;
 
+bool s3_check_key(const char *path, error *err);
+
 /* True for a 2xx reply. A missing key or upload is ERROR_NOT_FOUND. The caller frees the response
  * either way. */
 bool s3_send(s3_bucket *bucket, const s3_request *request, http_response *response, error *err);

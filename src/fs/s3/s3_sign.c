@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "base/base64.h"
+#include "base/context.h"
 #include "base/hex.h"
 
 #define DIGEST_SIZE 32
@@ -120,7 +121,7 @@ bool aws_sign(const aws_request *request, const aws_keys *keys, text_list *heade
     char now[32];
     struct tm parts;
     strftime(now, sizeof now, "%Y%m%dT%H%M%SZ",
-             gmtime_r(&(time_t){time(NULL) + request->clock_error}, &parts));
+             gmtime_r(&(time_t){clock_milliseconds() / 1000 + request->clock_error}, &parts));
     hex_digest body = {"UNSIGNED-PAYLOAD"}, whole;
     buffer names = {0};
     bool done = (!request->signs_body || hash(request->body, &body, err)) &&

@@ -292,7 +292,7 @@ static bool begin(file_system *fs, const char *path, buffer *ticket, output **op
     self->slot_count = (size_t)self->bucket->settings.parts_at_once;
     self->slots = arena_array(&self->memory, self->slot_count, sizeof *self->slots, err);
     self->path = arena_copy(&self->memory, slice_of(path), err);
-    if (self->slots == NULL || self->path == NULL) {
+    if (self->slots == NULL || self->path == NULL || !s3_check_key(path, err)) {
         free_output(&self->base);
         return false;
     }

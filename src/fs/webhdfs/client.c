@@ -190,6 +190,8 @@ static hadoop_outcome follow(webhdfs_call *call, const char **host, error *err)
     *host = arena_copy(&call->memory, slice_between(start, start + strcspn(start, ":/?")), err);
     if (request.url == NULL || *host == NULL)
         return HADOOP_REFUSED;
+    log_detail(call->client->site->job, "the request for %s goes to %.*s", call->path,
+               (int)strcspn(start, "/?"), start);
     /* A NameNode adds a token for the DataNode; HttpFS, which points at itself, does not. */
     bool authenticate = call->client->site->login != NULL && !strstr(request.url, "delegation=");
     hadoop_outcome outcome = perform(call, request, *host, authenticate, err);

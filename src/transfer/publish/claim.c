@@ -210,7 +210,7 @@ static bool fill_grant(claim *self, bool existed, claim_grant *grant, error *err
     if (grant->work == NULL || existed || !grant->is_inside)
         return grant->work != NULL;
     fs_listing listing = {0};
-    bool done = fs_list(target->fs, target->path, &listing, err);
+    bool done = fs_list_exactly(target->fs, target->path, &listing, err);
     grant->target_exists = grant->target_is_folder = listing.count > 1;
     fs_listing_free(&listing);
     return done;

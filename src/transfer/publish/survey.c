@@ -42,7 +42,7 @@ static bool list_place(survey *self, int place, error *err)
     file_system *fs = self->target->fs;
     const fs_uploads *uploads = fs->driver->uploads;
     fs_listing *listing = &self->listings[place];
-    if (!fs_list(fs, self->places[place], listing, err))
+    if (!fs_list_exactly(fs, self->places[place], listing, err))
         return place == BESIDE && uploads != NULL && uploads->is_denial(err);
     for (size_t i = 0; i < listing->count; i++)
         self->has_others[place] |= !survey_is_own(self, &listing->entries[i]);

@@ -64,8 +64,15 @@ static bool stage(const commit_site *site, const char *name, size_t number, buff
 {
     const char *note = note_path(site, number, err);
     const char *path = target_path(site, name, err);
-    return note != NULL && path != NULL && fs_put(site->fs, note, slice_of(name), err) &&
-           uploads(site)->begin(site->fs, path, ticket, opened, err);
+    output *out = NULL;
+    bool done = note != NULL && path != NULL &&
+                uploads(site)->begin(site->fs, path, ticket, &out, err) &&
+                fs_put(site->fs, note, slice_of(name), err);
+    if (done)
+        *opened = out;
+    else
+        output_free(out);
+    return done;
 }
 
 static int compare_to_file(const void *name, const void *file)
