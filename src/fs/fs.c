@@ -65,7 +65,12 @@ static bool find_driver(const char *scheme, const fs_driver **found, error *err)
         if (is_among(scheme, alternatives[i].schemes, COUNT_OF(alternatives[i].schemes)))
             return error_hint(err, "%s", alternatives[i].hint);
     }
-    return error_hint(err, "use a local path, hdfs://, webhdfs://, swebhdfs:// or s3a://");
+    buffer known = {0};
+    for (const fs_driver *const *each = drivers; *each != NULL; each++)
+        buffer_format(&known, " %s://", (*each)->schemes[0]);
+    (void)error_hint(err, "this build has%.*s", SLICE_FORMAT(buffer_slice(&known)));
+    buffer_free(&known);
+    return false;
 }
 
 /* As in Hadoop's paths, no character is special after the authority: no %20, ? or #. */

@@ -27,7 +27,9 @@ def place(request, ladle):
         made = S3Place(ladle, request.getfixturevalue("bucket"))
     else:
         cluster = request.getfixturevalue("hadoop")
-        made = HdfsPlace(ladle, cluster, cluster.url.replace("hdfs", kind, 1), request.getfixturevalue("faults"))
+        made = HdfsPlace(
+            ladle, cluster, cluster.url.replace("hdfs", kind, 1), request.getfixturevalue("faults")
+        )
     made.fill({})
     return made
 

@@ -141,8 +141,8 @@ static bool local_make_folder(file_system *fs, const char *path, error *err)
         return true;
     user_account user;
     (void)error_errno(err, problem, "cannot make the folder %s", path);
-    return problem == EACCES && error_hint(err, "%s needs the right to write in %.*s",
-                                           user_current(&user) ? user.name : "this user",
+    return problem == EACCES && error_hint(err, "the user %s needs the right to write in %.*s",
+                                           user_current(&user) ? user.name : "who runs this",
                                            (int)MAX(path_name(path) - path - 1, 1), path);
 }
 
