@@ -154,7 +154,7 @@ class HdfsPlace(Place):
         return list(range(1, len(changes) + 1))
 
     def kill(self, arguments, step):
-        """The client repeats some calls until the NameNode is ready, so a last step may not come."""
+        """Some calls are repeated until the NameNode is ready, so a last step may not come."""
         done = self.ladle.run(*arguments, env=self.faults | {"KILL_AT": str(step)})
         assert done.returncode in (-signal.SIGKILL, 0), (step, done.stderr)
 

@@ -1,4 +1,6 @@
 /* Commits where renaming is atomic. New files wait in WORK/new; dropped ones go to WORK/old-N. */
+#include <stdlib.h>
+
 #include "transfer/publish/intent.h"
 #include "transfer/publish/survey.h"
 
@@ -136,12 +138,43 @@ static bool sync_folders(const commit_site *site, const char *name, const char *
     }
 }
 
-static bool plan_file(const commit_site *site, const intent *plan, added_file *file, error *err)
+static bool share_folder(const char *one, const char *other)
+{
+    return slice_equal(slice_between(one, path_name(one)), slice_between(other, path_name(other)));
+}
+
+static int compare_to_entry(const void *name, const void *entry)
+{
+    return strcmp(name, ((const fs_entry *)entry)->name);
+}
+
+/* `near` is the listing of the previous file's folder: one request serves all files in it. */
+static bool find_staged(const commit_site *site, const char *path, bool is_near, fs_listing *near,
+                        fs_entry *entry, error *err)
+{
+    if (!is_near) {
+        const char *folder = path_parent(site->memory, path, err);
+        fs_listing_free(near);
+        if (folder == NULL || !fs_list(site->fs, folder, near, err))
+            return false;
+    }
+    const fs_entry *found = near->count > 0 ? bsearch(path_name(path), near->entries, near->count,
+                                                      sizeof *found, compare_to_entry)
+                                            : NULL;
+    if (found == NULL) /* a file system may spell a name in its own way */
+        return site->fs->driver->stat(site->fs, path, entry, err);
+    *entry = *found;
+    return true;
+}
+
+static bool plan_file(const commit_site *site, const intent *plan, added_file *file,
+                      fs_listing *near, error *err)
 {
     const char *path = staged_path(site, file->name, err);
     const fs_driver *driver = site->fs->driver;
+    bool is_near = file > plan->added && share_folder(file->name, file[-1].name);
     fs_entry entry = {0};
-    if (path == NULL || !driver->stat(site->fs, path, &entry, err))
+    if (path == NULL || !find_staged(site, path, is_near, near, &entry, err))
         return false;
     if (entry.size > 0 && driver->sync_file != NULL && !driver->sync_file(site->fs, path, err))
         return false;
@@ -172,14 +205,15 @@ static bool make_plan(const commit_site *site, bool target_exists, intent *plan,
         return false;
     }
     plan->marks_success = false;
-    for (size_t i = 0; i < plan->added_count; i++) {
-        if (!plan_file(site, plan, &plan->added[i], err))
-            return false;
-    }
+    fs_listing near = {0};
+    bool done = true;
+    for (size_t i = 0; done && i < plan->added_count; i++)
+        done = plan_file(site, plan, &plan->added[i], &near, err);
+    fs_listing_free(&near);
     drop_success_first(plan);
     const char *staged = staged_path(site, "", err);
     fs_entry entry = {0};
-    if (!fs_sync_folder(site->fs, staged, err))
+    if (!done || !fs_sync_folder(site->fs, staged, err))
         return false;
     if (plan->is_whole && target_exists && site->fs->driver->exchange != NULL &&
         !site->fs->driver->stat(site->fs, staged, &entry, err))
@@ -214,11 +248,6 @@ static bool apply_whole(const commit_site *site, const intent *plan, error *err)
           show(site, old, err)))
         return false;
     return swapped || move_durably(site, staged, site->target, err);
-}
-
-static bool share_folder(const char *one, const char *other)
-{
-    return slice_equal(slice_between(one, path_name(one)), slice_between(other, path_name(other)));
 }
 
 /* A folder is synced when the files move on to another, and before _SUCCESS. */
