@@ -155,7 +155,8 @@ def test_a_deadlock(ladle, postgres):
 def test_a_server_that_is_full_for_a_moment(ladle, db):
     if db.scheme == "mysql":
         db._admin(
-            "drop user if exists one; create user one identified by 'x' with max_user_connections 1;"
+            "drop user if exists one;"
+            "create user one identified by 'x' with max_user_connections 1;"
             "grant select on shop.* to one"
         )
     else:
@@ -217,7 +218,7 @@ def test_a_slow_query_is_left_alone(ladle, db):
 def test_a_signal_ends_a_login_that_gets_no_answer(ladle, scheme):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"jdbc:{scheme}://127.0.0.1:{listener.getsockname()[1]}/shop?connectTimeout=0"
-        with ladle.start("import", "--connect", url, "--table", "t") as process:
-            with listener.accept()[0]:
-                process.send_signal(signal.SIGINT)
-                assert "interrupted" in process.communicate(timeout=60)[1]
+        process = ladle.start("import", "--connect", url, "--table", "t")
+        with process, listener.accept()[0]:
+            process.send_signal(signal.SIGINT)
+            assert "interrupted" in process.communicate(timeout=60)[1]

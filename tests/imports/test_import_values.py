@@ -307,7 +307,8 @@ def test_a_mysql_timestamp_is_an_instant_in_any_session_zone(ladle, mariadb, zon
 def test_an_hour_that_the_sessions_clock_shows_twice(ladle, db):
     db._admin("""use mysql; replace into time_zone values (2, 'N');
         replace into time_zone_name values ('Test/Boston', 2);
-        replace into time_zone_transition_type values (2, 0, -14400, 1, 'D'), (2, 1, -18000, 0, 'S');
+        replace into time_zone_transition_type
+            values (2, 0, -14400, 1, 'D'), (2, 1, -18000, 0, 'S');
         replace into time_zone_transition values (2, 1, 0), (2, 1636264800, 1)""")
     db.sql("""create table t (id int primary key, v timestamp(3) null); set sql_mode = '';
         insert into t values (1, '2021-11-07 05:30:00.5'), (2, '2021-11-07 06:30:00.5'),

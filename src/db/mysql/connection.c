@@ -121,22 +121,31 @@ static bool deliver(my_connection *self, MYSQL_RES *result, db_listener *listene
     return done && (mysql_errno(self->handle) == 0 || my_fail(self, err));
 }
 
-/* After the listener's failure, the remaining results are still read, to keep the session in step.
- */
-static bool my_execute(db_connection *db, const char *sql, db_listener *listener, error *err)
+bool my_send(my_connection *self, const char *sql, error *err)
 {
-    my_connection *self = (my_connection *)db;
+    return mysql_send_query(self->handle, sql, strlen(sql)) == 0 || my_fail(self, err);
+}
+
+/* After the listener's failure the other results are still read, to keep the session in step. */
+bool my_take_results(my_connection *self, db_listener *listener, error *err)
+{
     bool done = true;
-    int status = mysql_query(self->handle, sql) == 0 ? 0 : 1;
+    int status = mysql_read_query_result(self->handle) == 0 ? 0 : 1;
     for (; status == 0; status = mysql_next_result(self->handle)) {
         MYSQL_RES *result = self->delivered = mysql_use_result(self->handle);
         if (result == NULL && mysql_field_count(self->handle) > 0)
             break;
         done = done && (result == NULL || deliver(self, result, listener, err));
         mysql_free_result(result);
-        db->affected_rows = (int64_t)mysql_affected_rows(self->handle);
+        self->base.affected_rows = (int64_t)mysql_affected_rows(self->handle);
     }
     return done && (status < 0 || my_fail(self, err));
+}
+
+static bool my_execute(db_connection *db, const char *sql, db_listener *listener, error *err)
+{
+    my_connection *self = (my_connection *)db;
+    return my_send(self, sql, err) && my_take_results(self, listener, err);
 }
 
 static void my_quote_text(db_connection *db, slice text, buffer *sql)

@@ -58,6 +58,10 @@ typedef struct {
 bool my_fail(my_connection *self, error *err);
 bool my_fail_with(unsigned code, const char *message, error *err);
 
+/* The two halves of `execute`. */
+bool my_send(my_connection *self, const char *sql, error *err);
+bool my_take_results(my_connection *self, db_listener *listener, error *err);
+
 bool my_parse_url(db_login *login, const char *url, size_t prefix_length, error *err);
 bool my_check_login(const db_login *login, const context *job, error *err);
 bool my_read_settings(const db_login *login, my_settings *settings, error *err);

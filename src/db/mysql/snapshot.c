@@ -2,83 +2,93 @@
  * prove that nothing was committed in between; or, if it matters, keep writers out for a moment. */
 #include "db/mysql/connection.h"
 
+#include <stdlib.h>
+
 #define ATTEMPTS 3
 #define LOCK_WAIT_SECONDS 2
 
 #define PATIENCE "SET lock_wait_timeout = " DB_LOCK_PATIENCE_SECONDS "; "
 #define RELAXED "SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED"
+#define POSITION "; SHOW SESSION STATUS LIKE 'binlog_snapshot_%'"
 #define SNAPSHOT                                                \
     "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ; " \
     "START TRANSACTION WITH CONSISTENT SNAPSHOT"
 
-/* Each connection gets the statements before any is waited for. */
-static bool send_to_all(db_connection *const *all, size_t count, const char *first_sql,
-                        const char *sql, error *err)
+typedef struct {
+    db_listener base;
+    buffer text;
+} transcript;
+
+static bool transcribe(db_listener *listener, const slice *values, size_t count, error *err)
 {
-    for (size_t i = 0; i < count; i++) {
-        const char *own = i == 0 ? first_sql : sql;
-        if (mysql_send_query(((my_connection *)all[i])->handle, own, strlen(own)) != 0)
-            return my_fail((my_connection *)all[i], err);
+    buffer *text = &((transcript *)listener)->text;
+    for (size_t i = 0; i < count; i++)
+        buffer_format(text, "%.*s;", SLICE_FORMAT(values[i]));
+    return buffer_check(text, err);
+}
+
+/* Each connection gets the statements before any is waited for. `first` takes what the first
+ * answers, and *alike tells whether all others answer the same. */
+static bool send_to_all(db_connection *const *all, size_t count, const char *first_sql,
+                        const char *sql, transcript *first, bool *alike, error *err)
+{
+    bool done = true;
+    for (size_t i = 0; done && i < count; i++)
+        done = my_send((my_connection *)all[i], i == 0 ? first_sql : sql, err);
+    transcript other = {.base = {.row = transcribe}};
+    *alike = true;
+    for (size_t i = 0; done && i < count; i++) {
+        transcript *own = i == 0 && first != NULL ? first : &other;
+        own->text.length = 0;
+        done = my_take_results((my_connection *)all[i], &own->base, err);
+        *alike &=
+            first == NULL || slice_equal(buffer_slice(&own->text), buffer_slice(&first->text));
     }
-    for (size_t i = 0; i < count; i++) {
-        MYSQL *handle = ((my_connection *)all[i])->handle;
-        int status = mysql_read_query_result(handle) == 0 ? 0 : 1;
-        while (status == 0)
-            status = mysql_next_result(handle);
-        if (status > 0)
-            return my_fail((my_connection *)all[i], err);
-    }
-    return true;
+    buffer_free(&other.text);
+    return done;
 }
 
 static bool take_snapshots(db_connection *const *all, size_t count, error *err)
 {
-    return send_to_all(all, count, SNAPSHOT, PATIENCE SNAPSHOT, err);
-}
-
-static bool same_cell(const db_rows *a, const db_rows *b, size_t row, size_t index)
-{
-    const char *one = db_cell(a, row, index), *other = db_cell(b, row, index);
-    return one != NULL && other != NULL && strcmp(one, other) == 0;
+    return send_to_all(all, count, SNAPSHOT, PATIENCE SNAPSHOT, NULL, &(bool){false}, err);
 }
 
 typedef enum { PROOF_IMPOSSIBLE, PROOF_FAILED, PROOF_FOUND } proof;
 
-/* MariaDB tells where in the binary log each snapshot stands. */
-static bool prove_by_binlog(db_connection *const *all, size_t count, db_rows *first, db_rows *other,
-                            proof *result, error *err)
+/* MariaDB tells where in the binary log each snapshot stands; without a log, at 0. */
+static bool prove_by_binlog(db_connection *const *all, size_t count, proof *result, error *err)
 {
-    static const char position[] = "SHOW SESSION STATUS LIKE 'binlog_snapshot_%%'";
-    if (!take_snapshots(all, count, err) || !db_query(all[0], first, err, position))
-        return false;
-    *result = db_cell_integer(first, 1, 1, 0) > 0 ? PROOF_FOUND : PROOF_IMPOSSIBLE;
-    for (size_t i = 1; i < count && *result == PROOF_FOUND; i++) {
-        if (!db_query(all[i], other, err, position))
-            return false;
-        if (!same_cell(first, other, 0, 1) || !same_cell(first, other, 1, 1))
-            *result = PROOF_FAILED;
-    }
-    return true;
+    transcript first = {.base = {.row = transcribe}};
+    bool alike, done = send_to_all(all, count, SNAPSHOT POSITION, PATIENCE SNAPSHOT POSITION,
+                                   &first, &alike, err) &&
+                       buffer_text(&first.text, err) != NULL;
+    const char *place = done ? strcasestr((const char *)first.text.data, "position;") : NULL;
+    bool has_log = place != NULL && strtoll(place + strlen("position;"), NULL, 10) > 0;
+    *result = !has_log ? PROOF_IMPOSSIBLE : alike ? PROOF_FOUND : PROOF_FAILED;
+    buffer_free(&first.text);
+    return done;
 }
 
 /* A transaction owns its GTID from before it becomes visible until it is listed as executed. */
-static bool prove_by_gtid(db_connection *const *all, size_t count, db_rows *before, db_rows *after,
-                          proof *result, error *err)
+static bool prove_by_gtid(db_connection *const *all, size_t count, proof *result, error *err)
 {
-    static const char executed[] = "SELECT @@global.gtid_executed, @@global.gtid_mode = 'ON'";
-    *result = PROOF_IMPOSSIBLE;
-    bool has_gtids = db_query(all[0], before, err, executed) && db_cell_integer(before, 0, 1, 0);
-    if (!take_snapshots(all, count, err))
-        return false;
-    if (!has_gtids)
-        return true;
-    if (!db_query(all[0], after, err, "SELECT @@global.gtid_owned = ''"))
-        return false;
-    bool none_owned = db_cell_integer(after, 0, 0, 0);
-    if (!db_query(all[0], after, err, executed))
-        return false;
-    *result = none_owned && same_cell(before, after, 0, 0) ? PROOF_FOUND : PROOF_FAILED;
-    return true;
+    db_rows before = {0}, after[2] = {0};
+    bool has_gtids = db_query(all[0], &before, err,
+                              "SELECT @@global.gtid_executed, @@global.gtid_mode = 'ON'") &&
+                     db_cell(&before, 0, 0) != NULL && db_cell_integer(&before, 0, 1, 0);
+    bool done =
+        take_snapshots(all, count, err) &&
+        (!has_gtids ||
+         db_query_several(all[0], "SELECT @@global.gtid_owned = ''; SELECT @@global.gtid_executed",
+                          after, COUNT_OF(after), err));
+    const char *executed = db_cell(&after[1], 0, 0);
+    bool same = has_gtids && db_cell_integer(&after[0], 0, 0, false) && executed != NULL &&
+                strcmp(executed, db_cell(&before, 0, 0)) == 0;
+    *result = !has_gtids ? PROOF_IMPOSSIBLE : same ? PROOF_FOUND : PROOF_FAILED;
+    db_rows_free(&before);
+    db_rows_free(&after[0]);
+    db_rows_free(&after[1]);
+    return done;
 }
 
 /* Starting a transaction gives up a connection's locks, so the lock needs one of its own. */
@@ -108,7 +118,7 @@ bool my_begin_read(db_connection *const *all, size_t count, const db_read_reques
 {
     *obtained = SNAPSHOT_NONE;
     if (request->relaxed)
-        return send_to_all(all, count, RELAXED, PATIENCE RELAXED, err);
+        return send_to_all(all, count, RELAXED, PATIENCE RELAXED, NULL, &(bool){false}, err);
     bool transactional = true;
     for (size_t i = 0; i < request->table_count; i++)
         transactional &= request->tables[i].transactional;
@@ -118,11 +128,8 @@ bool my_begin_read(db_connection *const *all, size_t count, const db_read_reques
     }
     bool done = true, mariadb = mariadb_connection(((my_connection *)all[0])->handle);
     proof result = PROOF_FAILED;
-    db_rows one = {0}, other = {0};
     for (int i = 0; done && i < ATTEMPTS && result == PROOF_FAILED; i++)
-        done = (mariadb ? prove_by_binlog : prove_by_gtid)(all, count, &one, &other, &result, err);
-    db_rows_free(&one);
-    db_rows_free(&other);
+        done = (mariadb ? prove_by_binlog : prove_by_gtid)(all, count, &result, err);
     if (done && result != PROOF_FOUND && request->insist_shared && request->table_count > 0)
         done = snapshot_under_lock(all, count, request, &result, err);
     *obtained = result == PROOF_FOUND ? SNAPSHOT_SHARED : SNAPSHOT_SEPARATE;

@@ -3,7 +3,6 @@
 #include "transfer/import/import.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 
 #include "engine/channel.h"
@@ -166,12 +165,6 @@ static void close_worker(worker *self)
     channel_free(self->full);
 }
 
-static size_t core_count(void)
-{
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
-}
-
 bool import_copy(table_import *self, db_connection *const *all, size_t count, error *err)
 {
     const import_plan *plan = &self->plan;
@@ -182,7 +175,7 @@ bool import_copy(table_import *self, db_connection *const *all, size_t count, er
     if (shared.workers == NULL)
         return error_memory(err);
     size_t first = self->share.index, total = self->share.count > 0 ? self->share.count : count;
-    bool with_writers = !plan->small && count < core_count();
+    bool with_writers = !plan->small && count < engine_core_count();
     bool done = true;
     for (size_t i = 0; done && i < count; i++) {
         worker *each = &shared.workers[i];
