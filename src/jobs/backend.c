@@ -159,7 +159,10 @@ static bool tune(backend *self, error *err)
 bool backend_open(backend *self, const context *job, const char *url, const char *user,
                   const char *password, error *err)
 {
-    *self = (backend){.job = {job->config, job->verbose, job->log, job->listener, false},
+    *self = (backend){.job = {.config = job->config,
+                              .verbose = job->verbose,
+                              .log = job->log,
+                              .listener = job->listener},
                       .lock_file = -1};
     if (!choose_login(self, url, user, password, err) ||
         !db_connect_patiently(&self->login, DB_READ_WRITE, &self->job, false, &self->db, err))

@@ -5,6 +5,8 @@ import time
 
 import pytest
 
+from support import odbc
+
 ROWS = 3000
 MODES = {
     "insert": [],
@@ -42,13 +44,16 @@ def create_stalling_table(db):
 
 
 @on_servers
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    ("mode", "driver"), [*((mode, "own") for mode in MODES), ("insert", "odbc")]
+)
 @pytest.mark.parametrize("mishap", ["SIGKILL", "SIGTERM", "lost connection"])
-def test_stopped_on_the_server(export, ladle, db, mode, mishap):
+def test_stopped_on_the_server(export, ladle, db, mode, driver, mishap):
+    login = db.login if driver == "own" else odbc.login(db)
     postgres = db.scheme == "postgresql"
     waiting = create_stalling_table(db)
     export.write("".join(f"{i},{i}\n" for i in range(1, ROWS + 1)))
-    with ladle.start(*export.arguments(*MODES[mode], "-Dladle.db.retries=0")) as process:
+    with ladle.start(*export.arguments(*login, *MODES[mode], "-Dladle.db.retries=0")) as process:
         try:
             session = wait_for(lambda: db.sql(waiting).strip())
             if mishap == "lost connection":
@@ -56,6 +61,8 @@ def test_stopped_on_the_server(export, ladle, db, mode, mishap):
             else:
                 process.send_signal(getattr(signal, mishap))
             message = process.communicate(timeout=60)[1]
+            if mishap == "SIGTERM":
+                wait_for(lambda: not db.sql(waiting))
         finally:
             process.kill()
             db.sql("select setval('gate', 1000000)" if postgres else "do setval(gate, 1000000)")

@@ -33,7 +33,7 @@ static bool read_diagnostic(const odbc_connection *db, SQLSMALLINT kind, SQLHAND
     message->length = 0;
     odbc_decode(db, (slice){(const uint8_t *)text, units * odbc_unit(db)}, message);
     for (size_t i = 0; i < message->length; i++)
-        message->data[i] = message->data[i] == '\n' ? ' ' : message->data[i];
+        message->data[i] = message->data[i] < ' ' ? ' ' : message->data[i];
     return true;
 }
 
@@ -69,6 +69,16 @@ static error_kind kind_of(const char *state, const char *words)
     return starts_with_any(state, passing) ? ERROR_PASSING : ERROR_GENERAL;
 }
 
+/* Drivers give a lost connection a general state as often as its own. */
+static bool is_dead(const odbc_connection *db)
+{
+    SQLULEN dead = SQL_CD_FALSE;
+    return db->connected &&
+           SQL_SUCCEEDED(ODBC_CALL(db, SQLGetConnectAttr, db->handle, SQL_ATTR_CONNECTION_DEAD,
+                                   &dead, 0, NULL)) &&
+           dead == SQL_CD_TRUE;
+}
+
 bool odbc_fail(odbc_connection *db, SQLSMALLINT kind, SQLHANDLE handle, bool about_values,
                error *err)
 {
@@ -89,6 +99,7 @@ bool odbc_fail(odbc_connection *db, SQLSMALLINT kind, SQLHANDLE handle, bool abo
             found == ERROR_VALUE || (text_starts_with(state, "40") && strcmp(state, "40003") != 0);
     }
     if (context_continues(db->base.job, err)) {
+        found = found == ERROR_GENERAL && is_dead(db) ? ERROR_PASSING : found;
         slice words = all.length > 0 ? buffer_slice(&all) : slice_of("the ODBC driver failed");
         error_fill(err, found == ERROR_VALUE && !about_values ? ERROR_GENERAL : found, 0, "%.*s",
                    SLICE_FORMAT(words));

@@ -8,6 +8,7 @@
 
 #define MOST_READERS 4
 #define SPARE_PARCELS 4
+#define HEAVY_BYTES (8 * BATCH_BYTES)
 
 /* A batch on its way from a reader to a loader. */
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
     size_t loaders;
     channel *empty, *full;
     atomic_size_t turn, readers_left;
+    pthread_mutex_t draining;
     pthread_mutex_t lock; /* of the outcome */
     export_outcome *outcome;
     buffer earlier; /* a sorted ledger of what former attempts of this run committed */
@@ -56,6 +58,18 @@ static bool fill_parcel(parcel *self, const export_input *source, const batch *r
     return export_copy_rows(&self->rows, rows, 0, rows->length, err);
 }
 
+/* Waits until the spare parcels are empty, so that huge rows do not queue up. */
+static void await_spares(pipeline *self)
+{
+    parcel *spares[SPARE_PARCELS + 1];
+    pthread_mutex_lock(&self->draining);
+    for (size_t i = 0; i < COUNT_OF(spares); i++)
+        spares[i] = channel_take(self->empty);
+    for (size_t i = 0; i < COUNT_OF(spares) && spares[i] != NULL; i++)
+        channel_put(self->empty, spares[i]);
+    pthread_mutex_unlock(&self->draining);
+}
+
 static bool read_parcels(pipeline *self, const task_group *group, error *err)
 {
     export_input source;
@@ -63,6 +77,8 @@ static bool read_parcels(pipeline *self, const task_group *group, error *err)
     bool done = export_input_open(&source, self->plan, how, err);
     const batch *rows;
     while (done && (done = export_input_next(&source, &rows, err)) && rows != NULL) {
+        if (batch_bytes(rows) > HEAVY_BYTES)
+            await_spares(self);
         parcel *next = channel_take(self->empty);
         done = task_continues(group, err) && fill_parcel(next, &source, rows, err);
         if (done)
@@ -78,7 +94,8 @@ static void change_parcel(parcel_feed *self)
 {
     if (self->held != NULL) {
         /* Else each parcel would keep the room for the largest value that it ever had. */
-        batch_clear(&self->held->rows);
+        if (batch_bytes(&self->held->rows) > HEAVY_BYTES)
+            batch_free(&self->held->rows);
         channel_put(self->shared->empty, self->held);
     }
     self->held = channel_take(self->shared->full);
@@ -235,6 +252,7 @@ bool export_pipeline_run(const export_plan *plan, export_rejects *rejects, expor
                      .empty = channel_new(total, err),
                      .full = channel_new(total, err),
                      .readers_left = readers,
+                     .draining = PTHREAD_MUTEX_INITIALIZER,
                      .lock = PTHREAD_MUTEX_INITIALIZER,
                      .outcome = outcome};
     parcel *parcels = calloc(total, sizeof *parcels);
