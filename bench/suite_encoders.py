@@ -50,6 +50,8 @@ def make_rows(folder: Path, shape: str, count: int) -> Path:
             rows = db.sql(shapes.query(shape, f"range(1, {count + 1}) counter(n)"))
             if shape == "blobs":
                 rows = rows.select("id, unhex(content) as content")
+            if shape == "escapes":  # a lone CR needs no quotes for Sqoop, and ends pyarrow's line
+                rows = rows.select("id, replace(columns(* exclude id), chr(13), ' ')")
             table = rows.to_arrow_table()
         folder.mkdir(parents=True, exist_ok=True)
         parquet.write_table(table, path, store_schema=False)

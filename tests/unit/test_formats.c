@@ -162,6 +162,28 @@ static void random_tables_read_back(void **state)
     }
 }
 
+static void reading_starts_at_a_row_group(void **state)
+{
+    error err;
+    buffer file = {0};
+    table made = write_table(*state, 1, 100, CODEC_NONE, &file);
+    memory_input in = memory_input_over(buffer_slice(&file), "file");
+    batch rows;
+    assert_done(batch_init(&rows, &made.columns, 128, &err));
+    for (uint64_t row = 99; row <= 100; row++) {
+        reader *from;
+        assert_done(made.format->open_reader(&made.options, NULL, &in.base, &from, &err));
+        uint64_t start = from->functions->seek(from, row);
+        assert_int_equal(start, row / 100 * 100);
+        assert_done(from->functions->next(from, &rows, &err));
+        assert_int_equal(rows.length, 100 - start);
+        reader_free(from);
+    }
+    batch_free(&rows);
+    schema_free(&made.columns);
+    buffer_free(&file);
+}
+
 static void a_changed_byte_is_never_a_crash(void **state)
 {
     error err;
@@ -191,7 +213,11 @@ static void a_changed_byte_is_never_a_crash(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {TESTS_OF("avro"), TESTS_OF("orc"), TESTS_OF("sequence"),
-                                       TESTS_OF("parquet")};
+    const struct CMUnitTest tests[] = {TESTS_OF("avro"),
+                                       TESTS_OF("orc"),
+                                       TESTS_OF("sequence"),
+                                       TESTS_OF("parquet"),
+                                       FOR_FORMAT(reading_starts_at_a_row_group, "orc"),
+                                       FOR_FORMAT(reading_starts_at_a_row_group, "parquet")};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
