@@ -95,6 +95,7 @@ struct fs_driver {
     /* Makes all below a folder durable in one go, which pays for hundreds of small files. Only
      * where `can_sync_tree` says so; `exchange` then works there too. */
     bool (*can_sync_tree)(file_system *fs, const char *path);
+    bool (*create_in_tree)(file_system *fs, const char *path, output **opened, error *err);
     bool (*sync_tree)(file_system *fs, const char *path, error *err);
     /* An object store has this in place of `rename`. Its folders are only prefixes of names, and
      * its `create` replaces what is there when the output is finished. */

@@ -35,6 +35,7 @@ struct http_client {
     pthread_mutex_t lock;
     CURL *idle[IDLE_LIMIT]; /* each holds on to its connections */
     size_t idle_count;
+    atomic_bool needs_bundle; /* of the system's certificates */
 };
 
 typedef struct {
@@ -207,7 +208,7 @@ static int on_progress(void *owner, curl_off_t down_total, curl_off_t down, curl
 
 #define SET(option, value) (curl->easy_setopt(handle, CURLOPT_##option, value) == CURLE_OK)
 
-static bool set_connection(const http_client *client, CURL *handle)
+static bool set_connection(const http_client *client, bool with_bundle, CURL *handle)
 {
     const curl_library *curl = &client->curl;
     const http_settings *settings = &client->settings;
@@ -216,9 +217,8 @@ static bool set_connection(const http_client *client, CURL *handle)
            SET(USERAGENT, "ladle/" LADLE_VERSION) && SET(BUFFERSIZE, TRANSFER_BUFFER_SIZE) &&
            SET(UPLOAD_BUFFERSIZE, TRANSFER_BUFFER_SIZE) &&
            SET(CONNECTTIMEOUT_MS, (long)fmin(settings->connect_seconds * 1000, 1e9)) &&
-           (settings->ca_file == NULL || SET(CAINFO, settings->ca_file)) &&
-           SET(PROXY, settings->proxy) && SET(PROXYUSERNAME, settings->proxy_user) &&
-           SET(PROXYPASSWORD, settings->proxy_password);
+           (with_bundle || SET(CAINFO, settings->ca_file)) && SET(PROXY, settings->proxy) &&
+           SET(PROXYUSERNAME, settings->proxy_user) && SET(PROXYPASSWORD, settings->proxy_password);
 }
 
 static bool set_request(transfer *self, CURL *handle, struct curl_slist *headers)
@@ -270,6 +270,23 @@ static bool judge(transfer *self, CURLcode result)
                                             : self->client->curl.easy_strerror(result));
 }
 
+/* Parsing the system's bundle of certificates costs each connection some 20 ms. Its folder of
+ * them, where there is one, is read on demand, so that is tried first. */
+static bool run(http_client *client, transfer *self, CURL *handle, struct curl_slist *headers)
+{
+    bool uses_system = client->settings.ca_file == NULL;
+    for (bool with_bundle = uses_system && client->needs_bundle;; with_bundle = true) {
+        if (!set_connection(client, with_bundle, handle) || !set_request(self, handle, headers))
+            return error_set(self->err, "libcurl refuses an option");
+        CURLcode result = client->curl.easy_perform(handle);
+        if (!uses_system || with_bundle ||
+            (result != CURLE_PEER_FAILED_VERIFICATION && result != CURLE_SSL_CACERT_BADFILE))
+            return judge(self, result);
+        client->needs_bundle = true;
+        client->curl.easy_reset(handle);
+    }
+}
+
 bool http_perform(http_client *client, const http_request *request, http_response *response,
                   error *err)
 {
@@ -283,10 +300,7 @@ bool http_perform(http_client *client, const http_request *request, http_respons
         return error_memory(err);
     transfer self = {client, request, response, .last_progress = clock_seconds(), .err = err};
     struct curl_slist *headers = NULL;
-    bool done = list_headers(&self, &headers) &&
-                ((set_connection(client, handle) && set_request(&self, handle, headers)) ||
-                 error_set(err, "libcurl refuses an option")) &&
-                judge(&self, client->curl.easy_perform(handle));
+    bool done = list_headers(&self, &headers) && run(client, &self, handle, headers);
     return_handle(client, handle);
     client->curl.slist_free_all(headers);
     if (done || err->kind == ERROR_CANCELLED)

@@ -284,6 +284,7 @@ const fs_driver local_driver = {
     .create_unsynced = local_create_unsynced,
     .sync_file = local_sync_file,
     .can_sync_tree = local_can_sync_tree,
+    .create_in_tree = local_create_in_tree,
     .sync_tree = local_sync_tree,
     .exchange = local_exchange,
     .sync_folder = local_sync_folder,

@@ -11,10 +11,13 @@
 #define WRITE_BACK_STEP ((size_t)4 << 20)
 #define DIRECT_FROM (2 * WRITE_BACK_STEP)
 
+/* What finishing does with a small file. */
+typedef enum { SYNC, START_WRITING, LEAVE_IN_MEMORY } ending;
+
 typedef struct {
     output base;
     int descriptor;
-    bool may_defer_sync;
+    ending if_small;
     uint64_t cached; /* bytes written through the page cache */
     direct_writer *direct;
     char path[];
@@ -53,10 +56,12 @@ static bool finish(output *out, error *err)
     int problem = self->direct != NULL ? direct_writer_finish(self->direct) : 0;
     if (problem != 0)
         return error_errno(err, problem, "cannot write %s", self->path);
-    bool defers = self->may_defer_sync && self->cached < WRITE_BACK_STEP;
-    if (self->cached > 0 && defers)
+    ending how = self->cached == 0                ? LEAVE_IN_MEMORY
+                 : self->cached < WRITE_BACK_STEP ? self->if_small
+                                                  : SYNC;
+    if (how == START_WRITING)
         start_write_back(self);
-    else if (self->cached > 0 && TEMP_FAILURE_RETRY(fsync(self->descriptor)) != 0)
+    if (how == SYNC && TEMP_FAILURE_RETRY(fsync(self->descriptor)) != 0)
         return error_errno(err, errno, "cannot write %s to the disk", self->path);
     int descriptor = self->descriptor;
     self->descriptor = -1;
@@ -72,7 +77,7 @@ static void free_output(output *out)
     free(self);
 }
 
-bool local_create(file_system *fs, const char *path, output **opened, error *err)
+static bool create(file_system *fs, const char *path, ending if_small, output **opened, error *err)
 {
     static const output_functions functions = {write_bytes, finish, free_output};
     unsigned mode = 0666 & ~((local_files *)fs)->umask;
@@ -87,15 +92,23 @@ bool local_create(file_system *fs, const char *path, output **opened, error *err
         return error_errno(err, problem, "cannot create %s", path);
     }
     self->base.functions = &functions;
+    self->if_small = if_small;
     memcpy(self->path, path, path_size);
     *opened = &self->base;
     return true;
 }
 
+bool local_create(file_system *fs, const char *path, output **opened, error *err)
+{
+    return create(fs, path, SYNC, opened, err);
+}
+
 bool local_create_unsynced(file_system *fs, const char *path, output **opened, error *err)
 {
-    if (!local_create(fs, path, opened, err))
-        return false;
-    ((local_output *)*opened)->may_defer_sync = true;
-    return true;
+    return create(fs, path, START_WRITING, opened, err);
+}
+
+bool local_create_in_tree(file_system *fs, const char *path, output **opened, error *err)
+{
+    return create(fs, path, LEAVE_IN_MEMORY, opened, err);
 }

@@ -10,4 +10,5 @@ typedef struct {
 
 bool local_open(file_system *fs, const char *path, input **opened, error *err);
 bool local_create_unsynced(file_system *fs, const char *path, output **opened, error *err);
+bool local_create_in_tree(file_system *fs, const char *path, output **opened, error *err);
 bool local_create(file_system *fs, const char *path, output **opened, error *err);

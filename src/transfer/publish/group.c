@@ -127,7 +127,7 @@ bool group_create(void *member, const char *name, output **opened, error *err)
     file_system *fs = self->target.fs;
     arena memory = {0};
     const char *path = path_join(&memory, self->staged, name, err);
-    bool done = path != NULL && fs->driver->create_unsynced(fs, path, opened, err);
+    bool done = path != NULL && fs->driver->create_in_tree(fs, path, opened, err);
     arena_free(&memory);
     return done;
 }
