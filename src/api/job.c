@@ -227,7 +227,8 @@ bool job_run(ladle_job *job, bool (*adjust)(ladle_job *job, tool *chosen, error 
         keep_error(job, &err);
     if (!write_summary(job, &err))
         run_is_done_anyway(&job->run, &err);
-    if (job->last.perform != NULL && !job->last.perform(job->last.owner, &err)) {
+    if (job->last.perform != NULL &&
+        !job->last.perform(job->last.owner, job->error_text == NULL, &err)) {
         keep_error(job, &err);
         free(job->summary);
         job->summary = NULL;

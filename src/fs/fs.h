@@ -92,8 +92,9 @@ struct fs_driver {
      * disk sooner that way, since their writes overlap. */
     bool (*create_unsynced)(file_system *fs, const char *path, output **opened, error *err);
     bool (*sync_file)(file_system *fs, const char *path, error *err);
-    /* Makes all below a folder durable in one go, which pays for hundreds of small files. Only
-     * where `can_sync_tree` says so; `exchange` then works there too. */
+    /* Makes all below a folder durable in one go, which pays for hundreds of small files; those
+     * of `create_in_tree` wait for it in memory. Only where `can_sync_tree` says so; `exchange`
+     * then works there too. */
     bool (*can_sync_tree)(file_system *fs, const char *path);
     bool (*create_in_tree)(file_system *fs, const char *path, output **opened, error *err);
     bool (*sync_tree)(file_system *fs, const char *path, error *err);

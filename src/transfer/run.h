@@ -15,9 +15,10 @@ typedef struct {
 } progress;
 
 /* What makes a run count, put off until all else is done, so that a kill leaves a run that has
- * either not happened or ended. `perform` is called once, if it is set, and frees the owner. */
+ * either not happened or ended. `perform` is called once, if it is set, and frees the owner; after
+ * a failure it takes the work back. */
 typedef struct {
-    bool (*perform)(void *owner, error *err);
+    bool (*perform)(void *owner, bool has_succeeded, error *err);
     void *owner;
 } last_step;
 

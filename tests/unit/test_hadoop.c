@@ -6,6 +6,7 @@
 #include "fs/hadoop/site.h"
 #include "fs/hadoop/tokens.h"
 #include "fs/hdfs/packet.h"
+#include "fs/umask.h"
 #include "fs/webhdfs/truststore.h"
 #include "net/sasl.h"
 
@@ -43,12 +44,12 @@ static void umasks(void **state)
     error err;
     unsigned umask;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        assert_done(hadoop_parse_umask(cases[i].text, &umask, &err));
+        assert_done(umask_parse(cases[i].text, &umask, &err));
         assert_int_equal(umask, cases[i].umask);
     }
     static const char *const bad[] = {"", "8", "1777", "u", "u=rq", "u=r,"};
     for (size_t i = 0; i < COUNT_OF(bad); i++)
-        assert_false(hadoop_parse_umask(bad[i], &umask, &err));
+        assert_false(umask_parse(bad[i], &umask, &err));
 }
 
 /* The check values that catalogues of CRCs give. */

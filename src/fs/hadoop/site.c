@@ -6,6 +6,7 @@
 #include "base/user.h"
 #include "fs/hadoop/short_name.h"
 #include "fs/hadoop/tokens.h"
+#include "fs/umask.h"
 
 static const char *variable(const char *name)
 {
@@ -55,41 +56,6 @@ static bool identify(hadoop_site *self, error *err)
            find_user(self, err) && find_home(self, err);
 }
 
-static unsigned take_letters(const char **text, const char *letters, const unsigned *bits)
-{
-    unsigned sum = 0;
-    for (const char *found; **text != '\0' && (found = strchr(letters, **text)) != NULL; ++*text)
-        sum |= bits[found - letters];
-    return sum;
-}
-
-bool hadoop_parse_umask(const char *text, unsigned *umask, error *err)
-{
-    char *end;
-    unsigned long octal = strtoul(text, &end, 8);
-    *umask = (unsigned)octal;
-    if (end != text && *end == '\0' && octal <= 0777)
-        return true;
-    unsigned allowed = 0;
-    for (const char *at = text;; at++) {
-        unsigned who = take_letters(&at, "ugoa", (const unsigned[]){0700, 070, 07, 0777});
-        char change = *at++;
-        if (change != '=' && change != '+' && change != '-')
-            break;
-        who = who != 0 ? who : 0777;
-        unsigned what = who & take_letters(&at, "rwx", (const unsigned[]){0444, 0222, 0111});
-        allowed =
-            change == '-' ? allowed & ~what : (change == '=' ? allowed & ~who : allowed) | what;
-        *umask = 0777 & ~allowed;
-        if (*at == '\0')
-            return true;
-        if (*at != ',')
-            break;
-    }
-    return error_set(
-        err, "fs.permissions.umask-mode is '%.80s', not such as 022 or u=rwx,g=rx,o=", text);
-}
-
 bool hadoop_get_number(const hadoop_site *self, const char *name, int64_t least, int64_t most,
                        int64_t *value, error *err)
 {
@@ -104,9 +70,8 @@ static bool read_file_settings(hadoop_site *self, error *err)
 {
     self->replication = 3;
     self->block_size = (int64_t)128 << 20;
-    const char *given = config_get(self->job->config, "fs.permissions.umask-mode", "022");
-    const char *umask = arena_copy(&self->memory, slice_trim(slice_of(given)), err);
-    return umask != NULL && hadoop_parse_umask(umask, &self->umask, err) &&
+    self->umask = 022;
+    return umask_read(self->job->config, &self->umask, err) &&
            hadoop_get_number(self, "dfs.replication", 1, INT16_MAX, &self->replication, err) &&
            hadoop_get_number(self, "dfs.blocksize", 1, (int64_t)1 << 50, &self->block_size, err);
 }

@@ -44,6 +44,3 @@ bool hadoop_cannot(const hadoop_site *site, const char *verb, const char *path, 
 /* Reads a number that must lie in a range; *value holds the default. */
 bool hadoop_get_number(const hadoop_site *site, const char *name, int64_t least, int64_t most,
                        int64_t *value, error *err);
-
-/* Octal, or as in u=rwx,g=rx,o= with the permissions that stay. */
-bool hadoop_parse_umask(const char *text, unsigned *umask, error *err);

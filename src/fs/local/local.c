@@ -11,10 +11,9 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "base/config.h"
 #include "base/user.h"
-#include "fs/hadoop/site.h"
 #include "fs/local/local_streams.h"
+#include "fs/umask.h"
 
 static bool local_check(const context *job, const char *authority, error *err)
 {
@@ -26,17 +25,6 @@ static bool local_check(const context *job, const char *authority, error *err)
     return true;
 }
 
-static bool read_umask(const context *job, unsigned *umask, error *err)
-{
-    const char *name = "fs.permissions.umask-mode";
-    const char *given = job->config != NULL ? config_get(job->config, name, "0") : "0";
-    arena memory = {0};
-    const char *text = arena_copy(&memory, slice_trim(slice_of(given)), err);
-    bool done = text != NULL && hadoop_parse_umask(text, umask, err);
-    arena_free(&memory);
-    return done;
-}
-
 static bool local_connect(const context *job, const char *scheme, const char *authority,
                           file_system **opened, error *err)
 {
@@ -46,7 +34,7 @@ static bool local_connect(const context *job, const char *scheme, const char *au
     local_files *self = calloc(1, sizeof *self);
     if (self == NULL)
         return error_memory(err);
-    if (!read_umask(job, &self->umask, err) ||
+    if (!umask_read(job->config, &self->umask, err) ||
         ((self->base.home = getcwd(NULL, 0)) == NULL &&
          !error_errno(err, errno, "cannot find the working folder"))) {
         free(self);

@@ -136,11 +136,14 @@ static bool open_group(database_import *all, error *err)
            group_open(this_run->job, parent != NULL ? parent : ".", &all->group, err);
 }
 
-/* Tables that were whole before another failed are published too. */
+/* Tables that were whole before another failed are published too, unless that would stand in the
+ * way of beginning again. */
 static bool close_group(database_import *all, bool done, error *err)
 {
     error later;
-    if (done || !all->pool->run->job->cancelled)
+    bool may_repeat =
+        !done && err->kind == ERROR_PASSING && all->count > 0 && !all->entries[0].large;
+    if (done || !(all->pool->run->job->cancelled || may_repeat))
         done = group_commit(all->group, done ? err : &later) && done;
     for (entry *each = all->entries; !done && each < all->entries + all->count; each++) {
         if (group_withholds(all->group, each->name)) {

@@ -131,10 +131,10 @@ static void folder_free(destination *base)
     free(self);
 }
 
-static bool conclude_append(void *owner, error *err)
+static bool conclude_append(void *owner, bool has_succeeded, error *err)
 {
     folder *self = owner;
-    bool done = publication_conclude(self->base.files, err) ||
+    bool done = !has_succeeded || publication_conclude(self->base.files, err) ||
                 error_state(err, "nothing was added to %s", self->base.label);
     self->awaits_last_step = false;
     folder_free(&self->base);

@@ -178,3 +178,10 @@ bool publication_conclude(publication *self, error *err)
 {
     return conclude(self, NULL, err);
 }
+
+void commit_take_back(publication *self)
+{
+    error unheard = {0};
+    self->state = FAILED;
+    (void)recover(self, &self->plan, &unheard);
+}

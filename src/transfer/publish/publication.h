@@ -36,6 +36,9 @@ commit_site publication_site(publication *self, const char *work);
 /* Returns whether it has just changed over to a connection that ignores the interruption. */
 bool publication_calm_down(publication *self);
 
+/* Of a commit that is applied, but was never concluded. */
+void commit_take_back(publication *self);
+
 /* The claim_settler of a publication. */
 bool settle_dead_run(void *owner, const char *work, error *err);
 

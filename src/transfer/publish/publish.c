@@ -248,8 +248,10 @@ void publication_free(publication *self)
         return;
     error err;
     (void)publication_calm_down(self);
-    if (self->has_work && self->state != LEFT_TO_NEXT_RUN && self->state != APPLIED &&
-        !clear_work(self, &err) && !(publication_calm_down(self) && clear_work(self, &err)))
+    if (self->state == APPLIED)
+        commit_take_back(self);
+    if (self->has_work && self->state != LEFT_TO_NEXT_RUN && !clear_work(self, &err) &&
+        !(publication_calm_down(self) && clear_work(self, &err)))
         log_warning(self->target->fs->job, "%s; the next run on %s clears it away", err.message,
                     self->label);
     claim_release(self->claim, publication_site(self, NULL).fs);
