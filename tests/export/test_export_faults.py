@@ -103,7 +103,7 @@ def test_a_kill_at_each_step(trial, ladle, mode):
         assert process.returncode == -signal.SIGKILL
         states.append(trial.finish_after_kill(mode))
     assert states[0] < ROWS == states[-1]
-    print(f"{len(states)} kills")
+    print(len(states), "kills")
 
 
 def others_are_gone(trial):
@@ -222,7 +222,7 @@ def test_retries_are_bounded_and_calls_have_none(trial, db):
 
 @on_servers
 def test_a_deadlock_is_outlasted(trial, ladle, db):
-    """The other transaction is the heavier, and the later to look for a deadlock."""
+    """The export closes the circle, is the lighter transaction, and alone looks for deadlocks."""
     db.sql("create unique index by_id on t (id)")
     postgres = db.scheme == "postgresql"
     waiting = (
@@ -233,15 +233,18 @@ def test_a_deadlock_is_outlasted(trial, ladle, db):
     )
     if postgres:
         db._admin("alter database shop set deadlock_timeout = '1h'")
-    with Session(db) as other:
-        if postgres:
-            db._admin("alter database shop set deadlock_timeout = '700ms'")
+    with Session(db) as gate, Session(db) as other:
         weight = ", ".join(f"({-i}, 0)" for i in range(1, 500))
+        gate(f"begin; insert into t values ({STEP}, 0)")
         other(f"begin; insert into t values ({ROWS}, 0), {weight}")
+        if postgres:
+            db._admin("alter database shop set deadlock_timeout = '10ms'")
         with ladle.start(*trial.arguments("insert")) as process:
             wait_until(lambda: trial.sql(waiting) == "1\n")
-            other("insert into t values (1, 0); rollback")
-            log = process.communicate()[1]
+            other.send("insert into t values (1, 0); rollback")
+            wait_until(lambda: trial.sql(waiting) == "2\n")
+            gate("rollback")
+            log = process.communicate(timeout=60)[1]
     assert process.returncode == 0 and "eadlock" in log, log
     assert trial.sql("select count(*) from t") == f"{ROWS}\n"
 

@@ -50,6 +50,14 @@ def test_an_odd_name_of_a_procedure(export, db, driver):
 
 
 @pytest.mark.parametrize("db", ["mariadb", "postgres"], indirect=True)
+def test_a_table_named_like_the_temporary_one(export, db):
+    db.sql("create table ladle_rows (id int primary key, n int)")
+    export.write("1,2\n")
+    export("--table", "ladle_rows", *UPSERT, "id")
+    assert export.rows("select * from ladle_rows") == ["1|2"]
+
+
+@pytest.mark.parametrize("db", ["mariadb", "postgres"], indirect=True)
 def test_no_password_shows_in_the_log_the_report_or_a_jobs_history(export, ladle, db):
     db.sql("create table t (id int)")
     export.write("1\n")

@@ -131,6 +131,11 @@ static bool create_for_inserts(merger *self, error *err)
 
 bool my_create_scratch(db_connection *db, const merge_plan *plan, const char **sql_name, error *err)
 {
+    *sql_name = NULL;
+    /* A temporary table would hide the target, and take its rows. */
+    if (strcasestr(plan->table->sql_name, "`" SCRATCH "`") != NULL ||
+        strcasestr(plan->table->sql_name, "`" REPEATS "`") != NULL)
+        return true;
     merger self;
     bool done = start(&self, db, plan, err) &&
                 db_query(db, NULL, err, "DROP TEMPORARY TABLE IF EXISTS " SCRATCH ", " REPEATS) &&
