@@ -268,7 +268,7 @@ bool framed_open_input(codec kind, input *under, input **opened, error *err)
     framed_input *self = malloc(sizeof *self);
     if (self == NULL)
         return error_memory(err);
-    *self = (framed_input){.base = {&functions, under->name, INPUT_SIZE_UNKNOWN},
+    *self = (framed_input){.base = {&functions, under->name, .size = INPUT_SIZE_UNKNOWN},
                            .packed = {.in = under},
                            .kind = kind};
     if (!block_codec_open(kind, &self->blocks, err)) {

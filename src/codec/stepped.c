@@ -344,7 +344,7 @@ bool stepped_open_input(codec kind, input *under, input **opened, error *err)
         free(state);
         return error_memory(err);
     }
-    *self = (stepped_input){.base = {&functions, under->name, INPUT_SIZE_UNKNOWN},
+    *self = (stepped_input){.base = {&functions, under->name, .size = INPUT_SIZE_UNKNOWN},
                             .packed = {.in = under},
                             .kind = kind,
                             .engine = chosen,

@@ -11,6 +11,7 @@
 #define RECORD_MAX_BYTES (2 * VALUE_MAX_BYTES - WINDOW_BYTES)
 #define LIKELY_MAX_BYTES \
     ((size_t)8 << 20) /* up to here, a record is expected to be like the last */
+#define USUAL_FIELDS 256
 /* No decision looks further ahead than two characters. */
 #define LOOKAHEAD 8
 
@@ -176,7 +177,7 @@ static bool scan_record(splitter *self, text_record *record)
     size_t count = 0;
     outcome result = MORE_FIELDS;
     for (; result == MORE_FIELDS; count++) {
-        text_field *found = &self->fields[count <= SCHEMA_MAX_COLUMNS ? count : SCHEMA_MAX_COLUMNS];
+        text_field *found = &self->fields[count < self->field_room ? count : self->field_room - 1];
         found->enclosed = found->escaped = false;
         result = starts(state.at, end, layout.enclose) ? scan_enclosed(&state, found)
                                                        : scan_plain(&state, &stops, found);
@@ -223,6 +224,8 @@ static bool refill(splitter *self, error *err)
     self->position = 0;
     size_t lacking = self->last_length > kept ? self->last_length - kept : 0;
     size_t wanted = WINDOW_BYTES + (lacking > 0 && lacking < LIKELY_MAX_BYTES ? lacking : kept / 2);
+    if (window->data == NULL && self->in->size < wanted - LOOKAHEAD)
+        wanted = self->in->size + LOOKAHEAD;
     if (kept + wanted > RECORD_MAX_BYTES + WINDOW_BYTES)
         wanted = RECORD_MAX_BYTES + WINDOW_BYTES - kept;
     uint8_t *room = buffer_reserve(window, wanted);
@@ -251,6 +254,14 @@ static void notice_carriage_returns(splitter *self)
     window->data[window->length] = '\r';
 }
 
+static bool make_field_room(splitter *self, size_t count, error *err)
+{
+    free(self->fields);
+    self->field_room = count;
+    self->fields = malloc(count * sizeof *self->fields);
+    return self->fields != NULL || error_memory(err);
+}
+
 bool splitter_start(splitter *self, error *err)
 {
     text_layout *layout = &self->layout;
@@ -258,10 +269,7 @@ bool splitter_start(splitter *self, error *err)
         return error_set(err, "text cannot be read without field and line delimiters");
     if (slice_equal(layout->escape, layout->enclose))
         layout->escape.length = 0;
-    self->fields = malloc((SCHEMA_MAX_COLUMNS + 1) * sizeof *self->fields);
-    if (self->fields == NULL)
-        return error_memory(err);
-    if (!refill(self, err))
+    if (!make_field_room(self, USUAL_FIELDS, err) || !refill(self, err))
         return false;
     const uint8_t *start = self->window.data, *end = start + self->window.length;
     if (starts(start, end, slice_of("\xff\xfe")) || starts(start, end, slice_of("\xfe\xff"))) {
@@ -280,7 +288,10 @@ bool splitter_next(splitter *self, text_record *record, error *err)
         if (!refill(self, err))
             return false;
     }
-    return true;
+    if (record->count <= self->field_room || self->field_room > SCHEMA_MAX_COLUMNS)
+        return true;
+    splitter_put_back(self, record);
+    return make_field_room(self, SCHEMA_MAX_COLUMNS + 1, err) && splitter_next(self, record, err);
 }
 
 void splitter_put_back(splitter *self, const text_record *record)

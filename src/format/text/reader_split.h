@@ -28,6 +28,7 @@ typedef struct {
     bool ended, valid_utf8;
     uint64_t lines; /* before `position` */
     text_field *fields;
+    size_t field_room;
 } splitter;
 
 /* Reads the first bytes, and drops a byte order mark. */
