@@ -1,6 +1,7 @@
 /* What servers send: rows, the metastore's objects, and the packets of HDFS. */
 #include "targets.h"
 
+#include <libdeflate.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -147,15 +148,18 @@ static void seed_frames(const char *name, size_t index, buffer *bytes)
     buffer_append_slice(bytes, (slice)BYTES("\13\3\0\0\1\0\0a\0\0\0\2\5\0\0\3\376\0\0\2\0"));
 }
 
-/* Copies the packets, and makes up the bodies of the first two that claim to be continued. `whole`
- * gets each complete packet, joined, after its length. Returns whether nothing is left over. */
-static bool expand_frames(cursor from, buffer *sent, buffer *whole)
+/* Copies the packets, with only the bits of `mask` in their lengths, and makes up the bodies of the
+ * first two that are continued. `whole` gets each complete packet, joined, after its length.
+ * Returns whether nothing is left over. */
+static bool expand_frames(cursor from, uint32_t mask, buffer *sent, buffer *whole)
 {
     buffer joined = {0};
-    for (size_t made_up = 0; cursor_left(&from) > 0;) {
-        const uint8_t *start = from.at;
-        size_t length = cursor_le32(&from) & PACKET_CONTINUED;
+    for (size_t made_up = 0; cursor_left(&from) >= PACKET_HEADER_BYTES;) {
+        uint32_t header = cursor_le32(&from) & (mask | ~(uint32_t)PACKET_CONTINUED);
+        size_t length = header & PACKET_CONTINUED;
         bool continued = length == PACKET_CONTINUED && made_up++ < 2;
+        buffer_append_le32(sent, header);
+        const uint8_t *start = from.at;
         slice body = cursor_take(&from, continued ? 0 : length);
         buffer_append_slice(sent, slice_between(start, from.at));
         if (continued) {
@@ -169,7 +173,8 @@ static bool expand_frames(cursor from, buffer *sent, buffer *whole)
         buffer_append_slice(whole, buffer_slice(&joined));
         joined.length = 0;
     }
-    bool complete = !from.failed && joined.length == 0;
+    buffer_append(sent, from.at, cursor_left(&from));
+    bool complete = !from.failed && joined.length == 0 && cursor_left(&from) == 0;
     buffer_free(&joined);
     return complete;
 }
@@ -183,7 +188,10 @@ static bool parse_frames(const char *name, slice bytes, error *err)
     buffer whole = {0}, *sent = &link.received;
     int pair[2];
     insist(link.handle != NULL && buffer_reserve(sent, 1) != NULL);
-    bool complete = expand_frames(from, sent, &whole);
+    /* Long packets are slow, so only one input in some hundred may have them. */
+    uint32_t mask =
+        libdeflate_crc32(0, bytes.data, bytes.length) % 256 == 0 ? PACKET_CONTINUED : 0x3ff;
+    bool complete = expand_frames(from, mask, sent, &whole);
     late = late < sent->length ? late : sent->length;
     sent->length -= late;
     insist(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0 &&

@@ -23,7 +23,12 @@ THOROUGH = "LADLE_STARVE" in os.environ
 SAMPLE = 12
 DATABASES = ["sqlite", "mariadb", "mysql", "postgres"] if THOROUGH else ["sqlite"]
 FORMATS = ["textfile", "parquetfile", "avrodatafile", "orcfile", "sequencefile"]
-NO_PAUSES = ["-Ddfs.client.failover.sleep.max.millis=1", "-Ddfs.client.retry.window.base=1"]
+PAUSES = [
+    "dfs.client.failover.sleep.max.millis",
+    "dfs.client.retry.window.base",
+    "fs.s3a.retry.interval",
+]
+NO_PAUSES = [f"-D{name}=1" for name in PAUSES]
 ON_SQLITE = pytest.mark.parametrize("db", ["sqlite"], indirect=True)
 ROWS = "(1, 'one', 1.5, '2020-02-29'), (2, null, null, null), (3, 'three', -2, '1999-12-31')"
 
