@@ -58,8 +58,8 @@ void block_codec_free(block_codec *self)
 static bool pack_deflate(block_codec *self, slice plain, uint8_t *room, size_t *length)
 {
     struct isal_zstream *stream = self->work;
-    if (stream == NULL)
-        stream = self->work = malloc(sizeof *stream + ISAL_DEF_LVL1_DEFAULT);
+    if (stream == NULL) /* zeroed, as ISA-L 2.30 leaves the window's size unset */
+        stream = self->work = calloc(1, sizeof *stream + ISAL_DEF_LVL1_DEFAULT);
     if (stream == NULL)
         return false;
     isal_deflate_stateless_init(stream);
