@@ -222,3 +222,15 @@ def test_a_signal_ends_a_login_that_gets_no_answer(ladle, scheme):
         with process, listener.accept()[0]:
             process.send_signal(signal.SIGINT)
             assert "interrupted" in process.communicate(timeout=60)[1]
+
+
+def test_a_type_that_changes_between_the_plan_and_the_snapshot(ladle, postgres):
+    postgres.sql("create table t (v int); insert into t values (7)")
+    with Session(postgres) as owner:
+        owner("select pg_advisory_lock(1)")
+        pause = ["--split-by", "v", "--boundary-query", "select 1, 9 from pg_advisory_xact_lock(1)"]
+        with ladle.start(*command(postgres, *pause, "-m", 1)) as process:
+            wait_until(lambda: postgres.sql("select count(*) from pg_locks where not granted") == "1\n")
+            owner("alter table t alter v type real; select pg_advisory_unlock(1)")
+            assert "column v changed" in process.communicate()[1] and process.returncode == 0
+    assert lines(ladle.folder / "out") == ["7.0"]

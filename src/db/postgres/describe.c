@@ -104,8 +104,9 @@ static bool check_columns(db_connection *db, const PGresult *now, const schema *
 bool pg_begin_copy(pg_connection *self, const char *sql, const schema *columns, error *err)
 {
     buffer both = {0};
-    buffer_format(&both, "SELECT * FROM (%s\n) t LIMIT 0; COPY (%s\n) TO STDOUT (FORMAT binary)",
-                  sql, sql);
+    buffer_format(&both,
+                  "SELECT * FROM (%s\n) t WHERE false; COPY (%s\n) TO STDOUT (FORMAT binary)", sql,
+                  sql);
     PGresult *types = NULL, *copy = NULL;
     bool done =
         buffer_text(&both, err) != NULL &&
