@@ -230,7 +230,9 @@ def test_a_type_that_changes_between_the_plan_and_the_snapshot(ladle, postgres):
         owner("select pg_advisory_lock(1)")
         pause = ["--split-by", "v", "--boundary-query", "select 1, 9 from pg_advisory_xact_lock(1)"]
         with ladle.start(*command(postgres, *pause, "-m", 1)) as process:
-            wait_until(lambda: postgres.sql("select count(*) from pg_locks where not granted") == "1\n")
+            wait_until(
+                lambda: postgres.sql("select count(*) from pg_locks where not granted") == "1\n"
+            )
             owner("alter table t alter v type real; select pg_advisory_unlock(1)")
             assert "column v changed" in process.communicate()[1] and process.returncode == 0
     assert lines(ladle.folder / "out") == ["7.0"]

@@ -30,6 +30,13 @@ def test_a_small_table(ladle, db):
     assert parts == ["".join(f"{n},{n}\n" for n in each) for each in quarters]
 
 
+def test_a_small_table_in_a_large_sqlite_file(ladle, sqlite):
+    fill(sqlite, 20_000, "n, zeroblob(1000)", "id integer primary key, v blob")
+    sqlite.sql("create table u (id integer primary key); insert into u values (1), (9)")
+    plans = {name: ladle("import", *sqlite.login, "--table", name, "--dry-run") for name in "tu"}
+    assert "Connections: 4" in plans["t"].stdout and "Connections: 1" in plans["u"].stdout
+
+
 @SERVERS
 def test_many_small_tables(ladle, db):
     db.sql(
