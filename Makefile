@@ -80,7 +80,7 @@ fuzz:
 races:
 	@setup/install build test
 	@$(CMAKE) -B build/threads -DLADLE_CHECK=threads
-	@cmake --build build/threads --target ladle
+	@cmake --build build/threads --target ladle shared
 	tests/limits/races $(if $(T),-k '$(T)')
 
 starve: all

@@ -5,7 +5,7 @@ set(LADLE_CHECK "" CACHE STRING "fuzz, threads or nothing")
 
 if(LADLE_CHECK STREQUAL "threads")
   target_compile_options(core PUBLIC -O1 -fsanitize=thread)
-  target_link_options(core PUBLIC -fsanitize=thread)
+  add_link_options(-fsanitize=thread)
 elseif(LADLE_CHECK STREQUAL "fuzz")
   get_target_property(sources core SOURCES)
   list(FILTER sources EXCLUDE REGEX "/src/(api|engine|jobs|tools|transfer)/")

@@ -16,7 +16,7 @@ import pytest
 
 from ladle_arrow import Ladle, LadleError
 from support.importing import PROTOCOLS, fill
-from support.program import BUILD, lines
+from support.program import PROGRAMS, lines
 from support.proxy import Relay
 
 Transform = CFUNCTYPE(c_bool, c_void_p, c_void_p)
@@ -39,7 +39,7 @@ SIGNATURES = {
 @pytest.fixture
 def library(ladle, monkeypatch):
     monkeypatch.chdir(ladle.folder)
-    loaded = Ladle(str(BUILD / "libladle.so"))
+    loaded = Ladle(str(PROGRAMS / "libladle.so"))
     for name, (result, arguments) in SIGNATURES.items():
         function = getattr(loaded.c, f"ladle_{name}")
         function.restype, function.argtypes = result, arguments

@@ -6,6 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
+PROGRAMS = Path(os.environ.get("LADLE_PROGRAMS", BUILD))
 # Public sample files. Tests over them exist only where the folder does.
 SAMPLES = Path(os.environ.get("LADLE_SAMPLES", ROOT.parent / "shared" / "samples"))
 FOREIGN_SETTINGS = ("HADOOP_", "SQOOP_", "HIVE_", "MYSQL", "PG", "AWS_", "KRB5")
@@ -22,7 +23,7 @@ class Program:
     """`ladle` or `sqoop`, in a working folder and a home folder of its own."""
 
     def __init__(self, name, folder, home):
-        self.path = os.environ.get("LADLE_PROGRAMS", str(BUILD)) + "/" + name
+        self.path = str(PROGRAMS / name)
         self.folder = folder
         self.env = clean_environment(home)
 
