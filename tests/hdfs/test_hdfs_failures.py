@@ -121,9 +121,9 @@ def test_fail_over_during_a_write(hadoop, etl, hdfs_folder, crash):
 
 @pytest.fixture
 def import_big(sqlite, etl):
-    """Arguments that import 17 MB into one file, in about a second. The target follows."""
+    """Arguments that import 17 MB into one file, in two seconds. The target follows."""
     sqlite.sql(FILL_BIG)
-    slowly = ["--max-rate", "15000", "--verbose"]
+    slowly = ["--max-rate", "8000", "--verbose"]
     return ["import", *sqlite.login, "--table", "big", "-m", "1", *slowly, "--target-dir"]
 
 
@@ -140,11 +140,13 @@ def test_an_import_that_loses_its_only_datanode_begins_again(
     target = f"{scheme}://{NAMESERVICE}{hdfs_folder}/out"
     with ladle.start(*import_big, target, f"-Ddfs.replication={replicas}") as process:
         port = first_datanode(process)
+        while "part-m-00000" not in hadoop.dfs("-ls", "-R", hdfs_folder):
+            assert process.poll() is None
         process.send_signal(signal.SIGSTOP)
         stop(port)
         process.send_signal(signal.SIGCONT)
         log = process.stderr.read()
-    assert process.returncode == 0, log
+    assert process.returncode == 0 and re.search("DataNodes? .*failed", log), log
     assert hadoop.names(hdfs_folder) == ["out"]
     expected = sqlite.sql("select id || ',' || s from big order by id")
     assert hadoop.read(f"{hdfs_folder}/out").decode() == expected
