@@ -173,13 +173,14 @@ static bool check_left_files(const hive_load *self, error *err)
     return error_hint(err, "replace them with --hive-overwrite");
 }
 
-/* Settles a run on the table's own folder, if the load's lies in that. */
-static bool settle_table(hive_load *self, const shared_slot *only, error *err)
+/* Settles a run on the table's own folder, if the load's is that or lies in it. `partition` is NULL
+ * where the load has the table's. */
+static bool settle_table(hive_load *self, const char *partition, error *err)
 {
     const char *path = self->place.path;
-    size_t length = strlen(path), inner = self->spans_table ? 0 : strlen(only->slot.name) + 1;
-    if (!self->spans_table && (inner == 1 || inner >= length || path[length - inner] != '/' ||
-                               !text_ends_with(path, only->slot.name)))
+    size_t length = strlen(path), inner = partition != NULL ? strlen(partition) + 1 : 0;
+    if (partition != NULL && (inner == 1 || inner >= length || path[length - inner] != '/' ||
+                              !text_ends_with(path, partition)))
         return true;
     bool found;
     path = arena_copy(&self->memory, slice_between(path, path + length - inner), err);
@@ -188,13 +189,13 @@ static bool settle_table(hive_load *self, const shared_slot *only, error *err)
 }
 
 /* The first look at the table comes before the claim, since settling may move this folder. */
-static bool claim_folder(hive_load *self, const shared_slot *only, error *err)
+static bool claim_folder(hive_load *self, const char *partition, error *err)
 {
     bool replaces = self->overwrites && (!self->spans_table || self->recreates);
-    return settle_table(self, only, err) &&
+    return settle_table(self, partition, err) &&
            publication_begin_for(self->target->run->options, &self->place,
                                  replaces ? PUBLISH_REPLACE : PUBLISH_APPEND, &self->files, err) &&
-           (self->spans_table || settle_table(self, only, err)) &&
+           (self->spans_table || settle_table(self, partition, err)) &&
            (!self->recreates || self->overwrites || check_left_files(self, err));
 }
 
@@ -206,8 +207,8 @@ static bool begin(hive_load *self, const hive_match *match, error *err)
     if ((match->is_dynamic ? !metastore_check_null_partition(target->store, err) : only == NULL) ||
         !hive_entries_fetch(entries, err))
         return false;
-    const char *folder =
-        only == NULL || self->spans_table ? entries->table_folder : only->slot.folder;
+    const hive_slot *own = only != NULL && !self->spans_table ? &only->slot : NULL;
+    const char *folder = own != NULL ? own->folder : entries->table_folder;
     if (!location_open(target->run->job, folder, &self->place, err) ||
         !check_deleted_folder(self, err) ||
         (self->recreates && !self->overwrites &&
@@ -215,7 +216,7 @@ static bool begin(hive_load *self, const hive_match *match, error *err)
         return false;
     entries->place = &self->place;
     entries->overwrites = self->overwrites;
-    if (!claim_folder(self, only, err))
+    if (!claim_folder(self, own != NULL ? own->name : NULL, err))
         return false;
     if (only == NULL)
         return true;
