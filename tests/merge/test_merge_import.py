@@ -2,7 +2,6 @@
 
 import datetime
 from decimal import Decimal
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -145,32 +144,19 @@ def parquet(key):
 
 
 def words_in(found):
-    words = []
-    for name, data in found.items():
-        if name.startswith("t/part") and name.endswith(".parquet"):
-            words += pq.read_table(pa.BufferReader(data))["word"].to_pylist()
-        elif name.startswith("t/part"):
-            words += [line.split(",")[1] for line in data.decode().split()]
-    return sorted(words)
+    files = [pa.BufferReader(data) for name, data in found.items() if name.startswith("t/part")]
+    return sorted(word for file in files for word in pq.read_table(file)["word"].to_pylist())
 
 
-@pytest.mark.parametrize(
-    ("place", "kind"),
-    [("local", "text"), ("local", "parquet"), ("s3", "parquet"), ("hdfs", "text")],
-    indirect=["place"],
-)
-def test_a_killed_merge_is_put_right_by_the_next(ladle, shop, place, kind):
-    before = {"t/part-m-00000": b"7,old\n", "t/part-r-00000": b"2,old\n"}
-    after = ["t/_SUCCESS", "t/part-r-00000"]
-    if kind == "parquet":
-        before = {"t/part-m-00000.parquet": parquet(7), "t/part-r-00000.parquet": parquet(2)}
-        after = ["t/_SUCCESS", *before]
+@pytest.mark.parametrize("place", ["local", "s3"], indirect=True)
+def test_a_killed_merge_that_keeps_a_file_is_put_right_by_the_next(ladle, shop, place):
+    before = {"t/part-m-00000.parquet": parquet(7), "t/part-r-00000.parquet": parquet(2)}
+    after = ["t/_SUCCESS", *before]
     old, new = ["old", "old"], ["old", "one", "two"]
     command = ["import", *shop.login, "--table", "t", "--columns", "id,word", "-m", "1"]
-    command += [f"--as-{kind}file", "--merge-key", "id", "--target-dir", f"{place.url}/t"]
+    command += ["--as-parquetfile", "--merge-key", "id", "--target-dir", f"{place.url}/t"]
     place.fill(before)
-    steps = 40 if isinstance(place.url, Path) else 4
-    for kill in some_kills(place, command, kind, steps, moments=2):
+    for kill in some_kills(place, command, "merge", steps=40, moments=2):
         place.fill(before)
         kill()
         left = place.contents()

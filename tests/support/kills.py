@@ -1,11 +1,11 @@
-"""A seeded choice of ways to kill a run. With LADLE_EVERY_STEP=1 it has all steps."""
+"""A seeded choice of ways to kill a run. LADLE_KILLS=N takes all steps, and N moments."""
 
 import os
 import random
 import time
 from functools import partial
 
-EVERY_STEP = bool(os.environ.get("LADLE_EVERY_STEP"))
+MOMENTS = int(os.environ.get("LADLE_KILLS", "0"))
 
 
 def _kill_after(ladle, command, seconds):
@@ -20,8 +20,8 @@ def some_kills(place, command, seed, steps, moments):
     chance, began = random.Random(seed), time.monotonic()
     found = place.steps(command)
     duration = time.monotonic() - began
-    chosen = found if EVERY_STEP else chance.sample(found, min(steps, len(found)))
-    delays = [chance.uniform(0, duration) for _ in range(max(moments, 5 * EVERY_STEP))]
+    chosen = found if MOMENTS else chance.sample(found, min(steps, len(found)))
+    delays = [chance.uniform(0, duration) for _ in range(MOMENTS or moments)]
     print(f"{seed}: {len(chosen)} steps, {len(delays)} moments")
     return [partial(place.kill, command, step) for step in chosen] + [
         partial(_kill_after, place.ladle, command, delay) for delay in delays
