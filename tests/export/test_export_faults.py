@@ -10,8 +10,9 @@ from contextlib import ExitStack
 import pytest
 
 from support import odbc
+from support.program import wait_until
 from support.servers import MariaDB, PostgreSQL
-from support.sessions import Session, wait_until
+from support.sessions import Session
 from support.turns import Turns
 
 SEED = os.environ.get("LADLE_SEED", "1")

@@ -1,11 +1,11 @@
 """An export that is stopped half way leaves the table as it was, and can run again."""
 
 import signal
-import time
 
 import pytest
 
 from support import odbc
+from support.program import wait_until
 
 ROWS = 3000
 MODES = {
@@ -14,14 +14,6 @@ MODES = {
     "staging": ["--staging-table", "stage", "--clear-staging-table"],
 }
 on_servers = pytest.mark.parametrize("db", ["mariadb", "postgres"], indirect=True)
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return found
 
 
 def create_stalling_table(db):
@@ -55,21 +47,21 @@ def test_stopped_on_the_server(export, ladle, db, mode, driver, mishap):
     export.write("".join(f"{i},{i}\n" for i in range(1, ROWS + 1)))
     with ladle.start(*export.arguments(*login, *MODES[mode], "-Dladle.db.retries=0")) as process:
         try:
-            session = wait_for(lambda: db.sql(waiting).strip())
+            session = wait_until(lambda: db.sql(waiting).strip())
             if mishap == "lost connection":
                 db.sql(f"select pg_terminate_backend({session})" if postgres else f"kill {session}")
             else:
                 process.send_signal(getattr(signal, mishap))
             message = process.communicate(timeout=60)[1]
             if mishap == "SIGTERM":
-                wait_for(lambda: not db.sql(waiting))
+                wait_until(lambda: not db.sql(waiting))
         finally:
             process.kill()
             db.sql("select setval('gate', 1000000)" if postgres else "do setval(gate, 1000000)")
     if mishap != "SIGKILL":
         assert process.returncode != 0 and "t is as it was" in message
         assert export.count("stage") == 0
-    wait_for(lambda: not db.sql(waiting))
+    wait_until(lambda: not db.sql(waiting))
     assert export.count() == 0
     export(*MODES[mode])
     assert export.count() == ROWS
@@ -86,7 +78,7 @@ def test_killed_while_writing_sqlite(export, ladle, db):
     export.write(f"1,{'x' * 1000}\n" * 40000 + "-1,last\n")
     with ladle.start(*export.arguments()) as process:
         try:
-            wait_for(lambda: db.path.stat().st_size > size)
+            wait_until(lambda: db.path.stat().st_size > size)
         finally:
             process.kill()
     assert export.count() == 0

@@ -1,7 +1,6 @@
 """Loads that go through beeline and HiveServer2."""
 
 import signal
-import time
 from pathlib import Path
 
 import pytest
@@ -18,6 +17,7 @@ from hive_cases import (
 )
 
 from support.hive import write_site
+from support.program import wait_until
 from support.servers import free_port
 
 
@@ -149,13 +149,6 @@ def test_no_way_to_hive(ladle, sqlite):
     assert "no metastore URI" in message and "--hive-home" in message
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
 def is_running(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
@@ -174,8 +167,8 @@ def test_a_job_that_ends_while_hive_loads_does_not_load_again(ladle, sqlite, hiv
     ladle.env |= {"HIVE_CONF_DIR": str(hive.conf), "TMPDIR": str(scratch)}
     ladle("job", "--create", "j", "--", *load, "--incremental", "append", "--check-column", "id")
     with ladle.start("job", "--exec", "j") as process:
-        eventually(lambda: pid.exists() and pid.read_text())
+        wait_until(lambda: pid.exists() and pid.read_text())
         process.send_signal(blow)
         assert ("may have loaded" in process.communicate()[1]) == (blow == signal.SIGINT)
-    eventually(lambda: not is_running(int(pid.read_text())) and not any(scratch.iterdir()))
+    wait_until(lambda: not is_running(int(pid.read_text())) and not any(scratch.iterdir()))
     assert "--last-value '3' if they did" in ladle.fails("job", "--exec", "j")

@@ -8,10 +8,9 @@ from pathlib import Path
 import pytest
 
 from support.importing import PROTOCOLS, SERVERS, command, fill, imported, refused, report
-from support.program import lines
+from support.program import lines, wait_until
 from support.proxy import Relay
 from support.servers import free_port
-from support.sessions import wait_until
 
 NO_RETRIES = "-Dladle.db.retries=0"
 

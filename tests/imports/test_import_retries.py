@@ -6,10 +6,10 @@ import socket
 import pytest
 
 from support.importing import PROTOCOLS, SERVERS, command, fill, report
-from support.program import lines
+from support.program import lines, wait_until
 from support.proxy import Relay
 from support.servers import MariaDB, PostgreSQL, free_port
-from support.sessions import Session, wait_until
+from support.sessions import Session
 
 ROWS = 120_000
 ALL = sorted(f"{n},{n}" for n in range(1, ROWS + 1))

@@ -1,7 +1,6 @@
 """Every selected row arrives once, however the work is divided."""
 
 import random
-import subprocess
 import threading
 
 import pytest
@@ -162,18 +161,12 @@ def test_a_table_without_transactions_has_no_snapshot(ladle, mariadb):
     assert "--snapshot require cannot be met" in refused(ladle, mariadb, "--snapshot", "require")
 
 
-def peak_mib(ladle, *arguments):
-    timed = ["/usr/bin/time", "-f", "%M", ladle.path, *map(str, arguments)]
-    done = subprocess.run(timed, cwd=ladle.folder, env=ladle.env, capture_output=True, check=True)
-    return int(done.stderr.splitlines()[-1]) / 1024
-
-
 @PROTOCOLS
 def test_memory_is_bounded_by_the_largest_row(ladle, db):
     kind = "longtext" if db.scheme == "mysql" else "text"
     fill(db, 300, "n, concat(n, '')", f"id int primary key, v {kind}")
     query = "select id, repeat(md5(v), 32768) as v from t"
-    assert peak_mib(ladle, *command(db, "--query", query, "-m", 1)) < 100
+    assert ladle.peak_mib(*command(db, "--query", query, "-m", 1)) < 100
     assert data_files(ladle.folder / "out")[0].stat().st_size > 300 << 20
 
 

@@ -8,9 +8,8 @@ from copy import copy
 import pytest
 
 from support.importing import command, fill, imported, report
-from support.program import lines
+from support.program import lines, wait_until
 from support.servers import PostgreSQL, ServerError, call, free_port, program
-from support.sessions import wait_until
 
 
 def answers(db):

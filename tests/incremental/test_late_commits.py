@@ -3,8 +3,9 @@
 import pytest
 
 from support.incremental import BY_ID, BY_TIME, NO_WAIT, Job, Script, add, create_events
+from support.program import wait_until
 from support.servers import PostgreSQL, program
-from support.sessions import Session, wait_until
+from support.sessions import Session
 
 SERVERS = pytest.mark.parametrize("db", ["mariadb", "mysql", "postgres"], indirect=True)
 MYSQLS = pytest.mark.parametrize("db", ["mariadb", "mysql"], indirect=True)

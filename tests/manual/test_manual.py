@@ -74,9 +74,10 @@ def test_links_reach_a_page_and_a_heading(page):
 def test_the_options_targets_and_files_that_it_names_exist(page):
     text = page.read_text()
     known = re.findall(r'^OPTION\(\w+, "(.*?)"', (ROOT / "src/options/table.inc").read_text(), re.M)
-    # Sqoop's spellings; arguments after --; other programs' options.
+    # Sqoop's spellings, and arguments after --.
     known += ["m", "options-file", "schema", "table-hints", "identity-insert", "resilient"]
-    known += ["ha", "kerberos", "publish"]
+    for script in "bench/run.py", "setup/hdfs-cluster":
+        known += re.findall(r'"--([a-z-]+)"', (ROOT / script).read_text())
     assert set(re.findall(r"`--([a-z][a-z0-9-]*[a-z0-9]|m)[ =`]", text)) <= set(known)
     targets = " ".join(re.findall(r"^([a-z -]+):", (ROOT / "Makefile").read_text(), re.M)).split()
     assert set(re.findall(r"(?:`|^)make ([a-z-]+)(?:`|$| [A-Z #\[])", text, re.M)) <= set(targets)

@@ -1,7 +1,6 @@
 """Arrow tables of every type, and the ways in which pyarrow can store them."""
 
 import random
-import subprocess
 from decimal import Decimal
 
 import pyarrow as pa
@@ -94,11 +93,3 @@ STORAGE = {
     "checksums": {"write_page_checksum": True, "write_page_index": True},
 }
 SMALL_PAGES = {"data_page_size": 700, "write_batch_size": 101, "store_schema": False}
-
-
-def peak_mib(program, *arguments):
-    """Runs the program, which must succeed. A child of Python would count Python's memory."""
-    command = ["/usr/bin/time", "-f", "%M", program.path, *map(str, arguments)]
-    done = subprocess.run(command, cwd=program.folder, env=program.env, capture_output=True)
-    assert done.returncode == 0, done.stderr
-    return int(done.stderr.split()[-1]) / 1024

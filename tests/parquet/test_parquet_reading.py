@@ -8,7 +8,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from parquet_tables import SMALL_PAGES, STORAGE, peak_mib, random_table
+from parquet_tables import SMALL_PAGES, STORAGE, random_table
 
 from support.program import SAMPLES, data_files
 
@@ -53,7 +53,7 @@ def test_files_of_duckdb(ladle, tmp_path, table, version):
 def test_a_long_repeated_value_does_not_fill_memory(ladle, tmp_path):
     text = pa.DictionaryArray.from_arrays([0] * 3000, ["long " * 40_000])
     pq.write_table(pa.table({"id": range(3000), "text": text}), tmp_path / "in.parquet")
-    assert peak_mib(ladle, *rewriting(tmp_path)) < 100
+    assert ladle.peak_mib(*rewriting(tmp_path)) < 100
     assert pq.ParquetFile(data_files(tmp_path / "out")[0]).metadata.num_rows == 3000
 
 

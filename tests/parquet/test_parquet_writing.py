@@ -8,7 +8,6 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from parquet_tables import peak_mib
 
 from support.program import data_files
 
@@ -168,7 +167,7 @@ def test_memory_is_bounded(ladle, sqlite, tmp_path, columns, size, rows):
     values = ", ".join(f"randomblob({size}) as c{i}" for i in range(columns))
     counter = f"with recursive n(i) as (select 1 union all select i + 1 from n where i < {rows})"
     sqlite.sql(f"create view t as {counter} select {values} from n")
-    assert peak_mib(ladle, *load(sqlite)) < 128
+    assert ladle.peak_mib(*load(sqlite)) < 128
     (path,) = data_files(tmp_path / "t")
     assert pq.read_table(path, columns=["c0"]).num_rows == rows
     assert path.stat().st_size > columns * size * rows

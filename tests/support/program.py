@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -62,6 +63,24 @@ class Program:
         done = self.run(*arguments, **options)
         assert done.returncode == 1, f"status {done.returncode}: {done.stderr}"
         return done.stderr
+
+    def peak_mib(self, *arguments):
+        """Must succeed. A child of Python itself would count Python's memory."""
+        command = ["/usr/bin/time", "-f", "%M", self.path, *map(str, arguments)]
+        done = subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True)
+        assert done.returncode == 0, done.stderr
+        return int(done.stderr.split()[-1]) / 1024
+
+
+def wait_until(condition, process=None):
+    """Returns the condition's first true result. The process must run until then."""
+    deadline, pause = time.monotonic() + 400, 0.005
+    while not (found := condition()):
+        assert process is None or process.poll() is None, process.stderr.read()
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(pause)
+        pause = min(pause * 1.05, 0.1)
+    return found
 
 
 def data_files(folder):

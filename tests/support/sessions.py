@@ -2,7 +2,6 @@
 
 import sqlite3
 import subprocess
-import time
 
 from support.servers import program
 
@@ -78,10 +77,3 @@ def reader_login(db):
         db._admin("drop role if exists reader; create role reader login password 'r3ader'")
         db.sql("grant select on all tables in schema public to reader")
     return ["--connect", db.url, "--username", "reader", "--password", "r3ader"]
-
-
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)

@@ -2,10 +2,10 @@
 
 import os
 import shlex
-import time
 from contextlib import suppress
 from pathlib import Path
 
+from support.program import wait_until
 from support.sessions import Session
 
 ROWS = 160_000  # enough for several workers, even under a condition
@@ -50,15 +50,6 @@ def is_copy(db, name):
     return db.sql(query.format(name)) == db.sql(query.format("orders"))
 
 
-def wait_for(condition, process=None):
-    deadline = time.monotonic() + 400
-    while not (found := condition()):
-        assert process is None or process.poll() is None, process.stderr.read()
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    return found
-
-
 class Gate(Session):
     """Shut until it is opened."""
 
@@ -68,7 +59,7 @@ class Gate(Session):
 
     def wait_until_holding(self, count, process):
         waiting = "select count(*) from pg_locks where locktype = 'advisory' and not granted"
-        wait_for(lambda: int(self(waiting)) >= count, process)
+        wait_until(lambda: int(self(waiting)) >= count, process)
 
     def open(self):
         self("select pg_advisory_unlock(7)")

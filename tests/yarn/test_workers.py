@@ -7,7 +7,7 @@ import signal
 import pyarrow.parquet as pq
 import pytest
 
-from support.program import data_files, lines
+from support.program import data_files, lines, wait_until
 from support.yarn_cases import (
     ROWS,
     Gate,
@@ -15,7 +15,6 @@ from support.yarn_cases import (
     create_copy,
     create_orders,
     is_copy,
-    wait_for,
     workers_in,
 )
 
@@ -118,7 +117,7 @@ def test_workers_end_with_a_killed_coordinator(ladle, postgres, tmp_path):
         gate.wait_until_holding(2, process)
         assert len(workers_in(tmp_path)) == 2
         process.kill()
-        wait_for(lambda: not workers_in(tmp_path))
+        wait_until(lambda: not workers_in(tmp_path))
     assert not (tmp_path / "orders").exists()
     ladle(*command)
     assert len(lines(tmp_path / "orders")) == ROWS
@@ -172,7 +171,9 @@ def test_worker_lost_in_a_commit_is_not_retried(ladle, exported, tmp_path):
     command = into(exported, "copy", "--commit-every", 30000, *by_command(ladle, RETRIED))
     with Gate(exported) as gate, ladle.start(*command) as process:
         gate.wait_until_holding(1, process)
-        wait_for(lambda: list(tmp_path.glob(".ladle/*/done-1")) and len(workers_in(tmp_path)) == 1)
+        wait_until(
+            lambda: list(tmp_path.glob(".ladle/*/done-1")) and len(workers_in(tmp_path)) == 1
+        )
         os.kill(workers_in(tmp_path)[0], signal.SIGKILL)
         said = process.communicate()[1]
     assert process.returncode == 1

@@ -5,8 +5,8 @@ import os
 import signal
 from pathlib import Path
 
-from support.program import lines
-from support.yarn_cases import Gate, create_copy, create_orders, is_copy, wait_for, workers_in
+from support.program import lines, wait_until
+from support.yarn_cases import Gate, create_copy, create_orders, is_copy, workers_in
 
 
 def held_import(db, target, *more):
@@ -63,7 +63,7 @@ def test_import_survives_a_killed_worker_and_keeps_one_snapshot(ladle, postgres,
     assert "on 2 connections, with one snapshot" in said
     assert yarn.hdfs.names("/user/etl/orders") == ["_SUCCESS", "part-m-00000", "part-m-00001"]
     assert read_lines(yarn.hdfs, "/user/etl/orders") == lines(tmp_path / "threads")
-    wait_for(lambda: yarn.applications()[-1].status != "UNDEFINED")
+    wait_until(lambda: yarn.applications()[-1].status != "UNDEFINED")
     job = yarn.applications()[-1]
     assert job.status == "SUCCEEDED"
     assert (job.name, job.queue, job.user) == ("nightly load", "root.etl", "etl")
@@ -81,8 +81,8 @@ def test_interrupt_kills_the_application(ladle, postgres, yarn):
         gate.wait_until_holding(1, process)
         process.send_signal(signal.SIGINT)
         assert "nothing was written" in process.communicate()[1]
-        wait_for(lambda: yarn.applications()[-1].status == "KILLED")
-        wait_for(lambda: not workers_in(*yarn.nodes))
+        wait_until(lambda: yarn.applications()[-1].status == "KILLED")
+        wait_until(lambda: not workers_in(*yarn.nodes))
     assert yarn.hdfs.names("/tmp/kept") == ["old"]
     assert not [name for name in yarn.hdfs.names("/tmp") if "kept" in name and name != "kept"]
 
@@ -95,7 +95,7 @@ def test_errors_reach_the_terminal(ladle, mariadb, yarn, tmp_path):
     said = ladle.fails(*command)
     assert "error: column note of t (id = 7) contains the field delimiter" in said
     assert "--escaped-by" in said
-    wait_for(lambda: yarn.applications()[-1].status != "UNDEFINED")
+    wait_until(lambda: yarn.applications()[-1].status != "UNDEFINED")
 
 
 def test_kerberos_and_secrets_in_an_export(ladle, postgres, secure_yarn):
@@ -112,7 +112,7 @@ def test_kerberos_and_secrets_in_an_export(ladle, postgres, secure_yarn):
         said = process.communicate()[1]
     assert process.returncode == 0, said
     assert is_copy(postgres, "copy")
-    wait_for(lambda: secure_yarn.applications()[-1].status != "UNDEFINED")
+    wait_until(lambda: secure_yarn.applications()[-1].status != "UNDEFINED")
     assert secure_yarn.applications()[-1].user == "alice"
 
     assert {"job.xml", "plan.json", "launch_container.sh", "syslog", "environ"} <= {
