@@ -27,7 +27,8 @@ static size_t find_rows_column(const char *const *names, size_t count)
 }
 
 /* Tables of one database, looked up in one exchange. That gives the rows of `found`, those of
- * `facts`, and for a reader each table's plan and its columns. */
+ * `facts`, an empty result to show that those are complete, and for a reader each table's plan and
+ * its columns. */
 typedef struct {
     db_listener base;
     db_connection *db;
@@ -39,7 +40,7 @@ typedef struct {
     size_t rows_column;
 } lookup;
 
-enum { CATALOG_RESULTS = 2, RESULTS_PER_TABLE = 2 };
+enum { CATALOG_RESULTS = 3, RESULTS_PER_TABLE = 2 };
 enum { NAME, PLACE, IS_VIEW, ROWS, BYTES, COMMENT, TRANSACTIONAL };
 enum { FACT_TABLE = 3 };
 
@@ -72,7 +73,8 @@ static void append_catalog_queries(const char *condition, buffer *sql)
                   "INFORMATION_SCHEMA.STATISTICS WHERE %s AND SEQ_IN_INDEX = 1 "
                   "AND INDEX_TYPE = 'BTREE' AND SUB_PART IS NULL UNION ALL "
                   "SELECT 'comment', COLUMN_NAME, COLUMN_COMMENT, TABLE_NAME, 0 FROM "
-                  "INFORMATION_SCHEMA.COLUMNS WHERE %s AND COLUMN_COMMENT <> '' ORDER BY 5; ",
+                  "INFORMATION_SCHEMA.COLUMNS WHERE %s AND COLUMN_COMMENT <> '' ORDER BY 5; "
+                  "SELECT 1 LIMIT 0; ",
                   condition, condition, condition, condition);
 }
 
@@ -107,7 +109,7 @@ static bool begin_result(db_listener *listener, const char *const *names, const 
         return true;
     self->rows_column = find_rows_column(names, count);
     error ignored; /* `describe` will meet it again */
-    if (self->begun % RESULTS_PER_TABLE == 0 &&
+    if ((self->begun - CATALOG_RESULTS) % RESULTS_PER_TABLE == 0 &&
         !my_add_columns(connection, mysql_fetch_fields(connection->delivered), count,
                         &probed_table(self)->columns, &ignored))
         schema_free(&probed_table(self)->columns);
