@@ -234,7 +234,7 @@ static bool refill(splitter *self, error *err)
     if (!input_read(self->in, room, wanted, &got, err))
         return false;
     window->length += got;
-    window->data[window->length] = self->layout.line_end.data[0];
+    memset(window->data + window->length, self->layout.line_end.data[0], BUFFER_SLACK);
     self->ended = got < wanted;
     check_utf8(self);
     return true;
