@@ -41,6 +41,7 @@ typedef struct {
     const char *no_limit;   /* a suffix that keeps a subquery's ORDER BY, where one is needed */
     const char *now;        /* a query for the server's clock, in the session's zone */
     const char *list_databases;
+    const char *view_definition; /* a format with a view's `sql_name`; see its second column */
 } db_dialect;
 
 /* What the catalog says of a table or view. A zeroed one is empty. */

@@ -46,6 +46,62 @@ def test_a_query_with_or_keeps_its_meaning(ladle, db):
 
 
 @ENGINES
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select id + 100 as id, body from events where $CONDITIONS",
+        "select a.id + 100 as id, b.body from events a, events b where a.id = b.id and $CONDITIONS",
+        "select id + 100 as id, body from events",
+    ],
+)
+def test_the_check_column_of_a_query_is_the_one_in_its_result(ladle, db, query):
+    create_events(db)
+    db.sql(add("a", "b", "c"))
+    script = Script(ladle, db, *BY_ID, source=["--query", query], last="101")
+    assert (script.run(), script.last) == (["b", "c"], "103")
+    db.sql("delete from events where id = 3")
+    assert (script.run(), script.last) == (["b", "c"], "103")
+
+
+def test_a_querys_limit_does_not_move_the_last_value_past_unread_rows(ladle, mariadb):
+    create_events(mariadb)
+    mariadb.sql(add("a", "b", "c", "d"))
+    query = "select id, body from events where $CONDITIONS order by id limit 2"
+    script = Script(ladle, mariadb, *BY_ID, source=["--query", query], last="1")
+    assert (script.run(), script.last) == (["b"], "2")
+    assert "limit applies before the last value" in script.log
+
+
+def test_a_qualified_check_column_is_not_taken_for_another_tables(ladle, mariadb):
+    create_events(mariadb)
+    mariadb.sql(add("a", "b"))
+    query = "select a.id as own, a.body, b.id from events a join events b on b.id = 3 - a.id"
+    script = Script(ladle, mariadb, *BY_ID[:3], "b.id", source=["--query", query], last="1")
+    assert script.run() == ["a"]
+    other = ["a.id" if word == "b.id" else word for word in script.command]
+    assert "no column a.id" in ladle.fails(*other)
+
+
+@pytest.mark.parametrize("mode", ["append", "lastmodified"])
+def test_a_last_value_of_zero_is_before_every_time(ladle, mariadb, mode):
+    create_events(mariadb)
+    for body, time in ("a", "0000-00-00"), ("b", "0001-01-01"), ("c", "2020-01-01"):
+        mariadb.sql("set sql_mode = '';" + add(body, at=time))
+    arguments = ["--incremental", mode, "--check-column", "changed", "--append"]
+    script = Script(ladle, mariadb, *arguments, last="0")
+    assert script.run() == script.run() == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("db", ["sqlite"], indirect=True)
+def test_a_real_of_sqlite_keeps_all_its_digits(ladle, db):
+    db.sql("create table events (n real, body text)")
+    script = Script(ladle, db, *BY_N)
+    for count, value in enumerate(["0.1", "0.1 + 0.2", "1712345678.123451", "1712345678.123452"]):
+        db.sql(f"insert into events values ({value}, '{count}')")
+        assert script.run() == [str(n) for n in range(count + 1)]
+
+
+@ENGINES
 def test_where_with_or_and_a_check_column_that_is_not_imported(ladle, db):
     create_events(db)
     db.sql(add("a", "b", "c", "d"))

@@ -5,9 +5,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "batch/parse.h"
 #include "db/login.h"
 
 #define BUSY_PAUSE_MILLISECONDS 5
+#define REAL_ROOM 32
 #define SMALL_FILE_BYTES ((int64_t)16 << 20)
 
 static const db_dialect dialect = {
@@ -15,6 +17,8 @@ static const db_dialect dialect = {
     .quote_close = '`',
     .now = "SELECT strftime('%Y-%m-%d %H:%M:%f', 'now')",
     .list_databases = "SELECT name FROM pragma_database_list",
+    .view_definition =
+        "SELECT 1, sql FROM sqlite_master WHERE '`' || name || '`' = %T COLLATE NOCASE",
 };
 
 bool lite_fail(lite_connection *self, error *err)
@@ -118,19 +122,32 @@ static bool announce_columns(sqlite3_stmt *statement, db_listener *listener, are
     return listener->columns(listener, names, widths, count, err);
 }
 
+/* SQLite spells a real with 15 digits, which may be another number: no row would be equal to it. */
+static slice spell_cell(sqlite3_stmt *statement, int index, char *room)
+{
+    bool is_real = sqlite3_column_type(statement, index) == SQLITE_FLOAT;
+    double real = is_real ? sqlite3_column_double(statement, index) : 0, spelled;
+    slice text = {.data = sqlite3_column_text(statement, index)};
+    text.length = (size_t)sqlite3_column_bytes(statement, index);
+    if (!is_real || text.data == NULL || parse_double(text, &spelled) != PARSE_OK ||
+        spelled == real)
+        return text;
+    return slice_of(sqlite3_snprintf(REAL_ROOM, room, "%!.17g", real));
+}
+
 static bool run_statement(lite_connection *self, sqlite3_stmt *statement, db_listener *listener,
                           error *err)
 {
     arena memory = {0};
     int count = sqlite3_column_count(statement), status = SQLITE_DONE;
     slice *values = arena_array(&memory, (size_t)count, sizeof *values, err);
-    bool done = values != NULL && (listener == NULL || listener->columns == NULL || count == 0 ||
-                                   announce_columns(statement, listener, &memory, err));
+    char(*rooms)[REAL_ROOM] = arena_array(&memory, (size_t)count, sizeof *rooms, err);
+    bool done = values != NULL && rooms != NULL &&
+                (listener == NULL || listener->columns == NULL || count == 0 ||
+                 announce_columns(statement, listener, &memory, err));
     while (done && (status = sqlite3_step(statement)) == SQLITE_ROW) {
-        for (int i = 0; i < count; i++) {
-            values[i].data = sqlite3_column_text(statement, i);
-            values[i].length = (size_t)sqlite3_column_bytes(statement, i);
-        }
+        for (int i = 0; i < count; i++)
+            values[i] = spell_cell(statement, i, rooms[i]);
         done = listener == NULL || listener->row(listener, values, (size_t)count, err);
     }
     arena_free(&memory);

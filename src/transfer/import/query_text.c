@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#define DEEPEST_LIST 32 /* in parentheses, of those that a column is traced through */
+
 static bool is_word_byte(char byte)
 {
     return isalnum((uint8_t)byte) || byte == '_' || (uint8_t)byte >= 0x80;
@@ -108,13 +110,26 @@ static const char *judge_placeholder(const position *at, slice following)
     return NULL;
 }
 
+static bool is_random(slice token, slice following)
+{
+    return is_among(token, "dbms_random") ||
+           (is_among(token, "rand random randomblob uuid uuid_short newid sys_guid gen_random_uuid "
+                            "uuid_generate_v4 nextval") &&
+            is_among(following, "("));
+}
+
+static bool varies(slice token, slice following, const db_dialect *dialect)
+{
+    return is_random(token, following) || is_among(token, "over rownum") ||
+           (dialect->mysql_comments && is_among(token, "@"));
+}
+
 static const char *judge_word(const position *at, slice token, slice following, bool mysql)
 {
     if (is_among(token, "limit offset fetch top rownum tablesample sample") &&
         !is_among(at->previous, ". as"))
         return "it limits its rows";
-    if (is_among(token, "rand random uuid newid gen_random_uuid nextval") &&
-        is_among(following, "("))
+    if (is_random(token, following))
         return "its rows may differ from one run to the next";
     if (is_among(token, "over") || (mysql && is_among(token, "@")))
         return "its rows depend on each other";
@@ -149,6 +164,7 @@ query_traits query_examine(const char *query, const db_dialect *dialect)
         at.placeholders += is_placeholder(token);
         traits.closes_too_many |= at.depth < 0;
         traits.has_several |= is_among(at.previous, ";") && !is_among(token, ";");
+        traits.varies |= varies(token, following, dialect);
         traits.ordered |= at.depth == 0 && is_among(token, "order");
         traits.limited |= at.depth == 0 && is_among(token, "limit offset fetch");
         const char *reason = is_placeholder(token)
@@ -160,6 +176,74 @@ query_traits query_examine(const char *query, const db_dialect *dialect)
     if (!traits.has_placeholder)
         traits.why_whole = "it has no $CONDITIONS";
     return traits;
+}
+
+static slice unquoted(slice token)
+{
+    bool quoted = token.length > 2 && strchr("`\"['", token.data[0]) != NULL;
+    return quoted ? (slice){token.data + 1, token.length - 2} : token;
+}
+
+static bool same_name(slice one, slice other)
+{
+    one = unquoted(one), other = unquoted(other);
+    return one.length == other.length &&
+           (one.length == 0 ||
+            strncasecmp((const char *)one.data, (const char *)other.data, one.length) == 0);
+}
+
+typedef struct {
+    slice table, column; /* both empty for an expression that is no column */
+} reference;
+
+static reference read_reference(const char *text, const char *end, const db_dialect *dialect)
+{
+    reference found = {.column = next_token(&text, dialect)};
+    for (slice dot; (dot = next_token(&text, dialect)).length > 0 && text <= end;) {
+        if (!is_among(dot, "."))
+            return (reference){0};
+        found = (reference){found.column, next_token(&text, dialect)};
+    }
+    return found;
+}
+
+static bool same_column(reference one, reference other)
+{
+    return same_name(one.column, other.column) &&
+           (one.table.length == 0 || other.table.length == 0 || same_name(one.table, other.table));
+}
+
+column_source query_trace_column(const char *query, const db_dialect *dialect, const char *name)
+{
+    reference wanted = read_reference(name, strchr(name, '\0'), dialect);
+    column_source source = {0};
+    /* At each depth, where the present item of a SELECT list starts; NULL outside such a list. */
+    const char *starts[DEEPEST_LIST] = {0}, *last_varying = NULL;
+    position at = {0};
+    slice following = next_token(&query, dialect);
+    for (slice token; (token = following).length > 0; advance(&at, token)) {
+        const char *here = (const char *)token.data, *end = query;
+        following = next_token(&query, dialect);
+        last_varying = varies(token, following, dialect) ? here : last_varying;
+        if (at.depth < 0 || at.depth >= DEEPEST_LIST)
+            continue;
+        const char *start = starts[at.depth];
+        if (is_among(token, "select") || (start != NULL && is_among(token, ",")) ||
+            (start == here && is_among(token, "all distinct straight_join sql_no_cache"))) {
+            starts[at.depth] = (const char *)following.data;
+        } else if (is_among(token, "from )") && !is_among(at.previous, "distinct")) {
+            starts[at.depth] = NULL;
+        } else if (start != NULL && same_name(token, wanted.column) &&
+                   (following.length == 0 || is_among(following, ", from )"))) {
+            const char *alias = is_among(at.previous, "as") ? (const char *)at.previous.data
+                                : start == here || is_among(at.previous, ".") ? end
+                                                                              : here;
+            source.varies |= last_varying != NULL && last_varying >= start;
+            if (at.depth == 0 && !same_column(read_reference(start, alias, dialect), wanted))
+                source.impostor_end = end;
+        }
+    }
+    return source;
 }
 
 void query_fill(const char *query, const db_dialect *dialect, const char *condition, buffer *sql)

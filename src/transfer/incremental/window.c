@@ -4,18 +4,22 @@
 
 #include "batch/parse.h"
 #include "batch/spell.h"
+#include "transfer/import/query_text.h"
 
 static bool find_column(window *self, const char *name, error *err)
 {
     const schema *available = &self->rows->available;
     size_t index = selection_find(self->rows, name);
     const char *dot = strrchr(name, '.');
-    if (index == NO_COLUMN && dot != NULL)
+    const char *query = self->rows->query;
+    if (index == NO_COLUMN && dot != NULL &&
+        (query == NULL ||
+         query_trace_column(query, self->rows->dialect, name).impostor_end == NULL))
         index = selection_find(self->rows, dot + 1);
     if (index != NO_COLUMN)
         return schema_add(&self->columns, &available->fields[index], err);
     (void)error_set(err, "--check-column: %s has no column %s", self->rows->label, name);
-    if (self->rows->query != NULL)
+    if (query != NULL)
         return error_hint(err, "select it in the query, and give the name that it has there");
     return false;
 }
@@ -99,10 +103,14 @@ static bool choose_identity(window *self, error *err)
     return true;
 }
 
+/* A range names a column of the result, so like the import's own it stands outside a query. */
 static void select_rows(const pending_rows *watched, const char *expressions, const char *range,
                         buffer *sql)
 {
-    selection_sql(((const window *)watched)->rows, expressions, range, sql);
+    const selection *rows = ((const window *)watched)->rows;
+    selection_sql(rows, expressions, NULL, sql);
+    if (range != NULL)
+        buffer_format(sql, rows->condition != NULL ? " AND (%s)" : " WHERE %s", range);
 }
 
 bool window_open(window *self, const run *this_run, db_connection *db, selection *rows,
@@ -123,6 +131,9 @@ bool window_open(window *self, const run *this_run, db_connection *db, selection
             return false;
     if (!classify(self, err))
         return false;
+    if (rows->query != NULL && query_examine(rows->query, rows->dialect).limited)
+        log_warning(this_run->job, "the query's limit applies before the last value does: new rows "
+                                   "beyond the limit are never imported");
     /* In an append a date is a label, such as the day of a batch, that no clock limits. */
     self->watched.by_clock = window_is_timed(self) && !(appends && self->tick == MICROS_PER_DAY);
     return choose_identity(self, err);
@@ -207,7 +218,7 @@ bool window_parse(window *self, const char *text, check_value *value, error *err
     if (window_is_timed(self)) {
         /* Scripts for MySQL say "from the beginning" in these two ways. */
         if (slice_is_word(given, "0") || text_starts_with((const char *)given.data, "0000-00-00"))
-            return window_floor(self, value, err);
+            return true;
         if (parse_moment(given, &time) == PARSE_OK) {
             int64_t micros = self->kind == CHECK_INSTANT ? instant_of(time) : time.micros;
             if (self->kind == CHECK_CLOCK && time.has_offset &&
