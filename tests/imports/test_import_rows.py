@@ -240,6 +240,13 @@ def test_a_value_that_the_server_cuts_short_stops_the_run(ladle, db):
     assert "the server cut a value short" in message
 
 
+def test_rows_that_the_server_leaves_out_stop_the_run(ladle, mariadb):
+    query = "with recursive c(n) as (select 1 union all select n + 1 from c where n < 9) "
+    url = "?sessionVariables=max_recursive_iterations=5"
+    message = refused(ladle, mariadb, "--query", query + "select n from c", url=url)
+    assert "the server left out rows" in message
+
+
 def test_all_tables_share_the_connections(ladle, db):
     fill(db, 120_000, "n, n")
     for i in range(9):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.importing import SERVERS, fill, imported, report
+from support.importing import MYSQLS, SERVERS, fill, imported, report
 from support.servers import MariaDB
 
 ROWS = 60_000
@@ -65,3 +65,51 @@ def test_a_boundary_query_keeps_the_floats_at_its_ends(ladle, db, ends, count):
     fill(db, 100, "case when n in (2, 3) then n * 1.1 else n * 1.2345678 end", "k float(24)")
     bounds = ("--split-by", "k", "--boundary-query", f"select {ends}")
     assert len(imported(ladle, db, *bounds)) == count
+
+
+def numbers(lines):
+    return sorted(int(line.rsplit(",", 1)[-1]) for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("db", "kind", "value", "item"),
+    [
+        ("mariadb", "date", "'2020-01-01' + interval n * 3 day", "k + 0 as k"),
+        ("mysql", "date", "'2020-01-01' + interval n * 3 day", "date_format(t.k, '%d/%m') `k`"),
+        ("postgres", "date", "'2020-01-01'::date + n * 3", "extract(epoch from k) as k"),
+        ("sqlite", "text", "n * 30", "cast(k as integer) as k"),
+    ],
+    indirect=["db"],
+)
+def test_a_query_that_gives_the_split_columns_name_to_another_type(ladle, db, kind, value, item):
+    fill(db, 100, f"{value}, n", f"k {kind}, v int")
+    query = f"select {item}, v from t where $CONDITIONS"
+    assert numbers(imported(ladle, db, "--query", query, "--split-by", "k")) == [*range(1, 101)]
+    assert report(ladle)["chunks"] == 4
+
+
+def test_a_split_value_that_differs_in_each_range(ladle, db):
+    fill(db, 100, "n, n")
+    chance = "rand()" if db.scheme == "mysql" else "random()"
+    assert numbers(imported(ladle, db, "--split-by", f"{chance} * 9")) == [*range(1, 101)]
+    inner = f"select {chance} as r, row_number() over () as n, v from t"
+    db.sql(f"create view w as select r, s.n, v from ({inner}) s")
+    for column, chunks in ("r", 1), ("n", 1), ("v", 4):
+        lines = imported(ladle, db, "--table", "w", "--split-by", column)
+        assert (numbers(lines), report(ladle)["chunks"]) == ([*range(1, 101)], chunks)
+
+
+@MYSQLS
+def test_no_range_ends_in_an_hour_that_the_sessions_clock_repeats(ladle, db):
+    change = 1603587600
+    db._admin(f"""use mysql; replace into time_zone values (3, 'N');
+        replace into time_zone_name values ('Test/Berlin', 3);
+        replace into time_zone_transition_type values (3, 0, 7200, 1, 'D'), (3, 1, 3600, 0, 'S');
+        replace into time_zone_transition values (3, 1, 0), (3, {change}, 1)""")
+    fill(
+        db, 1000, f"from_unixtime({change} + (n - 500) * 40), n", "k timestamp null, v int, key (k)"
+    )
+    url = "?sessionVariables=time_zone='Test/Berlin'"
+    lines = imported(ladle, db, "--split-by", "k", "--columns", "v", "-m", 16, url=url)
+    assert numbers(lines) == [*range(1, 1001)]
+    assert 1 < report(ladle)["chunks"] < 16

@@ -19,6 +19,7 @@ static const db_dialect dialect = {
     .no_limit = "LIMIT 18446744073709551615",
     .now = "SELECT NOW(6)",
     .list_databases = "SELECT SCHEMA_NAME FROM INFORMATION_SCHEMA.SCHEMATA ORDER BY 1",
+    .view_definition = "SHOW CREATE VIEW %s",
 };
 
 static error_kind kind_of(unsigned code)

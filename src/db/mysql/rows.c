@@ -18,7 +18,7 @@ bool my_start(db_connection *db, const char *sql, const schema *columns, error *
            my_begin_packets(self, err);
 }
 
-/* These make the server send a shortened value, or NULL, with only a warning. */
+/* These make the server send a shortened value, NULL or too few rows, with only a warning. */
 static bool refuse_cut_values(db_connection *db, error *err)
 {
     db_rows warnings = {0};
@@ -30,6 +30,10 @@ static bool refuse_cut_values(db_connection *db, error *err)
             done =
                 error_hint(err, "raise the limit, as with sessionVariables=group_concat_max_len=N "
                                 "in the URL");
+        } else if (code == ER_QUERY_RESULT_INCOMPLETE) {
+            error_set(err, "the server left out rows: %s", db_cell(&warnings, row, 2));
+            done = error_hint(err, "raise the limit, as with "
+                                   "sessionVariables=max_recursive_iterations=N in the URL");
         }
     }
     db_rows_free(&warnings);

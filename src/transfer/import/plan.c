@@ -15,6 +15,8 @@
 #define MOST_MAPPERS 1024
 #define MOST_PARTS 20000
 
+#define HIDDEN_COLUMN "ladle_split_by"
+
 typedef struct {
     const run *run;
     db_connection *db;
@@ -58,6 +60,34 @@ static bool use_column(planner *self, size_t index, error *err)
     return split->sql != NULL;
 }
 
+/* As in SELECT DATE(made) AS made, the result has something else under the name that the ranges
+ * use, and points of its type would not divide the rows. So the column is selected beside it. */
+static bool use_hidden_column(planner *self, const char *impostor_end, error *err)
+{
+    splitter *split = &self->split;
+    selection rows = *self->rows;
+    rows.query =
+        arena_format(&self->rows->memory, err, "%.*s, %s AS " HIDDEN_COLUMN "%s",
+                     (int)(impostor_end - rows.query), rows.query, split->sql, impostor_end);
+    if (rows.query == NULL)
+        return false;
+    schema described = {0};
+    buffer sql = {0};
+    selection_sql(&rows, HIDDEN_COLUMN, NULL, &sql);
+    bool found = buffer_text(&sql, err) != NULL &&
+                 self->db->driver->describe(self->db, (const char *)sql.data, &described, err);
+    if (found) {
+        split->type = described.fields[0];
+        split->type.name = split->sql;
+        split->type.required = split->type.in_key = false;
+        split->outer = HIDDEN_COLUMN;
+        split->query = rows.query;
+    }
+    schema_free(&described);
+    buffer_free(&sql);
+    return found || err->kind == ERROR_GENERAL; /* SQLite's WHERE may use an alias */
+}
+
 /* In a query the ranges name the column as the user did, since its alias is unknown there; and it
  * may be NULL, or be another column than the one of that name in the result. */
 static bool use_expression(planner *self, const char *text, error *err)
@@ -71,7 +101,8 @@ static bool use_expression(planner *self, const char *text, error *err)
             return false;
         split->type.required = false;
         split->sql = text;
-        return true;
+        column_source source = query_trace_column(rows->query, rows->dialect, text);
+        return source.impostor_end == NULL || use_hidden_column(self, source.impostor_end, err);
     }
     schema described = {0};
     buffer sql = {0};
@@ -85,6 +116,7 @@ static bool use_expression(planner *self, const char *text, error *err)
     split->type = found ? described.fields[0] : (field){.type = TYPE_NUMERIC};
     split->type.name = split->sql = text;
     split->type.required = split->type.in_key = false;
+    split->type.unordered |= query_examine(text, rows->dialect).varies;
     split->outer = found ? text : NULL;
     schema_free(&described);
     buffer_free(&sql);
@@ -271,6 +303,25 @@ static bool find_why_whole(planner *self, const char **why, error *err)
     return done;
 }
 
+/* Each range runs the view anew, and may number its rows in another order. */
+static bool check_view_column(planner *self, error *err)
+{
+    const selection *rows = self->rows;
+    splitter *split = &self->split;
+    if (!rows->table.is_view || split->sql == NULL || rows->dialect->view_definition == NULL)
+        return true;
+    db_rows found = {0};
+    /* MySQL shows a definition only to those with the privilege. */
+    bool done =
+        db_query(self->db, &found, err, rows->dialect->view_definition, rows->table.sql_name) ||
+        err->kind == ERROR_GENERAL;
+    const char *definition = db_cell(&found, 0, 1);
+    split->type.unordered |=
+        definition != NULL && query_trace_column(definition, rows->dialect, split->sql).varies;
+    db_rows_free(&found);
+    return done;
+}
+
 static bool apply_bounds(planner *self, error *err)
 {
     const char *query = option_text(self->run->options, OPTION_BOUNDARY_QUERY);
@@ -301,7 +352,7 @@ bool plan_import(const run *this_run, db_connection *db, selection *rows, import
     bool has_column = self.split.sql != NULL;
     if (self.mappers == 1 || (!has_column && option_given(given, OPTION_AUTORESET_TO_ONE_MAPPER)))
         return plan_whole(&self, NULL, err);
-    if (rows->query != NULL && !find_why_whole(&self, &why, err))
+    if (!(rows->query != NULL ? find_why_whole(&self, &why, err) : check_view_column(&self, err)))
         return false;
     if (why != NULL)
         return plan_whole(&self, why, err);

@@ -41,9 +41,17 @@ static void append_rowid_ends(const splitter *self, const char *between, const c
                   self->sql, table, range, between, self->sql, table, range);
 }
 
-bool split_find_ends(splitter *self, bool whole_table, error *err)
+/* The rows that have the column `outer`. */
+static selection outer_rows(const splitter *self)
 {
     selection rows = *self->rows;
+    rows.query = self->query != NULL ? self->query : rows.query;
+    return rows;
+}
+
+bool split_find_ends(splitter *self, bool whole_table, error *err)
+{
+    selection rows = outer_rows(self);
     if (whole_table)
         rows.condition = NULL;
     const char *spell = self->type.type == TYPE_BINARY ? "HEX" : "";
@@ -182,7 +190,8 @@ static bool judge(splitter *self, const text_list *points, verdict *found, error
     if (least == NULL)
         return false;
     db_rows answer = {0};
-    selection_sql(self->rows, least, "1 = 0", &sql);
+    selection rows = outer_rows(self);
+    selection_sql(&rows, least, "1 = 0", &sql);
     bool done = run_sql(self, &sql, &answer, err);
     int64_t rank = db_cell_integer(&answer, 0, 0, POINTS_MEANINGLESS);
     db_rows_free(&answer);
@@ -192,10 +201,38 @@ static bool judge(splitter *self, const text_list *points, verdict *found, error
     return done || error_context(err, "comparing values of %s", self->sql);
 }
 
-static bool add_sound_ranges(splitter *self, const text_list *points, text_list *ranges, error *err)
+/* MySQL compares a TIMESTAMP as an instant in an index, and then again on the session's clock. At a
+ * point in an hour that the clock repeats, some rows would pass neither range's two tests. */
+static bool drop_points_at_clock_changes(splitter *self, text_list *points, error *err)
+{
+    if (self->type.type != TYPE_INSTANT || !self->db->dialect->session_clock ||
+        self->type.clock == CLOCK_AT_OFFSET)
+        return true;
+    buffer sql = {0};
+    buffer_append_text(&sql, "SELECT CONCAT(' '");
+    for (size_t i = 0; i < points->count; i++)
+        db_format(self->db, &sql,
+                  ", UNIX_TIMESTAMP(%T + INTERVAL 2 HOUR) <=> "
+                  "UNIX_TIMESTAMP(%T - INTERVAL 2 HOUR) + 4 * 3600",
+                  points->items[i], points->items[i]);
+    buffer_append_byte(&sql, ')');
+    db_rows answer = {0};
+    bool done = run_sql(self, &sql, &answer, err);
+    const char *steady = db_cell(&answer, 0, 0);
+    size_t kept = 0, judged = steady != NULL && strlen(steady) > points->count ? points->count : 0;
+    for (size_t i = 0; i < judged; i++) {
+        if (steady[1 + i] == '1')
+            points->items[kept++] = points->items[i];
+    }
+    points->count = kept;
+    db_rows_free(&answer);
+    return done;
+}
+
+static bool add_sound_ranges(splitter *self, text_list *points, text_list *ranges, error *err)
 {
     verdict found;
-    return judge(self, points, &found, err) &&
+    return drop_points_at_clock_changes(self, points, err) && judge(self, points, &found, err) &&
            add_ranges(self, found == POINTS_MEANINGLESS ? &(text_list){0} : points,
                       found == POINTS_RISING, ranges, err);
 }

@@ -10,6 +10,7 @@ typedef struct {
     field type;
     const char *sql;   /* the column or expression, in a range */
     const char *outer; /* and among the selection's `available` columns, or NULL */
+    const char *query; /* if not NULL, `outer` is a column of this form of the query instead */
     unsigned connections;
     const char *low, *high; /* NULL if there are no rows */
 } splitter;
