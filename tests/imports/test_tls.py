@@ -102,3 +102,15 @@ def test_postgres_tls(ladle, certificates, postgres):
         assert outcomes(ladle, server, query, cases) == cases
     plain = {("127.0.0.1", "sslmode=require"): None}
     assert outcomes(ladle, postgres, query, plain) == plain
+
+
+def test_an_export_that_outruns_the_server_over_tls(ladle, mysql):
+    """It fills the socket, and so has to wait for room there."""
+    mysql.sql("create table t (id int primary key, v text); set global local_infile = 1")
+    (ladle.folder / "in").write_text("".join(f"{n},{'x' * 500}\n" for n in range(40_000)))
+    login = ("--connect", mysql.url + "?sslMode=REQUIRED&socketTimeout=20000", *mysql.login[2:])
+    try:
+        ladle("export", *login, "--table", "t", "--export-dir", "in")
+    finally:
+        mysql.sql("set global local_infile = default")
+    assert mysql.sql("select count(*) from t").strip() == "40000"

@@ -6,6 +6,10 @@
 
 #include "db/mysql/connection.h"
 
+/* When TLS has to wait for room to write, the connector asks to wait for something to read. Only
+ * the time-out that it passes, which is of no other use here, tells the two apart. */
+#define WRITING_MARK 1000000
+
 static my_connection *owner_of(MARIADB_PVIO *link)
 {
     return (my_connection *)((char *)link->methods - offsetof(my_connection, link_functions));
@@ -14,7 +18,7 @@ static my_connection *owner_of(MARIADB_PVIO *link)
 /* The connector does not ask why a wait failed, so the reason is kept for my_fail. */
 static int wait_for_link(MARIADB_PVIO *link, my_bool reading, int timeout)
 {
-    (void)timeout;
+    reading = reading && timeout != WRITING_MARK;
     my_connection *self = owner_of(link);
     return db_wait(&self->watch, self->socket, reading ? POLLIN : POLLOUT, &self->why_lost);
 }
@@ -48,6 +52,7 @@ bool my_watch_link(my_connection *self, error *err)
     self->link_functions.write = write_link;
     self->link_functions.wait_io_or_timeout = wait_for_link;
     link->methods = &self->link_functions;
+    self->handle->options.write_timeout = WRITING_MARK;
     /* Or TLS would wait inside the system. */
     return fcntl(self->socket, F_SETFL, O_NONBLOCK) == 0 ||
            error_errno(err, errno, "cannot set the connection up");
