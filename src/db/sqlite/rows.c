@@ -2,9 +2,11 @@
  * value that does not fit is a misfit: text shows it as it is, and typed formats stop. */
 #include "db/sqlite/connection.h"
 
+#include <math.h>
 #include <stdlib.h>
 
-#include "batch/parse.h"
+#include "batch/decimal.h"
+#include "batch/parse_usual.h"
 #include "batch/spell.h"
 
 #define ROWS_TO_GUESS_FROM 1000
@@ -114,10 +116,48 @@ static bool means_more(slice text, value_type type)
            parse_moment(text, &parts) <= PARSE_INEXACT && parts.offset != 0;
 }
 
+static bool set_usual_time(column *to, size_t row, const field *wanted, slice text)
+{
+    uint8_t copy[SPELL_ROOM + BUFFER_SLACK] = {0};
+    if (text.length > SPELL_ROOM)
+        return false;
+    memcpy(copy, text.data, text.length);
+    return parse_usual(&(slice){copy, text.length}, (tile){row, 1}, 1, wanted, to, NULL) == 0;
+}
+
+/* SQLite keeps a decimal as a double. One of up to 15 digits is the only such one to give that
+ * double, so that its digits need not be searched for. */
+static bool set_short_decimal(column *to, size_t row, const field *wanted, double value)
+{
+    if (wanted->precision == 0 || wanted->scale > 15)
+        return false;
+    double unit = (double)powers_of_ten[wanted->scale], scaled = value * unit;
+    if (!(fabs(scaled) <
+          (double)powers_of_ten[wanted->precision < 15 ? wanted->precision : 15] - 1))
+        return false;
+    int64_t unscaled = (int64_t)(scaled + copysign(0.5, scaled));
+    if ((double)unscaled / unit != value)
+        return false;
+    if (wanted->type == TYPE_DECIMAL64) {
+        to->int64s[row] = unscaled;
+    } else if (wanted->type == TYPE_DECIMAL128) {
+        to->int128s[row] = unscaled;
+    } else {
+        char *at = (char *)buffer_reserve(&to->bytes, SPELL_ROOM);
+        if (at != NULL)
+            buffer_end_at(&to->bytes, spell_decimal64(at, unscaled, wanted->scale));
+        column_end_bytes(to, row);
+    }
+    return true;
+}
+
 static void set_from_text(column *to, size_t row, const field *wanted, slice text, int kind)
 {
     if (wanted->type == TYPE_STRING || wanted->type == TYPE_BINARY) {
         column_set_bytes(to, row, text);
+    } else if (type_is_temporal(wanted->type) && kind == SQLITE_TEXT && text.data != NULL &&
+               set_usual_time(to, row, wanted, text)) {
+        return;
     } else if ((type_is_temporal(wanted->type) && kind != SQLITE_TEXT) ||
                means_more(text, wanted->type)) {
         column_set_null(to, row, wanted->type);
@@ -136,6 +176,9 @@ static void set_value(column *to, size_t row, const field *wanted, sqlite3_value
         column_set_null(to, row, wanted->type);
         return;
     }
+    if (type_is_decimal(wanted->type) && (kind == SQLITE_INTEGER || kind == SQLITE_FLOAT) &&
+        set_short_decimal(to, row, wanted, sqlite3_value_double(value)))
+        return;
     if (kind == SQLITE_INTEGER) {
         int64_t number = sqlite3_value_int64(value);
         if (wanted->type == TYPE_INT64) {
