@@ -137,6 +137,10 @@ typedef struct db_loader {
     bool (*each_row)(db_connection *db, const row_statement *first, const row_statement *otherwise,
                      row_feed *feed, uint64_t *unmatched, error *err);
 
+    /* Appends, after the name of a key that is a date or a time, what matches it with the value of
+     * that column. NULL where = does. */
+    void (*match_time)(row_statement *statement, size_t index);
+
     /* Adds a procedure's or function's input parameters, and builds its call. May be NULL. */
     bool (*describe_call)(db_connection *db, const char *name, schema *parameters,
                           row_statement *call, error *err);

@@ -102,6 +102,28 @@ def test_a_null_key_matches_nothing_and_a_repeated_one_all_its_rows(export, db):
     assert export.rows("select * from t order by n") == ["NULL|0", "NULL|1", "a|2", "a|2", "NULL|3"]
 
 
+@pytest.mark.parametrize("db", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(
+    ("kind", "stored", "given"),
+    [
+        ("datetime", "2020-01-02 03:04:05.000000", "2020-01-02 03:04:05.0"),
+        ("datetime", "2020-01-02T03:04:05.500Z", "2020-01-02 03:04:05.5"),
+        ("datetime", "2020-01-02T03:04", "2020-01-02 03:04:00"),
+        ("datetime", "2020-01-02 03:04:05.1234", "2020-01-02 03:04:05.1234"),
+        ("datetime", "2020-01-02", "2020-01-02 00:00:00"),
+        ("date", "2020-01-02 00:00:00", "2020-01-02"),
+        ("date", "2020-01-02", "2020-01-02"),
+        ("time", "03:04", "03:04:00"),
+    ],
+)
+def test_a_time_key_of_sqlite_matches_in_any_usual_spelling(export, db, kind, stored, given):
+    db.sql(f"create table t (k {kind} primary key, n int)")
+    db.sql(f"insert into t values ('{stored}', 0), ('2020-01-02 03:04:05.001', 2)")
+    export.write(f"{given},1\n")
+    export(*UPSERT, "k")
+    assert export.rows("select * from t order by n") == [f"{stored}|1", "2020-01-02 03:04:05.001|2"]
+
+
 def test_many_upserts_without_an_index(export, db):
     db.sql("create table t (id int, word varchar(9), n int)")
     export.write(numbered(0, 20000))

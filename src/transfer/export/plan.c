@@ -126,9 +126,14 @@ static void build_update(export_plan *plan, db_connection *db)
         row_statement_mark(update, i);
     }
     for (size_t i = 0; i < merge->key_count; i++) {
-        db_format(db, &update->sql, " %s %N = ", i > 0 ? "AND" : "WHERE",
-                  fields[merge->keys[i]].name);
-        row_statement_mark(update, merge->keys[i]);
+        const field *key = &fields[merge->keys[i]];
+        db_format(db, &update->sql, " %s %N", i > 0 ? "AND" : "WHERE", key->name);
+        if (type_is_temporal(key->type) && plan->loader->match_time != NULL) {
+            plan->loader->match_time(update, merge->keys[i]);
+        } else {
+            buffer_append_text(&update->sql, " = ");
+            row_statement_mark(update, merge->keys[i]);
+        }
     }
 }
 

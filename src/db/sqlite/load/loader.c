@@ -5,6 +5,7 @@
 #include "db/load/sql.h"
 #include "db/load/values.h"
 #include "db/sqlite/connection.h"
+#include "db/sqlite/load/times.h"
 
 #define LENT_INDEX "ladle_update_key"
 /* A statement of many rows opens the table once, but keeps a copy of each page that it changes.
@@ -46,7 +47,8 @@ static bool lite_prepare(db_connection *db, const db_table *table, const schema 
                          error *err)
 {
     (void)table, (void)columns;
-    return db_query(db, NULL, err, "PRAGMA cache_size = -32768");
+    return lite_define_time_spellings((lite_connection *)db, err) &&
+           db_query(db, NULL, err, "PRAGMA cache_size = -32768");
 }
 
 static bool lite_begin(db_connection *db, commit_ticket *ticket, error *err)
@@ -293,5 +295,6 @@ const db_loader sqlite_loader = {
     .commit = lite_commit,
     .insert = lite_insert,
     .each_row = lite_each_row,
+    .match_time = lite_match_time,
     .lend_index = lite_lend_index,
 };
