@@ -360,6 +360,16 @@ def test_bytes_that_are_no_text(ladle, db, kind, literal):
     assert "column v of t (id = 2) holds bytes that are not valid text" in refused(ladle, db)
 
 
+def test_a_round_trip_in_mariadbs_oracle_mode(ladle, mariadb):
+    one_column(mariadb, "varchar(9) character set cp1251", "''", "null", "'я?'")
+    url = "?sessionVariables=sql_mode='ORACLE,EMPTY_STRING_IS_NULL'"
+    assert texts(ladle, mariadb, url=url) == ["", "null", "я?"]
+    mariadb.sql("create table u like t")
+    login = ["--connect", mariadb.url + url, *mariadb.login[2:]]
+    ladle("export", *login, "--table", "u", "--export-dir", "out", "--fields-terminated-by", "\t")
+    assert mariadb.sql("select * from u order by id") == mariadb.sql("select * from t order by id")
+
+
 def test_emoji_on_a_latin1_server(ladle, mariadb):
     mariadb.sql("alter database shop character set latin1")
     one_column(mariadb, "varchar(9) character set utf8mb4", "'😀'")

@@ -113,3 +113,10 @@ def test_no_range_ends_in_an_hour_that_the_sessions_clock_repeats(ladle, db):
     lines = imported(ladle, db, "--split-by", "k", "--columns", "v", "-m", 16, url=url)
     assert numbers(lines) == [*range(1, 1001)]
     assert 1 < report(ladle)["chunks"] < 16
+
+
+@pytest.mark.parametrize("db", ["mariadb", "sqlite"], indirect=True)
+@pytest.mark.parametrize("expression", ["not id % 7", "id%7=3", "id between 3 and 9"])
+def test_a_split_expression_with_a_loose_operator(ladle, db, expression):
+    fill(db, 100, "n, n")
+    assert numbers(imported(ladle, db, "--split-by", expression)) == [*range(1, 101)]

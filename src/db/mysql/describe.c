@@ -197,9 +197,10 @@ const char *my_select_as(db_connection *db, const field *wanted)
 {
     /* The server turns a code that Unicode lacks into a question mark, and says nothing. Such a
      * value gets a byte that is no UTF-8, which stops the run with its row's key. */
-    static const char checked[] =
-        "CONCAT(CAST(CONVERT(%s USING utf8mb4) AS BINARY), IF(CHAR_LENGTH(REPLACE(%s, '?', '')) = "
-        "CHAR_LENGTH(REPLACE(CONVERT(%s USING utf8mb4), '?', '')), X'', X'FF'))";
+    static const char checked[] = "IF(CHAR_LENGTH(REPLACE(%s, '?', '..')) <> "
+                                  "CHAR_LENGTH(REPLACE(CONVERT(%s USING utf8mb4), '?', '..')), "
+                                  "CONCAT(CAST(CONVERT(%s USING utf8mb4) AS BINARY), X'FF'), "
+                                  "CAST(CONVERT(%s USING utf8mb4) AS BINARY))";
     unsigned type = wanted->origin & MY_TYPE_MASK;
     if (wanted->origin & MY_LEGACY_CHARSET)
         return checked;

@@ -94,13 +94,18 @@ static bool use_expression(planner *self, const char *text, error *err)
 {
     selection *rows = self->rows;
     splitter *split = &self->split;
+    /* An operator in it may bind less tightly than a range's comparisons. */
+    bool is_bare = strpbrk(text, " \t\n=<>&|") == NULL;
+    const char *enclosed = is_bare ? text : arena_format(&rows->memory, err, "(%s)", text);
+    if (enclosed == NULL)
+        return false;
     const char *dot = strrchr(text, '.');
     size_t index = selection_find(rows, dot != NULL ? dot + 1 : text);
     if (index != NO_COLUMN && rows->query != NULL) {
         if (!use_column(self, index, err))
             return false;
         split->type.required = false;
-        split->sql = text;
+        split->sql = enclosed;
         column_source source = query_trace_column(rows->query, rows->dialect, text);
         return source.impostor_end == NULL || use_hidden_column(self, source.impostor_end, err);
     }
@@ -114,7 +119,7 @@ static bool use_expression(planner *self, const char *text, error *err)
         selection_suggest_column(rows, text, err);
     }
     split->type = found ? described.fields[0] : (field){.type = TYPE_NUMERIC};
-    split->type.name = split->sql = text;
+    split->type.name = split->sql = enclosed;
     split->type.required = split->type.in_key = false;
     split->type.unordered |= query_examine(text, rows->dialect).varies;
     split->outer = found ? text : NULL;

@@ -74,7 +74,7 @@ static bool my_prepare_session(db_connection *db, const db_table *table, const s
 static bool my_begin(db_connection *db, commit_ticket *ticket, error *err)
 {
     (void)ticket; /* the server keeps no record of how a transaction ended */
-    return db_query(db, NULL, err, "BEGIN");
+    return db_query(db, NULL, err, "START TRANSACTION");
 }
 
 /* A cluster turns a transaction down as a deadlock. After other errors it may have committed. */
