@@ -9,7 +9,8 @@
 #define LARGE_BYTES ((int64_t)16 << 20)
 #define LARGE_SECONDS 0.03 /* about what reading that much takes */
 
-#define CHUNK_ROUND_TRIPS 20 /* a chunk costs one or two, so it should last this many */
+#define CHUNK_ROUND_TRIPS 20    /* a chunk costs one or two, so it should last this many */
+#define CHUNK_END_SECONDS 0.004 /* and the server idles while its last rows are gathered */
 #define CHUNKS_PER_CONNECTION 16
 #define MOST_CHUNKS 256
 #define MOST_MAPPERS 1024
@@ -254,7 +255,7 @@ static bool plan_balanced(planner *self, error *err)
 {
     import_plan *plan = self->plan;
     const db_table *table = &self->rows->table;
-    size_t count = count_chunks(self, self->db->round_trip);
+    size_t count = count_chunks(self, self->db->round_trip + CHUNK_END_SECONDS);
     /* A condition that picks few rows has an index, which each range of pages would walk again. */
     bool selective = self->rows->condition != NULL && plan->rows < table->rows / 10;
     if (table->pages > 0 && !(selective && is_indexed(self))) {
