@@ -26,13 +26,18 @@ db_watch db_watch_aside(const db_watch *first, db_connection *db, bool cancels)
                       .limit = cancels ? DB_CANCEL_SECONDS : fmax(first->period / 2, 1)};
 }
 
-bool db_watch_adopt(db_watch *watch, int socket, error *err)
+void db_keep_alive(int socket)
 {
     /* A socket that is not TCP's refuses these, and does not need them. */
     setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
     setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &(int){60}, sizeof(int));
     setsockopt(socket, IPPROTO_TCP, TCP_KEEPINTVL, &(int){10}, sizeof(int));
     setsockopt(socket, IPPROTO_TCP, TCP_KEEPCNT, &(int){6}, sizeof(int));
+}
+
+bool db_watch_adopt(db_watch *watch, int socket, error *err)
+{
+    db_keep_alive(socket);
     /* A child process must not keep the session, and its locks, alive. */
     fcntl(socket, F_SETFD, FD_CLOEXEC);
     watch->socket = fcntl(socket, F_DUPFD_CLOEXEC, 0);
@@ -62,7 +67,8 @@ static bool refuse_silence(const db_watch *watch, error *err)
         return error_set(err, "the server sent nothing for %g seconds (socketTimeout)",
                          watch->limit);
     error_set_kind(err, ERROR_PASSING, "the server did not answer within %g seconds", watch->limit);
-    return error_hint(err, "check the host and the port in --connect, or raise connectTimeout");
+    return error_hint(err, "check the host and the port in --connect, or raise connectTimeout "
+                           "(through ODBC, loginTimeout)");
 }
 
 /* One bad answer may come from a moment of overload, or from a reply that is on its way. */
@@ -87,7 +93,7 @@ static bool inquire(db_watch *watch, error *err)
     return error_hint(err, "-D" PERIOD_PROPERTY "=0 waits for ever");
 }
 
-static bool bear_silence(db_watch *watch, error *err)
+bool db_bear_silence(db_watch *watch, error *err)
 {
     if (watch->limit > 0 && watch->silence >= watch->limit)
         return refuse_silence(watch, err);
@@ -95,7 +101,7 @@ static bool bear_silence(db_watch *watch, error *err)
            watch->silence - watch->inquired_at < watch->period || inquire(watch, err);
 }
 
-static void end_silence(db_watch *watch)
+void db_end_silence(db_watch *watch)
 {
     watch->silence = watch->inquired_at = 0;
     watch->suspected = false;
@@ -105,15 +111,15 @@ bool db_wait_a_moment(db_watch *watch, int socket, short events, error *err)
 {
     int ready = poll(&(struct pollfd){.fd = socket, .events = events}, 1, MOMENT_MILLISECONDS);
     if (ready > 0) {
-        end_silence(watch);
+        db_end_silence(watch);
         return true;
     }
     watch->silence += MOMENT_MILLISECONDS / 1000.0;
     if ((ready == 0 || errno == EINTR || error_errno(err, errno, "cannot wait for the server")) &&
         (!watch->interruptible || context_continues(watch->db->job, err)) &&
-        bear_silence(watch, err))
+        db_bear_silence(watch, err))
         return true;
-    end_silence(watch);
+    db_end_silence(watch);
     shutdown(socket, SHUT_RDWR);
     return false;
 }

@@ -35,7 +35,10 @@ bool db_watch_begin(db_watch *watch, db_connection *db, double limit, error *err
 /* A watch for a second connection that asks about the first, or with `cancels` ends its query. */
 db_watch db_watch_aside(const db_watch *first, db_connection *db, bool cancels);
 
-/* Takes a duplicate of the socket, and has the system notice a machine that has gone. */
+/* Has the system notice a machine that has gone. */
+void db_keep_alive(int socket);
+
+/* Does that, and takes a duplicate of the socket. */
 bool db_watch_adopt(db_watch *watch, int socket, error *err);
 
 /* Once logged in. `limit` is the URL's socketTimeout. */
@@ -49,6 +52,10 @@ bool db_wait(db_watch *watch, int socket, short events, error *err);
 
 /* The same, but returns after a moment in any case. `silence` is then above 0. */
 bool db_wait_a_moment(db_watch *watch, int socket, short events, error *err);
+
+/* For those who count `silence` themselves: whether to wait on, which may take an inquiry. */
+bool db_bear_silence(db_watch *watch, error *err);
+void db_end_silence(db_watch *watch);
 
 /* What an inquiry has shown. `found` is a row of the server's name and whether the session waits
  * for its client, which is NULL if there is no such session. `server` is the first connection's. */

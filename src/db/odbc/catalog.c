@@ -76,7 +76,7 @@ static bool ask(odbc_connection *db, question asked, const object_name *sought, 
     db_rows_free(rows);
     odbc_stop(db);
     answer collector = {{.row = keep_row}, sought, rows};
-    done = done && odbc_check(db, call(db, asked, encoded), err) &&
+    done = done && odbc_check(db, WATCHED(&db->sentry, call(db, asked, encoded)), err) &&
            odbc_deliver(db, &collector.listener, err);
     for (size_t i = 0; i < 3; i++)
         buffer_free(&rooms[i]);

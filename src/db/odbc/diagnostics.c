@@ -70,12 +70,12 @@ static error_kind kind_of(const char *state, const char *words)
 }
 
 /* Drivers give a lost connection a general state as often as its own. */
-static bool is_dead(const odbc_connection *db)
+static bool is_dead(odbc_connection *db)
 {
     SQLULEN dead = SQL_CD_FALSE;
     return db->connected &&
-           SQL_SUCCEEDED(ODBC_CALL(db, SQLGetConnectAttr, db->handle, SQL_ATTR_CONNECTION_DEAD,
-                                   &dead, 0, NULL)) &&
+           SQL_SUCCEEDED(ODBC_ASK(db, SQLGetConnectAttr, db->handle, SQL_ATTR_CONNECTION_DEAD,
+                                  &dead, 0, NULL)) &&
            dead == SQL_CD_TRUE;
 }
 
@@ -86,6 +86,10 @@ bool odbc_fail(odbc_connection *db, SQLSMALLINT kind, SQLHANDLE handle, bool abo
     char state[6];
     error_kind found = ERROR_GENERAL;
     db->refused = false;
+    if (db->sentry.has_cut) { /* the driver would only say that the connection is lost */
+        *err = db->sentry.reason;
+        return false;
+    }
     for (SQLSMALLINT i = 1; i <= SHOWN_RECORDS && read_diagnostic(db, kind, handle, i, state, &one);
          i++) {
         const char *words = buffer_text(&one, err);

@@ -1,5 +1,6 @@
 /* Connecting through unixODBC. */
 #include <fnmatch.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/config.h"
@@ -33,7 +34,9 @@ static bool check_login(const db_login *login, const context *job, error *err)
 static void close_connection(db_connection *base)
 {
     odbc_connection *db = odbc_of(base);
+    db->sentry.hurried = true;
     odbc_stop(db);
+    sentry_enter(&db->sentry);
     if (db->statement != NULL)
         SQLFreeHandle(SQL_HANDLE_STMT, db->statement);
     if (db->second_statement != NULL)
@@ -42,6 +45,8 @@ static void close_connection(db_connection *base)
         SQLEndTran(SQL_HANDLE_DBC, db->handle, SQL_ROLLBACK);
     if (db->connected)
         SQLDisconnect(db->handle);
+    sentry_leave(&db->sentry, SQL_SUCCESS);
+    sentry_stop(&db->sentry);
     if (db->handle != NULL)
         SQLFreeHandle(SQL_HANDLE_DBC, db->handle);
     if (db->environment != NULL)
@@ -57,22 +62,21 @@ static bool check_connection(odbc_connection *db, SQLRETURN result, error *err)
 
 static bool log_in(odbc_connection *db, const char *connection_string, error *err)
 {
-    int64_t seconds = LOGIN_SECONDS;
-    if (!db_parameter_count(db->base.login, "loginTimeout", &seconds, err))
-        return false;
+    /* A driver may count in whole seconds, and must not end an inquiry early. */
+    size_t seconds = (size_t)ceil(db->sentry.watch.limit) + (db->sentry.first != NULL ? 2 : 0);
     if (!SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_ENV, SQL_NULL_HANDLE, &db->environment)) ||
         !SQL_SUCCEEDED(
             SQLSetEnvAttr(db->environment, SQL_ATTR_ODBC_VERSION, odbc_number(SQL_OV_ODBC3), 0)) ||
         !SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_DBC, db->environment, &db->handle)))
         return error_set(err, "unixODBC cannot start");
     /* A driver that has no such limit says so, and logs in all the same. */
-    (void)SQLSetConnectAttr(db->handle, SQL_ATTR_LOGIN_TIMEOUT, odbc_number((size_t)seconds), 0);
+    (void)SQLSetConnectAttr(db->handle, SQL_ATTR_LOGIN_TIMEOUT, odbc_number(seconds), 0);
     void *text = odbc_encode(db, connection_string, &db->raw, err);
-    if (text == NULL)
+    if (text == NULL || !sentry_start(&db->sentry, err))
         return false;
     db->connected = check_connection(db,
-                                     ODBC_CALL(db, SQLDriverConnect, db->handle, NULL, text,
-                                               SQL_NTS, NULL, 0, NULL, SQL_DRIVER_NOPROMPT),
+                                     ODBC_ASK(db, SQLDriverConnect, db->handle, NULL, text, SQL_NTS,
+                                              NULL, 0, NULL, SQL_DRIVER_NOPROMPT),
                                      err);
     return db->connected &&
            check_connection(db, SQLAllocHandle(SQL_HANDLE_STMT, db->handle, &db->statement), err) &&
@@ -84,7 +88,8 @@ static bool read_info(odbc_connection *db, SQLUSMALLINT item, char text[INFO_BYT
 {
     SQLSMALLINT length;
     memset(text, 0, INFO_BYTES);
-    return check_connection(db, SQLGetInfo(db->handle, item, text, INFO_BYTES / 2, &length), err);
+    return check_connection(
+        db, WATCHED(&db->sentry, SQLGetInfo(db->handle, item, text, INFO_BYTES / 2, &length)), err);
 }
 
 static bool learn_streaming(odbc_connection *db, const odbc_client *client, error *err)
@@ -158,16 +163,46 @@ static bool set_up_session(odbc_connection *db, error *err)
            error_context(err, "setting oracle.sessionTimeZone to %s", zone);
 }
 
+/* ODBC has no way to ask what a session does, so any answer to a login will do, even a refusal. */
+static session_state inquire(db_connection *base)
+{
+    const odbc_sentry *first = &odbc_of(base)->sentry;
+    odbc_connection *other = calloc(1, sizeof *other);
+    if (other == NULL)
+        return SESSION_WORKS;
+    other->base = (db_connection){.driver = base->driver, .login = base->login, .job = base->job};
+    other->sentry.first = first;
+    other->sentry.watch = db_watch_aside(&first->watch, &other->base, false);
+    double deadline = clock_seconds() + other->sentry.watch.limit;
+    error ignored;
+    bool answered = open_route(other, &ignored) || clock_seconds() < deadline;
+    close_connection(&other->base);
+    return answered ? SESSION_WORKS : SESSION_NO_ANSWER;
+}
+
+static bool open_watched(odbc_connection *db, db_access access, error *err)
+{
+    db_watch *watch = &db->sentry.watch;
+    int64_t seconds = LOGIN_SECONDS;
+    if (!db_parameter_count(db->base.login, "loginTimeout", &seconds, err) ||
+        !db_watch_begin(watch, &db->base, context_timeout(db->base.job, (double)seconds), err) ||
+        !open_route(db, err))
+        return false;
+    sentry_stop(&db->sentry);
+    db_watch_establish(watch, access, 0, inquire);
+    return sentry_start(&db->sentry, err);
+}
+
+/* Readers are held to their access by their transactions. */
 static bool open_connection(const db_login *login, db_access access, const context *job,
                             db_connection **opened, error *err)
 {
-    (void)access; /* readers are held to it by their transactions */
     odbc_connection *db = calloc(1, sizeof *db);
     if (db == NULL)
         return error_memory(err);
     db->base = (db_connection){
         .driver = login->driver, .dialect = &db->dialect, .login = login, .job = job};
-    if (odbc_read_extras(login, &db->extras, err) && open_route(db, err) &&
+    if (odbc_read_extras(login, &db->extras, err) && open_watched(db, access, err) &&
         choose_vendor(db, err) && set_up_session(db, err)) {
         *opened = &db->base;
         return true;
@@ -176,10 +211,18 @@ static bool open_connection(const db_login *login, db_access access, const conte
     return false;
 }
 
+/* SQLCancel waits for the server too, often on a connection of its own. */
 static void cancel(db_connection *base)
 {
-    SQLCancel(odbc_of(base)->statement);
-    SQLCancel(odbc_of(base)->second_statement);
+    odbc_connection *db = odbc_of(base);
+    odbc_sentry aside = {.watch = {base}, .hurried = true};
+    error ignored;
+    db->sentry.hurried = true;
+    if (!sentry_start(&aside, &ignored))
+        return;
+    WATCHED(&aside, SQLCancel(db->statement));
+    WATCHED(&aside, SQLCancel(db->second_statement));
+    sentry_stop(&aside);
 }
 
 /* The ODBC driver must know of transactions, and not every database has BEGIN. */

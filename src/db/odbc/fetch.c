@@ -34,7 +34,7 @@ void odbc_stop(odbc_connection *db)
 {
     if (db->fetch == NULL)
         return;
-    odbc_reset(db->statement);
+    odbc_reset(db, db->statement);
     arena_free(&db->fetch->memory);
     free(db->fetch);
     db->fetch = NULL;
@@ -123,7 +123,8 @@ bool odbc_start(db_connection *base, const char *sql, const schema *columns, err
 {
     odbc_connection *db = odbc_of(base);
     SQLSMALLINT count = 0;
-    if (!odbc_run(db, sql, err) || !odbc_check(db, SQLNumResultCols(db->statement, &count), err))
+    if (!odbc_run(db, sql, err) ||
+        !odbc_check(db, WATCHED(&db->sentry, SQLNumResultCols(db->statement, &count)), err))
         return false;
     odbc_fetch *self = db->fetch = calloc(1, sizeof *self);
     if (self == NULL)
@@ -289,16 +290,17 @@ static bool take_streamed(odbc_connection *db, size_t index, batch *rows, error 
 static bool fetch_rows(odbc_connection *db, odbc_fetch *self, error *err)
 {
     self->fetched = self->taken = 0;
-    SQLRETURN result = SQLFetch(db->statement);
+    SQLRETURN result = WATCHED(&db->sentry, SQLFetch(db->statement));
     if (result == SQL_NO_DATA) {
         self->ended = true;
         self->fetched = 0;
         /* A server may report a failure after the rows that it managed to send. */
-        while ((result = SQLMoreResults(db->statement)) != SQL_NO_DATA) {
+        while ((result = WATCHED(&db->sentry, SQLMoreResults(db->statement))) != SQL_NO_DATA) {
             if (!odbc_check(db, result, err))
                 return false;
         }
-        return context_continues(db->base.job, err);
+        return odbc_check(db, db->sentry.has_cut ? SQL_ERROR : SQL_SUCCESS, err) &&
+               context_continues(db->base.job, err);
     }
     for (size_t i = 0; result == SQL_SUCCESS_WITH_INFO && i < self->fetched; i++)
         result = self->statuses[i] == SQL_ROW_ERROR ? SQL_ERROR : result;

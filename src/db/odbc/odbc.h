@@ -3,6 +3,7 @@
 
 #include <sqlext.h>
 
+#include "db/odbc/sentry.h"
 #include "db/odbc/url.h"
 #include "db/odbc/vendors.h"
 
@@ -22,6 +23,7 @@ typedef struct {
     SQLHSTMT statement, second_statement;
     buffer raw; /* a value or a statement, as the driver has it */
     struct odbc_fetch *fetch;
+    odbc_sentry sentry;
 } odbc_connection;
 
 static inline odbc_connection *odbc_of(db_connection *db)
@@ -31,6 +33,9 @@ static inline odbc_connection *odbc_of(db_connection *db)
 
 /* Calls the wide or the narrow form of a function. Pass text as `void *`. */
 #define ODBC_CALL(db, function, ...) ((db)->wide ? function##W(__VA_ARGS__) : function(__VA_ARGS__))
+
+/* The same for a function that may wait for the server. */
+#define ODBC_ASK(db, ...) WATCHED(&(db)->sentry, ODBC_CALL(db, __VA_ARGS__))
 
 static inline size_t odbc_unit(const odbc_connection *db)
 {
@@ -78,7 +83,7 @@ void *odbc_encode(const odbc_connection *db, const char *text, buffer *room, err
 void odbc_decode(const odbc_connection *db, slice raw, buffer *text);
 
 /* Drops a statement's result and bindings. */
-void odbc_reset(SQLHSTMT statement);
+void odbc_reset(odbc_connection *db, SQLHSTMT statement);
 
 bool odbc_prepare(odbc_connection *db, SQLHSTMT statement, const char *sql, error *err);
 

@@ -109,7 +109,7 @@ void odbc_load_free(odbc_load *self)
 {
     if (self == NULL)
         return;
-    odbc_reset(self->handle);
+    odbc_reset(self->db, self->handle);
     for (size_t i = 0; i < self->count; i++)
         buffer_free(&self->parameters[i].slots);
     free(self);
@@ -243,9 +243,10 @@ static bool execute(odbc_load *self, size_t first, size_t count, uint64_t *affec
         !check(self, SQLSetStmtAttr(self->handle, SQL_ATTR_PARAM_STATUS_PTR, self->statuses, 0),
                err))
         return false;
-    SQLRETURN result = SQLExecute(self->handle);
+    SQLRETURN result = WATCHED(&self->db->sentry, SQLExecute(self->handle));
     /* A driver may answer for each row in turn, failures included. */
-    for (; result != SQL_NO_DATA; result = SQLMoreResults(self->handle)) {
+    for (; result != SQL_NO_DATA;
+         result = WATCHED(&self->db->sentry, SQLMoreResults(self->handle))) {
         if (is_refusal(self, result, count)) {
             size_t row = blamed_row(self, count);
             (void)odbc_fail(self->db, SQL_HANDLE_STMT, self->handle, true, err);
@@ -257,7 +258,7 @@ static bool execute(odbc_load *self, size_t first, size_t count, uint64_t *affec
         if (SQL_SUCCEEDED(SQLRowCount(self->handle, &changed)) && changed > 0)
             *affected += (uint64_t)changed;
     }
-    return check(self, SQLFreeStmt(self->handle, SQL_CLOSE), err);
+    return check(self, WATCHED(&self->db->sentry, SQLFreeStmt(self->handle, SQL_CLOSE)), err);
 }
 
 bool odbc_load_rows(odbc_load *self, const batch *rows, size_t first, size_t end,

@@ -36,9 +36,9 @@ void odbc_decode(const odbc_connection *db, slice raw, buffer *text)
 }
 
 /* What fails here fails again in the statement that follows, and is reported there. */
-void odbc_reset(SQLHSTMT statement)
+void odbc_reset(odbc_connection *db, SQLHSTMT statement)
 {
-    SQLFreeStmt(statement, SQL_CLOSE);
+    WATCHED(&db->sentry, SQLFreeStmt(statement, SQL_CLOSE));
     SQLFreeStmt(statement, SQL_UNBIND);
     SQLFreeStmt(statement, SQL_RESET_PARAMS);
     SQLSetStmtAttr(statement, SQL_ATTR_ROW_ARRAY_SIZE, odbc_number(1), 0);
@@ -57,7 +57,7 @@ static void *make_ready(odbc_connection *db, const char *sql, error *err)
 bool odbc_prepare(odbc_connection *db, SQLHSTMT statement, const char *sql, error *err)
 {
     void *text = make_ready(db, sql, err);
-    return text != NULL && (SQL_SUCCEEDED(ODBC_CALL(db, SQLPrepare, statement, text, SQL_NTS)) ||
+    return text != NULL && (SQL_SUCCEEDED(ODBC_ASK(db, SQLPrepare, statement, text, SQL_NTS)) ||
                             odbc_fail(db, SQL_HANDLE_STMT, statement, false, err));
 }
 
@@ -66,7 +66,7 @@ bool odbc_run(odbc_connection *db, const char *sql, error *err)
     void *text = make_ready(db, sql, err);
     if (text == NULL)
         return false;
-    SQLRETURN result = ODBC_CALL(db, SQLExecDirect, db->statement, text, SQL_NTS);
+    SQLRETURN result = ODBC_ASK(db, SQLExecDirect, db->statement, text, SQL_NTS);
     return result == SQL_NO_DATA || odbc_check(db, result, err);
 }
 
@@ -97,8 +97,9 @@ bool odbc_read_value(odbc_connection *db, size_t index, SQLSMALLINT c_type, buff
         if (!buffer_check(into, err))
             return false;
         memset(piece + room + terminator - UNFILLED_BYTES, UNFILLED, UNFILLED_BYTES);
-        SQLRETURN result = SQLGetData(db->statement, (SQLUSMALLINT)(index + 1), c_type, piece,
-                                      (SQLLEN)(room + terminator), &left);
+        SQLRETURN result =
+            WATCHED(&db->sentry, SQLGetData(db->statement, (SQLUSMALLINT)(index + 1), c_type, piece,
+                                            (SQLLEN)(room + terminator), &left));
         if (result == SQL_NO_DATA)
             return true;
         if (!odbc_check(db, result, err))
@@ -178,7 +179,7 @@ static bool deliver_rows(odbc_connection *db, size_t count, db_listener *listene
         (row.widths = arena_array(&row.memory, count, sizeof(size_t), err)) != NULL &&
         (listener == NULL || listener->columns == NULL || deliver_columns(db, &row, listener, err));
     SQLRETURN result;
-    while (done && (result = SQLFetch(db->statement)) != SQL_NO_DATA)
+    while (done && (result = WATCHED(&db->sentry, SQLFetch(db->statement))) != SQL_NO_DATA)
         done = odbc_check(db, result, err) && context_continues(db->base.job, err) &&
                (listener == NULL || deliver_row(db, &row, listener, err));
     buffer_free(&row.text);
@@ -190,7 +191,7 @@ static bool deliver_result(odbc_connection *db, db_listener *listener, error *er
 {
     SQLSMALLINT count = 0;
     SQLLEN affected = 0;
-    if (!odbc_check(db, SQLNumResultCols(db->statement, &count), err))
+    if (!odbc_check(db, WATCHED(&db->sentry, SQLNumResultCols(db->statement, &count)), err))
         return false;
     if (count > 0)
         return deliver_rows(db, (size_t)count, listener, err);
@@ -204,8 +205,8 @@ bool odbc_deliver(odbc_connection *db, db_listener *listener, error *err)
     db->base.affected_rows = 0;
     bool done = deliver_result(db, listener, err);
     SQLRETURN more;
-    while (done && (more = SQLMoreResults(db->statement)) != SQL_NO_DATA)
+    while (done && (more = WATCHED(&db->sentry, SQLMoreResults(db->statement))) != SQL_NO_DATA)
         done = odbc_check(db, more, err) && deliver_result(db, listener, err);
-    SQLFreeStmt(db->statement, SQL_CLOSE);
+    WATCHED(&db->sentry, SQLFreeStmt(db->statement, SQL_CLOSE));
     return done;
 }

@@ -4,7 +4,9 @@
 
 static bool set_autocommit(odbc_connection *db, bool on, error *err)
 {
-    if (!SQL_SUCCEEDED(SQLSetConnectAttr(db->handle, SQL_ATTR_AUTOCOMMIT, odbc_number(on), 0)))
+    SQLRETURN result = WATCHED(
+        &db->sentry, SQLSetConnectAttr(db->handle, SQL_ATTR_AUTOCOMMIT, odbc_number(on), 0));
+    if (!SQL_SUCCEEDED(result))
         return odbc_fail(db, SQL_HANDLE_DBC, db->handle, false, err);
     db->in_transaction = !on;
     return true;
@@ -20,7 +22,9 @@ bool odbc_finish(db_connection *base, bool commit, error *err)
 {
     odbc_connection *db = odbc_of(base);
     odbc_stop(db);
-    if (SQL_SUCCEEDED(SQLEndTran(SQL_HANDLE_DBC, db->handle, commit ? SQL_COMMIT : SQL_ROLLBACK))) {
+    SQLRETURN result = WATCHED(
+        &db->sentry, SQLEndTran(SQL_HANDLE_DBC, db->handle, commit ? SQL_COMMIT : SQL_ROLLBACK));
+    if (SQL_SUCCEEDED(result)) {
         /* The outcome is settled; a connection that is lost now fails its next statement. */
         error later;
         (void)set_autocommit(db, true, &later);

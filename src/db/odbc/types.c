@@ -30,8 +30,8 @@ static bool read_attribute(odbc_connection *db, size_t index, SQLUSMALLINT attri
     SQLSMALLINT bytes = 0;
     SQLLEN unused;
     return odbc_check(db,
-                      ODBC_CALL(db, SQLColAttribute, db->statement, (SQLUSMALLINT)(index + 1),
-                                attribute, raw, NAME_UNITS, &bytes, &unused),
+                      ODBC_ASK(db, SQLColAttribute, db->statement, (SQLUSMALLINT)(index + 1),
+                               attribute, raw, NAME_UNITS, &bytes, &unused),
                       err) &&
            take_name(db, raw, (size_t)bytes, text, err);
 }
@@ -51,8 +51,8 @@ bool odbc_describe_column(odbc_connection *db, size_t index, odbc_type *type, bu
     SQLLEN flag = 0;
     *type = (odbc_type){0};
     if (!odbc_check(db,
-                    ODBC_CALL(db, SQLDescribeCol, db->statement, number, (void *)raw, NAME_UNITS,
-                              &length, &type->code, &size, &type->digits, &nullable),
+                    ODBC_ASK(db, SQLDescribeCol, db->statement, number, (void *)raw, NAME_UNITS,
+                             &length, &type->code, &size, &type->digits, &nullable),
                     err) ||
         !take_name(db, raw, (size_t)length * odbc_unit(db), name, err))
         return false;
@@ -157,9 +157,10 @@ bool odbc_describe(db_connection *base, const char *sql, schema *columns, error 
     buffer name = {0}, type_name = {0};
     SQLSMALLINT count = 0;
     size_t first = columns->count;
-    bool done = odbc_prepare(db, db->statement, sql, err) &&
-                odbc_check(db, SQLNumResultCols(db->statement, &count), err) &&
-                (count > 0 || error_set(err, "the statement gives no rows"));
+    bool done =
+        odbc_prepare(db, db->statement, sql, err) &&
+        odbc_check(db, WATCHED(&db->sentry, SQLNumResultCols(db->statement, &count)), err) &&
+        (count > 0 || error_set(err, "the statement gives no rows"));
     for (size_t i = 0; done && i < (size_t)count; i++) {
         odbc_type type;
         done = odbc_describe_column(db, i, &type, &name, &type_name, err);
@@ -170,7 +171,7 @@ bool odbc_describe(db_connection *base, const char *sql, schema *columns, error 
         }
     }
     done = done && (db->vendor->find_boolean == NULL || find_booleans(db, columns, first, err));
-    SQLFreeStmt(db->statement, SQL_CLOSE);
+    WATCHED(&db->sentry, SQLFreeStmt(db->statement, SQL_CLOSE));
     buffer_free(&name);
     buffer_free(&type_name);
     return done;
