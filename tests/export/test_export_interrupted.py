@@ -63,7 +63,12 @@ def test_stopped_on_the_server(export, ladle, db, mode, driver, mishap):
         assert export.count("stage") == 0
     wait_until(lambda: not db.sql(waiting))
     assert export.count() == 0
+    if mishap == "SIGKILL" and mode == "staging":
+        message = ladle.fails(*export.arguments("--staging-table", "stage"))
+        assert "an export that was killed" in message and "add --clear-staging-table" in message
+        assert (export.count(), export.count("stage")) == (0, ROWS)
     export(*MODES[mode])
+    assert export.count("stage") == 0
     assert export.count() == ROWS
 
 

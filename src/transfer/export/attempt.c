@@ -28,7 +28,9 @@ static bool claim_staging(export_attempt *self, error *err)
         return self->staged != NULL;
     error_set(err, "the staging table %s is not empty: it holds %" PRIu64 " rows",
               plan->staging.sql_name, count);
-    return error_hint(err, "--clear-staging-table deletes them first");
+    return error_hint(err,
+                      "an export that was killed leaves its rows there; if nothing else is using "
+                      "the table, add --clear-staging-table, which deletes them first");
 }
 
 /* Rows for one key must arrive in order, and a table that cannot roll back takes one at a time. */
