@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from support.program import data_files, lines, wait_until
+from support.servers import PostgreSQL
 from support.yarn_cases import (
     ROWS,
     Gate,
@@ -18,6 +19,7 @@ from support.yarn_cases import (
     workers_in,
 )
 
+IDS = list(range(1, ROWS + 1))
 RETRIED = "$worker || $worker"
 TWICE = "$worker & $worker; wait"
 
@@ -121,6 +123,37 @@ def test_workers_end_with_a_killed_coordinator(ladle, postgres, tmp_path):
     assert not (tmp_path / "orders").exists()
     ladle(*command)
     assert len(lines(tmp_path / "orders")) == ROWS
+
+
+def test_import_begins_again_when_the_workers_lose_their_connections(ladle, postgres, tmp_path):
+    create_orders(postgres)
+    command = from_orders(postgres, "--where", "gate(id)", *by_command(ladle))
+    with Gate(postgres) as gate, ladle.start(*command) as process:
+        gate.wait_until_holding(2, process)
+        gate("select pg_terminate_backend(pid) from pg_locks where not granted")
+        gate.open()
+        said = process.communicate()[1]
+    assert process.returncode == 0 and "Began again 1 time" in said, said
+    assert sorted(int(line.split(",")[0]) for line in lines(tmp_path / "orders")) == IDS
+    assert not leftovers(tmp_path)
+
+
+@pytest.mark.parametrize("attempts", ["$worker", "$worker || { wait_for_server; $worker; }"])
+def test_import_begins_again_after_a_restart(ladle, tmp_path, attempts):
+    """A worker that is retried after the restart finds only that the snapshot is gone."""
+    attempts = attempts.replace("wait_for_server", "until [ -e up ]; do sleep 0.1; done")
+    with PostgreSQL() as db:
+        create_orders(db)
+        command = from_orders(db, "--where", "gate(id)", *by_command(ladle, attempts))
+        with Gate(db) as gate, ladle.start(*command) as process:
+            gate.wait_until_holding(2, process)
+            db.stop(signal.SIGQUIT)
+            db.serve()
+            (tmp_path / "up").touch()
+            said = process.communicate()[1]
+    assert process.returncode == 0 and "Began again 1 time" in said, said
+    assert sorted(int(line.split(",")[0]) for line in lines(tmp_path / "orders")) == IDS
+    assert not leftovers(tmp_path)
 
 
 @pytest.fixture

@@ -170,6 +170,18 @@ static size_t count_workers(const table_import *import, connection_pool *pool, b
     return 1;
 }
 
+/* A worker that comes after a restart only finds no server, or no such snapshot. */
+static void blame_lost_snapshot(db_connection *holder, error *err)
+{
+    error loss;
+    if (err->kind != ERROR_GENERAL || db_query(holder, NULL, &loss, "SELECT 1") ||
+        loss.kind != ERROR_PASSING)
+        return;
+    log_warning(holder->job, "%s", err->message);
+    *err = loss;
+    (void)error_context(err, "holding the workers' snapshot");
+}
+
 bool remote_import_copy(table_import *import, connection_pool *pool, error *err)
 {
     const destination *target = import->target;
@@ -185,6 +197,8 @@ bool remote_import_copy(table_import *import, connection_pool *pool, error *err)
                 buffer_text(&snapshot, err) != NULL &&
                 remote_job_open(&self.job, import->run, count, err) &&
                 run_workers(&self, db, (const char *)snapshot.data, err);
+    if (!done && can_join)
+        blame_lost_snapshot(db, err);
     for (size_t i = 0; done && i < count; i++)
         done = take_result(&self, remote_job_result(&self.job, i), err);
     if (done && target->direct.files == NULL) {

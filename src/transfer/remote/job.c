@@ -180,7 +180,9 @@ static bool hear_failure(remote_job *self, worker_view *worker, const char *name
     if (record == NULL)
         return false;
     error *failure = &self->failure;
-    (void)error_set(failure, "%s", packed_text(record, "message"));
+    error_kind kind =
+        json_is_true(json_object_get(record, "passing")) ? ERROR_PASSING : ERROR_GENERAL;
+    (void)error_set_kind(failure, kind, "%s", packed_text(record, "message"));
     (void)error_hint(failure, "%s", packed_text(record, "hint"));
     self->culprit = worker;
     bool is_final = json_is_true(json_object_get(record, "final")) ||
@@ -272,7 +274,7 @@ static bool conclude(remote_job *self, bool launched, error *err)
     } else if (launched && !has_failed) {
         (void)error_set(err, "the job ended, but worker %zu left no result", missing);
     }
-    err->kind = ERROR_GENERAL;
+    err->kind = has_failed ? self->failure.kind : ERROR_GENERAL;
     return false;
 }
 

@@ -110,9 +110,9 @@ static void report_failure(remote_worker *self, const error *failure)
     char name[NAME_ROOM], host[256] = "";
     (void)gethostname(host, sizeof host - 1);
     (void)snprintf(name, sizeof name, "failed-%zu-%" PRIu64, self->index, self->attempt);
-    json_t *record =
-        json_pack("{s:o, s:o, s:o, s:b}", "message", repaired(failure->message), "hint",
-                  repaired(failure->hint), "host", repaired(host), "final", self->is_hopeless);
+    json_t *record = json_pack("{s:o, s:o, s:o, s:b, s:b}", "message", repaired(failure->message),
+                               "hint", repaired(failure->hint), "host", repaired(host), "final",
+                               self->is_hopeless, "passing", failure->kind == ERROR_PASSING);
     error err;
     if (!self->run.job->cancelled && !leave_record(self, name, record, &err))
         log_warning(self->run.job, "cannot tell the coordinator: %s", err.message);
