@@ -82,6 +82,15 @@ def test_a_signal_ends_a_login_that_gets_no_answer(ladle, db):
             assert "interrupted" in finish(process) and process.returncode == 1
 
 
+def test_a_signal_ends_a_login_of_freetds(ladle):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"jdbc:sqlserver://127.0.0.1:{listener.getsockname()[1]};odbc.Driver=FreeTDS"
+        process = ladle.start("list-tables", "--connect", url, "--username=a", "--password=b")
+        with listener.accept()[0]:
+            process.send_signal(signal.SIGINT)
+            assert "interrupted" in finish(process) and process.returncode == 1
+
+
 @PROTOCOLS
 @pytest.mark.parametrize("ending", ["does not answer a second connection", "interrupted"])
 def test_an_export_to_a_frozen_server(export, ladle, db, ending):

@@ -215,10 +215,10 @@ static bool open_connection(const db_login *login, db_access access, const conte
 static void cancel(db_connection *base)
 {
     odbc_connection *db = odbc_of(base);
-    odbc_sentry aside = {.watch = {base}, .hurried = true};
+    odbc_sentry aside = {.watch.db = base, .hurried = true};
     error ignored;
-    db->sentry.hurried = true;
-    if (!sentry_start(&aside, &ignored))
+    /* A second SQLCancel would free the diagnostics of the first while they are read. */
+    if (atomic_exchange(&db->sentry.hurried, true) || !sentry_start(&aside, &ignored))
         return;
     WATCHED(&aside, SQLCancel(db->statement));
     WATCHED(&aside, SQLCancel(db->second_statement));
