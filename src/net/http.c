@@ -188,6 +188,13 @@ static int on_rewind(void *owner, curl_off_t offset, int origin)
     return CURL_SEEKFUNC_OK;
 }
 
+static int on_sending(void *owner, char *peer, char *local, int peer_port, int local_port)
+{
+    (void)peer, (void)local, (void)peer_port, (void)local_port;
+    ((transfer *)owner)->response->times_sent++;
+    return CURL_PREREQFUNC_OK;
+}
+
 static int on_progress(void *owner, curl_off_t down_total, curl_off_t down, curl_off_t up_total,
                        curl_off_t up)
 {
@@ -234,7 +241,7 @@ static bool set_request(transfer *self, CURL *handle, struct curl_slist *headers
            SET(READDATA, self) && SET(SEEKFUNCTION, on_rewind) && SET(SEEKDATA, self) &&
            SET(HEADERFUNCTION, on_header) && SET(HEADERDATA, self) && SET(WRITEFUNCTION, on_body) &&
            SET(WRITEDATA, self) && SET(NOPROGRESS, 0L) && SET(XFERINFOFUNCTION, on_progress) &&
-           SET(XFERINFODATA, self);
+           SET(XFERINFODATA, self) && SET(PREREQFUNCTION, on_sending) && SET(PREREQDATA, self);
 }
 
 static bool list_headers(const transfer *self, struct curl_slist **list)
@@ -277,7 +284,7 @@ static bool run(http_client *client, transfer *self, CURL *handle, struct curl_s
     bool uses_system = client->settings.ca_file == NULL;
     for (bool with_bundle = uses_system && client->needs_bundle;; with_bundle = true) {
         if (!set_connection(client, with_bundle, handle) || !set_request(self, handle, headers))
-            return error_set(self->err, "libcurl refuses an option");
+            return error_set(self->err, "libcurl refuses an option; it must be 7.80 or later");
         CURLcode result = client->curl.easy_perform(handle);
         if (!uses_system || with_bundle ||
             (result != CURLE_PEER_FAILED_VERIFICATION && result != CURLE_SSL_CACERT_BADFILE))

@@ -36,6 +36,7 @@ typedef struct {
     buffer body;     /* up to 64 MiB */
     size_t received; /* into the request's own memory */
     buffer headers;  /* for http_header */
+    int times_sent;  /* above 1 if libcurl began anew on finding a kept connection closed */
     /* After a failure: whether trying again could help, and whether no connection was made. */
     bool is_transient, is_unreachable;
 } http_response;

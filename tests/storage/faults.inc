@@ -2,7 +2,9 @@
  * "write", "fsync" or "close" fail; "wait" makes fsync create the file GATE and wait until it has
  * gone, as syncfs does too. With OTHER_HOST set, the machine has that name; with CLOCK_ERROR, its
  * clock is that many seconds ahead. With KILL_AT, it dies before it sends that one of its requests
- * to change HDFS, which it counts over all threads and notes on standard output. */
+ * to change HDFS, which it counts over all threads and notes on standard output. With
+ * AUTHORITIES, that folder stands for the system's folder of certificates. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -13,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <time.h>
@@ -106,4 +109,35 @@ int uname(struct utsname *facts)
     if (name != NULL)
         snprintf(facts->nodename, sizeof facts->nodename, "%s", name);
     return result;
+}
+
+static const char *divert(const char *path, char diverted[PATH_MAX])
+{
+    static const char usual[] = "/etc/ssl/certs";
+    const char *folder = getenv("AUTHORITIES");
+    if (folder == NULL || strncmp(path, usual, strlen(usual)) != 0)
+        return path;
+    snprintf(diverted, PATH_MAX, "%s%s", folder, path + strlen(usual));
+    return diverted;
+}
+
+int stat(const char *path, struct stat *facts)
+{
+    return fstatat(AT_FDCWD, divert(path, (char[PATH_MAX]){0}), facts, 0);
+}
+
+int lstat(const char *path, struct stat *facts)
+{
+    return fstatat(AT_FDCWD, divert(path, (char[PATH_MAX]){0}), facts, AT_SYMLINK_NOFOLLOW);
+}
+
+FILE *fopen(const char *path, const char *mode)
+{
+    FILE *(*real)(const char *, const char *) = dlsym(RTLD_NEXT, "fopen");
+    return real(divert(path, (char[PATH_MAX]){0}), mode);
+}
+
+FILE *fopen64(const char *path, const char *mode)
+{
+    return fopen(path, mode);
 }

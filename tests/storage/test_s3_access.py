@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import shutil
 import time
 from pathlib import Path
 from urllib.parse import parse_qs
@@ -10,7 +11,7 @@ from urllib.parse import parse_qs
 import pytest
 
 from support.s3 import Message, Minio, StandIn, refusal
-from support.servers import free_port
+from support.servers import call, free_port
 
 SSE = "x-amz-server-side-encryption"
 PARTS = ["out/_SUCCESS", "out/part-m-00000", "out/part-m-00001"]
@@ -68,6 +69,45 @@ def test_a_profile_with_a_session_token(ladle, keyless, bucket, minio):
     assert bucket.names() == PARTS
 
 
+@pytest.mark.parametrize(
+    "config",
+    [
+        "[profile etl]\nendpoint_url = {good}\ndynamodb =\n  endpoint_url = {closed}\n",
+        '[profile "etl"]\n  Endpoint_URL: {good}\n',
+        "[services own]\ns3 =\n  endpoint_url = {good}\nsqs =\n  endpoint_url = {closed}\n"
+        "[profile etl]\nservices = own\nendpoint_url = {closed}\n",
+    ],
+    ids=["nested", "spelling", "services"],
+)
+def test_profiles_are_read_as_amazon_reads_them(ladle, keyless, bucket, minio, config):
+    folder = Path(ladle.env["HOME"], ".aws")
+    folder.mkdir()
+    closed = f"http://127.0.0.1:{free_port()}"
+    keys = f"AWS_ACCESS_KEY_ID={minio.access_key}\nAWS_SECRET_ACCESS_KEY : {minio.secret_key}\n"
+    (folder / "credentials").write_text(f"[etl]\n{keys}")
+    (folder / "config").write_text(config.format(good=minio.url, closed=closed))
+    # Should the endpoint go unread, the proxy keeps the requests on this machine.
+    env = {"AWS_DEFAULT_PROFILE": "etl", "https_proxy": closed, "no_proxy": "127.0.0.1"}
+    ladle(*keyless, env=env | {"AWS_ENDPOINT_URL": ""})
+    assert bucket.names() == PARTS
+
+
+def test_an_instance_that_is_left_with_expired_keys(ladle, keyless, bucket, minio):
+    """Amazon goes on accepting them while it cannot issue new ones."""
+    issued = []
+
+    def answer(request):
+        if not request.target.endswith("/loader"):
+            return Message(200, {}, b"loader")
+        issued.append(minio.temporary_keys())
+        return as_role(issued[-1], Expiration="2020-01-01T00:00:00Z")
+
+    with StandIn(answer) as service:
+        env = {"AWS_EC2_METADATA_SERVICE_ENDPOINT": service.url}
+        ladle(*keyless, env=env | {"AWS_EC2_METADATA_DISABLED": "false"})
+    assert len(issued) == 1 and bucket.names() == PARTS
+
+
 @pytest.mark.parametrize("has_tokens", [True, False])
 def test_the_role_of_an_instance(ladle, keyless, bucket, minio, has_tokens):
     def answer(request):
@@ -103,7 +143,11 @@ def test_the_role_of_a_container_is_renewed(ladle, keyless, bucket, minio, tmp_p
 
 
 def test_a_web_identity(ladle, keyless, bucket, minio, tmp_path):
+    troubles = ["Throttling", "IDPCommunicationError", "Throttling"]
+
     def answer(request):
+        if troubles:
+            return refusal(400, troubles.pop())
         form = parse_qs(request.body.decode())
         assert (form["WebIdentityToken"], form["RoleArn"]) == (["a+b"], ["arn:role/x"])
         fields = "".join(f"<{k}>{v}</{k}>" for k, v in minio.temporary_keys().items())
@@ -112,7 +156,8 @@ def test_a_web_identity(ladle, keyless, bucket, minio, tmp_path):
     (tmp_path / "token").write_text("a+b")
     with StandIn(answer) as service:
         env = {"AWS_WEB_IDENTITY_TOKEN_FILE": "token", "AWS_ROLE_ARN": "arn:role/x"}
-        ladle(*keyless, env=env | {"AWS_ENDPOINT_URL_STS": service.url})
+        env["AWS_ENDPOINT_URL_STS"] = service.url
+        ladle(*keyless, *properties({"retry.interval": "1ms"}), env=env)
     assert bucket.names() == PARTS
 
 
@@ -163,6 +208,7 @@ def test_refused_settings(ladle, import_four, bucket, settings, words):
 
 def test_wrong_addresses(ladle, import_four, bucket):
     assert "NoSuchBucket" in ladle.fails(*import_four, "s3a://no-such-bucket/out")
+    assert "directory bucket" in ladle.fails(*import_four, "s3a://lake--use1-az4--x-s3/out")
     closed = {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{free_port()}"}
     assert "fs.s3a.endpoint" in ladle.fails(*import_four, f"{bucket.url}/out", env=closed)
 
@@ -198,6 +244,7 @@ def test_the_bucket_in_the_host_name(ladle, import_four, bucket, minio):
             "x-amz-storage-class",
             "REDUCED_REDUNDANCY",
         ),
+        ({"object.content.encoding": "gzip"}, "content-encoding", "gzip"),
     ],
 )
 def test_headers_of_new_objects(ladle, import_four, bucket, settings, header, value):
@@ -224,6 +271,31 @@ def test_tls_a_customer_key_and_another_region(ladle, import_four, sqlite, tmp_p
         headers = {f"{SSE}-customer-{name}": value for name, value in own.items()}
         assert bucket.call("GET", "out/part-m-00000", headers=headers).body.startswith(b"1,000")
     assert sqlite.sql("select count(*), min(length(pad)) from back") == "4\t100000\n"
+
+
+def test_the_authorities_of_the_system(ladle, import_four, faults, tmp_path):
+    """They are a folder of certificates, named by their hashes, and a bundle of them."""
+    folder, stranger = tmp_path / "authorities", tmp_path / "stranger.crt"
+    folder.mkdir()
+    bundle = folder / "ca-certificates.crt"
+    request = "req -x509 -newkey ed25519 -nodes -subj /CN=minio -keyout stranger.key -out"
+    call(["openssl", *request.split(), stranger], cwd=tmp_path)
+    with Minio(tmp_path / "minio", tls=True) as server:
+        bucket = server.bucket()
+        ladle.env |= server.environment | faults | {"AWS_CA_BUNDLE": "", "AUTHORITIES": str(folder)}
+        command = [*import_four, f"{bucket.url}/out", "--delete-target-dir"]
+        shutil.copy(stranger, bundle)
+        assert "certificate" in ladle.fails(*command)
+        assert bucket.names() == []
+        shutil.copy(server.certificate, bundle)
+        ladle(*command)
+        bundle.rename(folder / "minio.pem")
+        call(["openssl", "rehash", folder])
+        ladle(*command)
+        shutil.copy(server.certificate, bundle)
+        other_name = {"AWS_ENDPOINT_URL": f"https://localhost:{server.port}"}
+        assert "host name" in ladle.fails(*command, env=other_name)
+        assert bucket.names() == PARTS
 
 
 def test_a_wrong_clock_is_corrected(ladle, import_four, bucket, faults):

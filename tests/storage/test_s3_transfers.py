@@ -242,3 +242,25 @@ def test_an_object_that_changes_while_it_is_read(ladle, sqlite, bucket, minio, b
     with StandIn(answer) as front:
         assert "was replaced" in ladle.fails(*big[1], f"{bucket.url}/in", env=through(front))
     assert sqlite.sql("select count(*) from back") == "0\n"
+
+
+@pytest.mark.parametrize(
+    ("step", "trouble"),
+    [
+        ("?uploads", TROUBLES["reply lost"]),  # on a kept connection, so that libcurl repeats it
+        ("?partNumber", lambda request, send: refusal(400, "KMS.ThrottlingException")),
+        ("?uploadId", lambda request, send: refusal(200, "SomethingNew")),
+    ],
+    ids=["start", "part", "end"],
+)
+def test_one_step_of_an_upload_fails_once(ladle, import_four, bucket, minio, step, trouble):
+    tries = itertools.count()
+
+    def answer(request):
+        strikes = f"00000{step}" in request.target and next(tries) == 0
+        return trouble(request, minio.send) if strikes else minio.send(request)
+
+    with StandIn(answer) as front:
+        ladle(*import_four, f"{bucket.url}/out", *QUICK, env=through(front))
+    assert next(tries) == 2
+    assert (bucket.read("out/part-m-00000"), bucket.uploads()) == (b"1\n2\n", [])

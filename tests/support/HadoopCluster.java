@@ -99,6 +99,8 @@ public final class HadoopCluster {
             case "stop-datanode": stopDatanode(Integer.parseInt(args[0])); break;
             case "restart-datanodes": restartDatanodes(); break;
             case "fail-over": failOver(Boolean.parseBoolean(args[0])); break;
+            case "restart-namenode": cluster.restartNameNode(active, false); break;
+            case "open-to-append": cluster.getFileSystem(active).append(new Path(args[0])); break;
             case "lease-period": NameNodeAdapter.setLeasePeriod(cluster.getNamesystem(active),
                     Long.parseLong(args[0]), Long.parseLong(args[1])); break;
             case "write-tokens": writeTokens(args[0], args[1], args[2]); break;

@@ -74,6 +74,9 @@ hadoop_outcome hadoop_explain(const char *exception, const char *message, error 
     /* WebHDFS wraps what a NameNode says about a token. */
     if (strcmp(name, "SecurityException") == 0 && strstr(message, "StandbyException") != NULL)
         name = "StandbyException";
+    /* Only a NameNode that has a standby says by itself that its start is worth waiting for. */
+    if (strstr(message, "Safe mode will be turned off automatically") != NULL)
+        name = "RetriableException";
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         if ((known[i].class_name[0] != '\0' && strcmp(known[i].class_name, name) != 0) ||
             memmem(line.data, line.length, known[i].words, strlen(known[i].words)) == NULL)

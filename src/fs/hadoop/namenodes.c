@@ -8,6 +8,10 @@
 #define CONFIGURATION_HINT \
     "HADOOP_CONF_DIR should hold the cluster's core-site.xml and hdfs-site.xml"
 
+/* A restarted NameNode stays in safe mode for 30 s after the DataNodes have reported. */
+#define READINESS_SECONDS 120.0
+#define QUIET_SECONDS 5.0
+
 static const struct {
     const char *key;
     int port;
@@ -161,7 +165,7 @@ bool hadoop_find_web_namenodes(const hadoop_namenodes *known, hadoop_protocol pr
 
 static bool give_up(const hadoop_namenodes *self, hadoop_outcome outcome, error *err)
 {
-    if (outcome == HADOOP_NOT_YET || err->kind == ERROR_CANCELLED)
+    if (err->kind == ERROR_CANCELLED)
         return false;
     err->kind = ERROR_GENERAL;
     if (self->count > 1)
@@ -171,6 +175,18 @@ static bool give_up(const hadoop_namenodes *self, hadoop_outcome outcome, error 
     return error_hint(err, "check the NameNode's address and port; " CONFIGURATION_HINT);
 }
 
+/* Pauses as long again as it has, within bounds. */
+static bool await_readiness(const hadoop_namenodes *self, double *waited, error *err)
+{
+    double pause = fmin(*waited + 0.01, 2);
+    if (*waited > fmax((double)self->attempts * self->longest_pause, READINESS_SECONDS))
+        return false;
+    if (*waited < QUIET_SECONDS && *waited + pause >= QUIET_SECONDS)
+        log_warning(self->job, "waiting: %s", err->message);
+    *waited += pause;
+    return context_sleep(self->job, pause, err);
+}
+
 bool hadoop_call(hadoop_namenodes *self, bool patient, hadoop_attempt *attempt, void *call,
                  error *err)
 {
@@ -178,7 +194,7 @@ bool hadoop_call(hadoop_namenodes *self, bool patient, hadoop_attempt *attempt, 
     if (is_hurried && self->is_down)
         return error_set(err, "the NameNode does not answer");
     patient = patient && !is_hurried;
-    double pause = self->first_pause, short_pause = 0.01, waited = 0;
+    double pause = self->first_pause, waited = 0;
     for (int64_t failures = 0;;) {
         size_t index = self->current;
         hadoop_outcome outcome = attempt(call, &self->addresses[index], err);
@@ -190,12 +206,8 @@ bool hadoop_call(hadoop_namenodes *self, bool patient, hadoop_attempt *attempt, 
         }
         log_detail(self->job, "NameNode %s: %s", self->addresses[index].authority, err->message);
         if (outcome == HADOOP_NOT_YET) {
-            if (!patient || waited > (double)self->attempts * self->longest_pause)
-                return give_up(self, outcome, err);
-            if (!context_sleep(self->job, short_pause, err))
+            if (!patient || !await_readiness(self, &waited, err))
                 return false;
-            waited += short_pause;
-            short_pause = fmin(2 * short_pause, 2);
             continue;
         }
         atomic_compare_exchange_strong(&self->current, &index, (index + 1) % self->count);

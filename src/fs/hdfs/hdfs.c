@@ -77,6 +77,8 @@ static bool add_page(const Pb__ListReply__Page *page, arena *memory, fs_listing 
 {
     if (page == NULL)
         return error_set_kind(err, ERROR_NOT_FOUND, "it does not exist");
+    if (page->n_entries == 0 && page->remaining > 0)
+        return error_set(err, "the NameNode sent an empty page that is not the last");
     for (size_t i = 0; i < page->n_entries; i++) {
         fs_entry entry = entry_of(page->entries[i]);
         entry.name = arena_copy(memory, protobuf_slice(page->entries[i]->name), err);
@@ -96,7 +98,7 @@ static bool hdfs_list(file_system *fs, const char *path, fs_listing *listing, er
         const Pb__ListReply *reply = rpc_call(self->namenode, "getListing", &request.base,
                                               &pb__list_reply__descriptor, &memory, err);
         bool added = reply != NULL && add_page(reply->page, &memory, listing, err);
-        more = added && reply->page->remaining > 0 && reply->page->n_entries > 0;
+        more = added && reply->page->remaining > 0;
         arena_free(&memory);
         if (!added)
             return hadoop_cannot(&self->site, "list", path, err);
@@ -184,7 +186,11 @@ static bool hdfs_rename(file_system *fs, const char *from, const char *to, error
     Pb__Rename request = PB__RENAME__INIT;
     request.from = (char *)from;
     request.to = (char *)to;
-    return change(fs, "rename2", &request.base, "rename", from, err);
+    hdfs_client *self = (hdfs_client *)fs;
+    bool lost_reply;
+    return rpc_change(self->namenode, "rename2", &request.base, &lost_reply, err) ||
+           (lost_reply && err->kind == ERROR_NOT_FOUND && hdfs_stat(fs, to, &(fs_entry){0}, err)) ||
+           hadoop_cannot(&self->site, "rename", from, err);
 }
 
 static bool delete_path(file_system *fs, const char *path, bool recursive, error *err)
@@ -214,7 +220,9 @@ static bool hdfs_must_stay(file_system *fs, const char *path, bool *yes, error *
     request.name = (char *)path;
     const Pb__ZoneReply *reply = rpc_call(self->namenode, "getEZForPath", &request.base,
                                           &pb__zone_reply__descriptor, &memory, err);
-    *yes = reply != NULL && reply->zone != NULL && strcmp(reply->zone->root, path) == 0;
+    /* A router gives the root's path behind the mount point, so any folder may be that one. */
+    const char *root = reply != NULL && reply->zone != NULL ? reply->zone->root : NULL;
+    *yes = root != NULL && (strcmp(root, path) == 0 || !path_is_within(path, root));
     arena_free(&memory);
     return reply != NULL || err->kind == ERROR_NOT_FOUND ||
            hadoop_cannot(&self->site, "inspect", path, err);

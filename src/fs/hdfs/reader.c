@@ -5,6 +5,7 @@
 #include "fs/hdfs/block_stream.h"
 
 #define BLOCKS_AHEAD 10
+#define REPORT_SECONDS 60.0
 
 enum { REPLICA_LIMIT = 64 };
 
@@ -218,12 +219,29 @@ static void reader_free(input *in)
     free(self);
 }
 
+/* A NameNode may be set to close a file before a DataNode has reported its last block, which it
+ * leaves out of the length until then. */
+static bool locate_whole(hdfs_reader *self, error *err)
+{
+    double start = clock_seconds();
+    for (int64_t round = 0; locate(self, 0, err); round++) {
+        const Pb__LocateReply__Layout *layout = self->layout;
+        if (layout->is_open || layout->last == NULL || layout->last_block_complete)
+            return true;
+        if (clock_seconds() - start > REPORT_SECONDS)
+            return error_set(err, "no DataNode has reported its last block to the NameNode");
+        if (!context_sleep(self->client->site.job, back_off_seconds(0.01, 1, round), err))
+            break;
+    }
+    return false;
+}
+
 static bool inspect(hdfs_reader *self, hdfs_detour *detour, error *err)
 {
-    if (!locate(self, 0, err))
+    if (!locate_whole(self, err))
         return false;
-    /* The NameNode does not know how long an open block is, so rows would go missing. */
-    if (self->layout->last != NULL && !self->layout->last_block_complete) {
+    /* The NameNode does not know how long an open block is, and a full one may end within a row. */
+    if (self->layout->last != NULL && self->layout->is_open) {
         (void)error_set_kind(err, ERROR_BUSY, "it is still open for writing");
         return error_hint(err, "if its writer is gone, run `hdfs debug recoverLease -path %s`",
                           self->path);

@@ -57,6 +57,7 @@ void rpc_close(rpc_client *self)
 typedef struct {
     rpc_client *client;
     rpc_exchange exchange;
+    bool lost_reply;
 } pending_call;
 
 static hadoop_outcome attempt(void *data, const hadoop_address *address, error *err)
@@ -74,34 +75,48 @@ static hadoop_outcome attempt(void *data, const hadoop_address *address, error *
         self->authenticated = link->sasl != NULL;
         outcome = rpc_send_and_receive(link, &call->exchange, err);
         call->exchange.attempt++;
+        call->lost_reply |= outcome == HADOOP_UNREACHABLE;
     }
     pthread_mutex_unlock(&self->turn);
     return outcome;
 }
 
-static void *perform(rpc_client *self, rpc_exchange exchange, bool patient, error *err)
+static void *perform(pending_call *call, bool patient, error *err)
 {
-    pending_call call = {self, exchange};
-    call.exchange.id = (int32_t)(self->calls++ & INT32_MAX);
-    bool done = hadoop_call(&self->site->namenodes, patient, attempt, &call, err);
-    return done ? call.exchange.reply : NULL;
+    call->exchange.id = (int32_t)(call->client->calls++ & INT32_MAX);
+    bool done = hadoop_call(&call->client->site->namenodes, patient, attempt, call, err);
+    return done ? call->exchange.reply : NULL;
 }
 
 void *rpc_call(rpc_client *self, const char *method, const ProtobufCMessage *request,
                const ProtobufCMessageDescriptor *reply_type, arena *memory, error *err)
 {
-    return perform(self, (rpc_exchange){0, 0, method, request, reply_type, memory, NULL}, true,
-                   err);
+    pending_call call = {self, {0, 0, method, request, reply_type, memory, NULL}, false};
+    return perform(&call, true, err);
+}
+
+static bool tell(rpc_client *self, const char *method, const ProtobufCMessage *request,
+                 bool patient, bool *lost_reply, error *err)
+{
+    arena memory = {0};
+    pending_call call = {
+        self, {0, 0, method, request, &pb__empty__descriptor, &memory, NULL}, false};
+    bool done = perform(&call, patient, err) != NULL;
+    *lost_reply = call.lost_reply;
+    arena_free(&memory);
+    return done;
 }
 
 bool rpc_tell(rpc_client *self, const char *method, const ProtobufCMessage *request, bool patient,
               error *err)
 {
-    arena memory = {0};
-    rpc_exchange exchange = {0, 0, method, request, &pb__empty__descriptor, &memory, NULL};
-    bool done = perform(self, exchange, patient, err) != NULL;
-    arena_free(&memory);
-    return done;
+    return tell(self, method, request, patient, &(bool){false}, err);
+}
+
+bool rpc_change(rpc_client *self, const char *method, const ProtobufCMessage *request,
+                bool *lost_reply, error *err)
+{
+    return tell(self, method, request, true, lost_reply, err);
 }
 
 double rpc_timeout(const rpc_client *self)

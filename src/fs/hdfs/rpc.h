@@ -19,6 +19,11 @@ void *rpc_call(rpc_client *self, const char *method, const ProtobufCMessage *req
 bool rpc_tell(rpc_client *self, const char *method, const ProtobufCMessage *request, bool patient,
               error *err);
 
+/* A patient rpc_tell. If a reply was lost, the refusal may be that of a second execution: routers,
+ * and NameNodes without a retry cache, do not recognize a repeated call. */
+bool rpc_change(rpc_client *self, const char *method, const ProtobufCMessage *request,
+                bool *lost_reply, error *err);
+
 /* How long a call may take. */
 double rpc_timeout(const rpc_client *self);
 

@@ -1,5 +1,7 @@
 #include "fs/s3/s3_keys.h"
 
+#include "fs/s3/s3_profile.h"
+
 #define PROVIDERS "aws.credentials.provider"
 
 typedef bool (*key_source)(const s3_settings *settings, key_lease *lease, error *err);

@@ -8,7 +8,6 @@
 #include "base/percent.h"
 #include "fs/s3/s3_xml.h"
 
-#define LONGEST_PAUSE 20.0
 #define LONGEST_KEY 1024
 #define TOLERATED_SKEW (4 * 60) /* S3 itself takes 15 minutes, and some stores 5 */
 #define RENEWAL_MARGIN (5 * 60 * 1000)
@@ -203,9 +202,6 @@ static void add_hint(const char *code, error *err)
 static outcome judge_refusal(s3_bucket *bucket, const http_response *response,
                              const aws_request *sent, arena *memory, error *err)
 {
-    static const char *const passing[] = {
-        "InternalError",    "SlowDown",  "ServiceUnavailable",        "RequestTimeout",
-        "OperationAborted", "BadDigest", "XAmzContentSHA256Mismatch", "IncompleteBody"};
     long status = response->status;
     const char *code = xml_find(buffer_slice(&response->body), "Code", memory);
     const char *message = xml_find(buffer_slice(&response->body), "Message", memory);
@@ -216,11 +212,8 @@ static outcome judge_refusal(s3_bucket *bucket, const http_response *response,
     add_hint(code, err);
     if (correct(bucket, response, sent, code, message, memory))
         return CORRECTED;
-    bool may_pass =
-        (status >= 500 && status != 501 && status != 507) || status == 429 || status == 408;
-    for (size_t i = 0; i < COUNT_OF(passing); i++)
-        may_pass |= strcmp(code, passing[i]) == 0;
-    return may_pass ? MAY_PASS : FAILED;
+    bool broke_off = status == 200 && !is_missing; /* the store had accepted the request */
+    return broke_off || aws_may_pass(status, code) ? MAY_PASS : FAILED;
 }
 
 static outcome try_once(s3_bucket *bucket, const s3_request *request, http_response *response,
@@ -250,8 +243,8 @@ static outcome try_once(s3_bucket *bucket, const s3_request *request, http_respo
 static bool pause_after(const s3_bucket *bucket, const s3_request *request, int64_t failures,
                         error *err)
 {
-    double end =
-        clock_seconds() + back_off_seconds(bucket->settings.retry_seconds, LONGEST_PAUSE, failures);
+    double end = clock_seconds() +
+                 back_off_seconds(bucket->settings.retry_seconds, S3_LONGEST_PAUSE, failures);
     while (clock_seconds() < end) {
         if (request->stop != NULL && *request->stop)
             return error_set_kind(err, ERROR_CANCELLED, "interrupted");
@@ -294,7 +287,7 @@ bool s3_send(s3_bucket *bucket, const s3_request *request, http_response *respon
             return false;
     }
     if (request->was_repeated != NULL)
-        *request->was_repeated = failures > 0;
+        *request->was_repeated = failures > 0 || response->times_sent > 1;
     bucket->is_down = result == MAY_PASS;
     if (result == SUCCEEDED || err->kind == ERROR_CANCELLED)
         return result == SUCCEEDED;

@@ -3,10 +3,12 @@
 #include "base/json.h"
 #include "base/percent.h"
 #include "base/stream.h"
+#include "fs/s3/s3_profile.h"
 #include "fs/s3/s3_xml.h"
 
 #define TOKEN_LIMIT 65536
-#define ATTEMPTS 3
+#define NEARBY_RETRIES 2
+#define GRACE_MILLISECONDS (10 * 60 * 1000)
 #define INSTANCE_SERVICE "http://169.254.169.254"
 #define CONTAINER_SERVICE "http://169.254.170.2"
 
@@ -16,20 +18,23 @@ typedef struct {
     bool is_unreachable;
 } answer;
 
-static bool ask(const s3_settings *settings, const http_settings *route,
+static bool ask(const s3_settings *settings, const http_settings *route, int64_t retries,
                 const http_request *request, arena *memory, answer *got, error *err)
 {
     http_client *client = NULL;
     http_response response = {0};
     *got = (answer){0};
     bool done = request->url != NULL && http_client_open(settings->job, route, &client, err);
-    for (int attempt = 1; done; attempt++) {
+    for (int64_t failures = 0; done; failures++) {
         done = http_perform(client, request, &response, err);
-        bool may_pass = done ? response.status >= 500 || response.status == 429
+        const char *code = xml_find(buffer_slice(&response.body), "Code", memory);
+        bool may_pass = done ? aws_may_pass(response.status, code)
                              : response.is_transient && !response.is_unreachable;
-        if (!may_pass || attempt == ATTEMPTS)
+        if (!may_pass || failures >= retries || settings->job->patience > 0)
             break;
-        done = context_sleep(settings->job, settings->retry_seconds * attempt, err);
+        done = context_sleep(settings->job,
+                             back_off_seconds(settings->retry_seconds, S3_LONGEST_PAUSE, failures),
+                             err);
     }
     got->status = response.status;
     got->is_unreachable = response.is_unreachable;
@@ -47,7 +52,7 @@ static bool ask_nearby(const s3_settings *settings, const char *method, const ch
     http_settings route = {.connect_seconds = 1, .silent_seconds = 3, .proxy = ""};
     http_request request = {
         .method = method, .url = url, .headers = (const char *[]){header, NULL}};
-    return ask(settings, &route, &request, memory, got, err);
+    return ask(settings, &route, NEARBY_RETRIES, &request, memory, got, err);
 }
 
 static bool take_json_keys(const answer *got, const char *source, key_lease *lease, error *err)
@@ -148,8 +153,13 @@ bool role_from_instance(const s3_settings *settings, key_lease *lease, error *er
         return true;
     const char *url =
         arena_format(memory, err, "%s%.*s", roles, (int)strcspn(got.body, "\r\n"), got.body);
-    return ask_nearby(settings, "GET", url, header, memory, &got, err) &&
-           take_json_keys(&got, "the instance's metadata service", lease, err);
+    if (!ask_nearby(settings, "GET", url, header, memory, &got, err) ||
+        !take_json_keys(&got, "the instance's metadata service", lease, err))
+        return false;
+    /* While it cannot get new keys, the service hands out expired ones, which go on working. */
+    if (lease->expires != 0 && lease->expires <= clock_milliseconds())
+        lease->expires = clock_milliseconds() + GRACE_MILLISECONDS;
+    return true;
 }
 
 static bool take_sts_keys(const answer *got, key_lease *lease, error *err)
@@ -185,8 +195,8 @@ static bool ask_sts(const s3_settings *settings, const buffer *form, aws_keys si
     region = s3_either(region, settings->region);
     const char *amazon = s3_amazon_host("sts", region, memory, err), *scheme = "https", *host,
                *path;
-    endpoint = s3_either(
-        endpoint, s3_either(s3_variable("AWS_ENDPOINT_URL_STS"), s3_variable("AWS_ENDPOINT_URL")));
+    endpoint =
+        s3_either(endpoint, s3_aws_endpoint(settings, "AWS_ENDPOINT_URL_STS", "sts.endpoint_url"));
     if (amazon == NULL ||
         !s3_split_endpoint(s3_either(endpoint, amazon), &scheme, &host, &path, memory, err))
         return false;
@@ -202,7 +212,8 @@ static bool ask_sts(const s3_settings *settings, const buffer *form, aws_keys si
                             .url = arena_format(memory, err, "%s://%s%s", scheme, host, plain.path),
                             .headers = aws_header_array(&headers, memory, err)};
     answer got;
-    return request.headers != NULL && ask(settings, &settings->http, &request, memory, &got, err) &&
+    return request.headers != NULL &&
+           ask(settings, &settings->http, settings->retries, &request, memory, &got, err) &&
            take_sts_keys(&got, lease, err);
 }
 

@@ -5,12 +5,10 @@
 
 #include "base/base64.h"
 #include "base/config.h"
-#include "base/stream.h"
-#include "base/user.h"
 #include "fs/credentials.h"
+#include "fs/s3/s3_profile.h"
 #include "fs/s3/s3_sign.h"
 
-#define PROFILE_LIMIT (4 << 20)
 #define LOWER_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
 #define SSE "x-amz-server-side-encryption"
 
@@ -64,62 +62,6 @@ const char *s3_variable(const char *name)
 {
     const char *value = getenv(name);
     return value != NULL ? value : "";
-}
-
-const char *s3_profile_value(const s3_settings *settings, const char *name)
-{
-    for (size_t i = settings->profile.count; i >= 2; i -= 2) {
-        if (strcmp(settings->profile.items[i - 2], name) == 0)
-            return settings->profile.items[i - 1];
-    }
-    return "";
-}
-
-static bool names_profile(slice heading, const char *profile)
-{
-    heading = slice_trim(heading);
-    if (heading.length > 8 && memcmp(heading.data, "profile ", 8) == 0)
-        heading = slice_trim((slice){heading.data + 8, heading.length - 8});
-    return slice_equal(heading, slice_of(profile));
-}
-
-static bool take_profile(s3_settings *settings, const char *text, error *err)
-{
-    bool is_wanted = false;
-    for (const char *line = text, *end; *line != '\0'; line = end + (*end == '\n')) {
-        end = strchrnul(line, '\n');
-        const char *equals = memchr(line, '=', (size_t)(end - line));
-        if (line[0] == '[')
-            is_wanted = names_profile(slice_between(line + 1, line + strcspn(line, "]\n")),
-                                      settings->profile_name);
-        else if (is_wanted && equals != NULL &&
-                 !(text_list_add(&settings->profile, &settings->memory,
-                                 slice_trim(slice_between(line, equals)), err) &&
-                   text_list_add(&settings->profile, &settings->memory,
-                                 slice_trim(slice_between(equals + 1, end)), err)))
-            return false;
-    }
-    return true;
-}
-
-static bool read_profile(s3_settings *settings, const char *variable, const char *file, error *err)
-{
-    user_account user;
-    const char *home = s3_variable("HOME"), *path = s3_variable(variable);
-    if (home[0] == '\0' && user_current(&user))
-        home = user.home;
-    if (path[0] == '\0')
-        path = arena_format(&settings->memory, err, "%s/.aws/%s", home, file);
-    if (path == NULL)
-        return false;
-    buffer bytes = {0};
-    bool was_read = read_local_file(path, PROFILE_LIMIT, &bytes, err);
-    const char *text = was_read ? buffer_text(&bytes, err) : NULL;
-    if (!was_read && err->kind != ERROR_NOT_FOUND)
-        log_warning(settings->job, "%s", err->message);
-    bool done = !was_read || (text != NULL && take_profile(settings, text, err));
-    buffer_free(&bytes);
-    return done;
 }
 
 bool s3_is_region(const char *text)
@@ -180,9 +122,7 @@ static bool read_address(s3_settings *settings, error *err)
                          &uses_tls, err))
         return false;
     /* Amazon's own tools put the bucket into the path on an endpoint that their settings name. */
-    const char *from_aws =
-        s3_either(s3_either(s3_variable("AWS_ENDPOINT_URL_S3"), s3_variable("AWS_ENDPOINT_URL")),
-                  s3_profile_value(settings, "endpoint_url"));
+    const char *from_aws = s3_aws_endpoint(settings, "AWS_ENDPOINT_URL_S3", "s3.endpoint_url");
     settings->path_style = endpoint[0] == '\0' && from_aws[0] != '\0';
     settings->scheme = uses_tls ? "https" : "http";
     if (!s3_split_endpoint(s3_either(endpoint, from_aws), &settings->scheme, &settings->endpoint,
@@ -209,6 +149,18 @@ static bool read_address(s3_settings *settings, error *err)
         s3_either(region, s3_either(s3_profile_value(settings, "region"), "us-east-1"));
     return s3_is_region(settings->region) ||
            error_set(err, "'%s' is not a region", settings->region);
+}
+
+/* Changes only the choice among Amazon's own hosts. */
+static bool read_fips(s3_settings *settings, error *err)
+{
+    bool is_wanted = s3_aws_flag(settings, "AWS_USE_FIPS_ENDPOINT", "use_fips_endpoint");
+    if (!config_get_bool(settings->job->config, name_in_force(settings, "endpoint.fips").text,
+                         &is_wanted, err))
+        return false;
+    if (is_wanted && settings->endpoint[0] == '\0')
+        settings->endpoint = s3_amazon_host("s3-fips", settings->region, &settings->memory, err);
+    return settings->endpoint != NULL;
 }
 
 static bool read_proxy(s3_settings *settings, error *err)
@@ -354,7 +306,11 @@ static bool add_respelled(s3_settings *settings, const char *property, const cha
 static bool read_headers(s3_settings *settings, error *err)
 {
     bool pays = false;
-    return config_get_bool(settings->job->config,
+    const char *encoding = s3_property(settings, "object.content.encoding", &settings->memory, err);
+    return encoding != NULL &&
+           (encoding[0] == '\0' || aws_add_header(&settings->creating_headers, &settings->memory,
+                                                  "content-encoding", encoding, err)) &&
+           config_get_bool(settings->job->config,
                            name_in_force(settings, "requester.pays.enabled").text, &pays, err) &&
            (!pays || aws_add_header(&settings->headers, &settings->memory, "x-amz-request-payer",
                                     "requester", err)) &&
@@ -384,16 +340,18 @@ static bool refuse_unsupported(s3_settings *settings, error *err)
 
 bool s3_settings_read(s3_settings *settings, const char *bucket, error *err)
 {
-    settings->profile_name = s3_either(s3_variable("AWS_PROFILE"), "default");
     size_t length = strspn(bucket, LOWER_AND_DIGITS ".-_ABCDEFGHIJKLMNOPQRSTUVWXYZ");
     if (length == 0 || length > 255 || bucket[length] != '\0' || bucket[0] == '.') {
         (void)error_set(err, "'%.*s' is not the name of a bucket", SLICE_EXCERPT(slice_of(bucket)));
         return error_hint(err, "write s3a://BUCKET/path, and name a server in fs.s3a.endpoint");
     }
+    if (text_ends_with(bucket, "--x-s3") || text_ends_with(bucket, "--xa-s3")) {
+        (void)error_set(err, "%s is a directory bucket, which is not supported", bucket);
+        return error_hint(err, "use a general purpose bucket");
+    }
     settings->bucket = arena_copy(&settings->memory, slice_of(bucket), err);
     return settings->bucket != NULL && refuse_unsupported(settings, err) &&
-           read_profile(settings, "AWS_CONFIG_FILE", "config", err) &&
-           read_profile(settings, "AWS_SHARED_CREDENTIALS_FILE", "credentials", err) &&
-           read_address(settings, err) && read_limits(settings, err) && read_proxy(settings, err) &&
+           s3_profile_read(settings, err) && read_address(settings, err) &&
+           read_fips(settings, err) && read_limits(settings, err) && read_proxy(settings, err) &&
            read_headers(settings, err);
 }

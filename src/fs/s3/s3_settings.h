@@ -4,6 +4,8 @@
 #include "base/arena.h"
 #include "net/http.h"
 
+#define S3_LONGEST_PAUSE 20.0 /* seconds between retries */
+
 typedef struct {
     const context *job;
     bool is_offline; /* then the credential stores are not read */
@@ -35,7 +37,6 @@ const char *s3_property(const s3_settings *settings, const char *name, arena *me
 /* The same, but looks in the credential stores first. */
 const char *s3_secret(const s3_settings *settings, const char *name, arena *memory, error *err);
 
-const char *s3_profile_value(const s3_settings *settings, const char *name);
 const char *s3_variable(const char *name);
 
 static inline const char *s3_either(const char *first, const char *second)

@@ -103,3 +103,26 @@ int64_t xml_time(const char *text)
     }
     return milliseconds;
 }
+
+bool aws_may_pass(long status, const char *code)
+{
+    static const char *const passing[] = {"InternalError",
+                                          "SlowDown",
+                                          "ServiceUnavailable",
+                                          "RequestTimeout",
+                                          "OperationAborted",
+                                          "BadDigest",
+                                          "XAmzContentSHA256Mismatch",
+                                          "IncompleteBody",
+                                          "Throttl",
+                                          "RequestLimitExceeded",
+                                          "BandwidthLimitExceeded",
+                                          "TooManyRequests",
+                                          "PriorRequestNotComplete",
+                                          "IDPCommunicationError"};
+    for (size_t i = 0; i < COUNT_OF(passing); i++) {
+        if (strstr(code, passing[i]) != NULL) /* each service has its own prefixes and suffixes */
+            return true;
+    }
+    return (status >= 500 && status != 501 && status != 507) || status == 429 || status == 408;
+}

@@ -14,3 +14,6 @@ const char *xml_find(slice document, const char *name, arena *memory);
 
 /* Milliseconds since 1970 of a time such as 2024-01-31T12:00:00.250Z; 0 if it is malformed. */
 int64_t xml_time(const char *text);
+
+/* Whether a refusal with this status and error code may not come again. */
+bool aws_may_pass(long status, const char *code);

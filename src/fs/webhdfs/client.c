@@ -25,7 +25,7 @@ static bool describe_user(webhdfs_client *self, error *err)
         buffer_append_text(&query, "&user.name=");
         percent_encode(&query, slice_of(site->user), "");
     }
-    if (site->acting_for != NULL) {
+    if (site->acting_for != NULL && site->token == NULL) { /* a token names both users */
         buffer_append_text(&query, "&doas=");
         percent_encode(&query, slice_of(site->acting_for), "");
     }
@@ -133,8 +133,10 @@ static hadoop_outcome perform(webhdfs_call *call, http_request request, const ch
     json_decref(call->answer);
     call->answer = NULL;
     http_response *response = &call->response;
-    if (!http_perform(call->client->http, &request, response, err)) {
-        call->repeated |= !response->is_unreachable;
+    bool answered = http_perform(call->client->http, &request, response, err);
+    /* A gateway's 5xx does not say whether the NameNode has acted. */
+    call->repeated |= response->times_sent > (answered && response->status < 502 ? 1 : 0);
+    if (!answered) {
         if (strstr(err->message, "certificate") != NULL)
             (void)error_hint(err, "set ssl.client.truststore.location, in ssl-client.xml or by -D");
         return response->is_transient || response->is_unreachable ? HADOOP_UNREACHABLE
@@ -222,6 +224,8 @@ bool webhdfs_transfer(webhdfs_call *call, const bool *may_repeat, error *err)
             return error_context(err, "the DataNode failed");
         }
         log_detail(job, "%s; asking for another DataNode", err->message);
+        if (attempt > 1 && !context_sleep(job, back_off_seconds(0.05, 4, attempt), err))
+            return false;
         call->query = attempt > 1
                           ? query
                           : arena_format(&call->memory, err, "%s&excludedatanodes=%s", query, host);

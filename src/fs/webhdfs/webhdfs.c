@@ -4,6 +4,8 @@
 #include "base/percent.h"
 #include "fs/webhdfs/client.h"
 
+#define NO_REASON "the server refuses, and gives no reason"
+
 typedef struct {
     file_system base;
     hadoop_site site;
@@ -87,15 +89,37 @@ static bool web_create(file_system *fs, const char *path, output **opened, error
            webhdfs_open_writer(client_of(fs), path, false, opened, err);
 }
 
+/* Some changes are answered with nothing, and some with status 200 and true or false. */
+static bool is_confirmed(const webhdfs_call *call)
+{
+    return call->response.body.length == 0 ||
+           json_is_true(json_object_get(call->answer, "boolean"));
+}
+
 static bool web_make_folder(file_system *fs, const char *path, error *err)
 {
     webhdfs_call call = {client_of(fs), path, .request.method = "PUT"};
     call.query = arena_format(&call.memory, err, "op=MKDIRS&permission=%o&unmaskedpermission=777",
                               0777 & ~call.client->site->umask);
-    return conclude(&call, webhdfs_ask(&call, err), "create the folder", err);
+    bool done = webhdfs_ask(&call, err) && (is_confirmed(&call) || error_set(err, NO_REASON));
+    return conclude(&call, done, "create the folder", err);
 }
 
-/* With an option, even NONE, a folder in the way is an error and not the new parent. */
+/* Finds out what a NameNode would have said, and is false. */
+static bool refuse_rename(webhdfs_call *call, const char *to, error *err)
+{
+    fs_entry entry;
+    const char *parent = path_parent(&call->memory, to, err);
+    if (parent == NULL || !webhdfs_stat(call->client, call->path, &entry, err) ||
+        !webhdfs_stat(call->client, parent, &entry, err))
+        return false;
+    if (webhdfs_stat(call->client, to, &entry, err))
+        return error_set_kind(err, ERROR_EXISTS, "%s already exists", to);
+    return err->kind == ERROR_NOT_FOUND && error_set(err, NO_REASON);
+}
+
+/* With an option, even NONE, a NameNode takes a folder in the way for an error and not for the new
+ * parent. HttpFS ignores the option, so we look first. */
 static bool web_rename(file_system *fs, const char *from, const char *to, error *err)
 {
     webhdfs_call call = {client_of(fs), from, .request.method = "PUT"};
@@ -104,7 +128,10 @@ static bool web_rename(file_system *fs, const char *from, const char *to, error 
     percent_encode(&query, slice_of(to), "/");
     call.query = arena_take(&call.memory, &query, err);
     fs_entry entry;
-    bool done = webhdfs_ask(&call, err);
+    if (webhdfs_stat(call.client, to, &entry, err))
+        return conclude(&call, refuse_rename(&call, to, err), "rename", err);
+    bool done = err->kind == ERROR_NOT_FOUND && webhdfs_ask(&call, err) &&
+                (is_confirmed(&call) || refuse_rename(&call, to, err));
     if (!done && call.repeated && err->kind == ERROR_NOT_FOUND) /* only the answer was lost */
         done = webhdfs_stat(call.client, to, &entry, err);
     return conclude(&call, done, "rename", err);
