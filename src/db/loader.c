@@ -16,6 +16,16 @@ bool db_loader_find(const db_driver *driver, const db_loader **found, error *err
     return error_set(err, "the %s driver cannot load tables", driver->name);
 }
 
+bool load_limit_add(load_traits *traits, column_limit limit, error *err)
+{
+    if ((limit.name = arena_copy(&traits->memory, slice_of(limit.name), err)) == NULL ||
+        (limit.choices != NULL &&
+         (limit.choices = arena_copy(&traits->memory, slice_of(limit.choices), err)) == NULL))
+        return false;
+    buffer_append(&traits->limits, &limit, sizeof limit);
+    return buffer_check(&traits->limits, err);
+}
+
 void load_traits_free(load_traits *traits)
 {
     buffer_free(&traits->limits);

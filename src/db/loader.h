@@ -18,6 +18,7 @@ struct row_feed {
     /* *rows is NULL at the end, and otherwise not empty. After a failure here, the loader returns
      * false with the error unchanged, and the connection can only be closed. */
     bool (*next)(row_feed *self, const batch **rows, error *err);
+    uint64_t declined; /* `insert` adds the rows that a trigger or a conflict clause kept out */
 };
 
 /* A statement that takes values of a row. A zeroed one is empty. */
@@ -57,16 +58,32 @@ void row_statement_insert(db_connection *db, const char *sql_name, const schema 
 
 typedef enum { TICK_ANY, TICK_300TH_OF_SECOND, TICK_MINUTE } clock_tick;
 
+/* How a server changes a value, mostly one that Ladle hands over as a string. */
+typedef enum {
+    CHANGES_NOTHING,
+    CUTS_CHARACTERS,     /* to `size` */
+    CUTS_BYTES,          /* to `size` */
+    ROUNDS_NUMBERS,      /* those in the text, to `size` decimals, which may be below zero */
+    ROUNDS_INTERVALS,    /* their seconds, to `size` decimals; a bare number counts seconds */
+    REWRITES_NUMBERS,    /* stores text that looks like a number as that number */
+    TAKES_AS_POSITION,   /* a number that is not among the quoted `choices` */
+    GUESSES_THE_CENTURY, /* of an integer from 1 to 99 */
+} column_habit;
+
 /* What a column keeps, where that is less than its type says and the server does not complain. */
 typedef struct {
     const char *name;
     clock_tick tick;
     const char *charset; /* by iconv's name, or NULL for all of Unicode */
+    column_habit habit;
+    int size;
+    const char *choices;
 } column_limit;
 
 /* What loading needs to know of a table beyond its columns. A zeroed one is an ordinary table. */
 typedef struct {
     text_list computed;        /* columns that take no values */
+    text_list invisible;       /* columns that take values only by their names */
     bool row_by_row;           /* `insert` would fail on it, or get around its rules */
     bool decimals_are_doubles; /* but for those that are 64-bit integers */
     bool floats_are_rounded;   /* to their scale, where they have a precision */
@@ -84,6 +101,8 @@ static inline const column_limit *load_limit_at(const load_traits *traits, size_
     return (const column_limit *)traits->limits.data + index;
 }
 
+/* Copies the limit's name and choices. */
+bool load_limit_add(load_traits *traits, column_limit limit, error *err);
 void load_traits_free(load_traits *traits);
 
 typedef enum { COMMIT_DONE, COMMIT_REFUSED, COMMIT_UNKNOWN } commit_outcome;

@@ -60,6 +60,8 @@ static bool walk_folder(file_system *fs, const found_file *folder, int depth, fo
     bool done = context_continues(fs->job, err) && fs_list(fs, folder->path, &listing, err);
     for (size_t i = 0; done && i < listing.count; i++) {
         const fs_entry *entry = &listing.entries[i];
+        if (strcmp(entry->name, "_delta_log") == 0 || strcmp(entry->name, ".hoodie") == 0)
+            found->table_kind = entry->name[0] == '_' ? "Delta Lake" : "Hudi";
         if (fs_name_is_hidden(entry->name))
             continue;
         found_file child = *folder;

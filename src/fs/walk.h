@@ -23,6 +23,8 @@ typedef struct {
     found_file *files; /* folder by folder, in order of name */
     size_t count;
     uint64_t size; /* of all */
+    /* "Delta Lake" or "Hudi", if a folder has such a table's log; else NULL. */
+    const char *table_kind;
     arena memory;
 } found_files;
 

@@ -9,18 +9,13 @@ static bool add_limit(const db_rows *found, size_t row, load_traits *traits, err
     int64_t page = db_cell_integer(found, row, CODE_PAGE, 0);
     if (name == NULL || type == NULL)
         return true;
-    column_limit limit = {arena_copy(&traits->memory, slice_of(name), err),
-                          strcmp(type, "datetime") == 0        ? TICK_300TH_OF_SECOND
-                          : strcmp(type, "smalldatetime") == 0 ? TICK_MINUTE
-                                                               : TICK_ANY,
-                          NULL};
-    if (limit.name == NULL ||
-        (page != 0 && page != UTF8_PAGE &&
-         (limit.charset = arena_format(&traits->memory, err, "CP%d", (int)page)) == NULL))
+    column_limit limit = {name, .tick = strcmp(type, "datetime") == 0        ? TICK_300TH_OF_SECOND
+                                        : strcmp(type, "smalldatetime") == 0 ? TICK_MINUTE
+                                                                             : TICK_ANY};
+    if (page != 0 && page != UTF8_PAGE &&
+        (limit.charset = arena_format(&traits->memory, err, "CP%d", (int)page)) == NULL)
         return false;
-    if (limit.tick != TICK_ANY || limit.charset != NULL)
-        buffer_append(&traits->limits, &limit, sizeof limit);
-    return buffer_check(&traits->limits, err);
+    return (limit.tick == TICK_ANY && limit.charset == NULL) || load_limit_add(traits, limit, err);
 }
 
 static bool inspect(db_connection *base, const db_table *table, schema *columns,

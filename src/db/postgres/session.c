@@ -59,7 +59,7 @@ static bool set_up(pg_connection *self, db_access access, error *err)
     double start = clock_seconds();
     bool done = db_query(db, &found, err,
                          "SET DateStyle = ISO; SET extra_float_digits = 3; SET TimeZone = %T; "
-                         "SELECT pg_backend_pid(), " SERVER_NAME,
+                         "SET array_nulls = on; SELECT pg_backend_pid(), " SERVER_NAME,
                          local_zone_name(link, sizeof link));
     db->round_trip = clock_seconds() - start;
     /* A pool makes up the number that it gives at login. */

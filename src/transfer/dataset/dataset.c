@@ -68,8 +68,20 @@ bool dataset_open(dataset *set, const format_options *options, const char *path,
     bool done = location_open(options->job, path, &set->place, err) &&
                 fs_find(&set->place, &found, err) &&
                 add_files(set, &(dataset_file){.fs = set->place.fs}, &found, err);
+    set->table_kind = found.table_kind;
     found_files_free(&found);
     return done;
+}
+
+bool dataset_check_plain(const dataset *set, error *err)
+{
+    if (set->table_kind == NULL)
+        return true;
+    error_set(
+        err, "%s holds a %s table, whose files may include rows that were since changed or deleted",
+        set->place.path, set->table_kind);
+    return error_hint(err, "write the table out as plain files; or, if rows were only ever added, "
+                           "name its files by a glob such as '*.parquet'");
 }
 
 bool dataset_add(dataset *set, const dataset_file *like, error *err)

@@ -27,8 +27,9 @@ typedef struct {
     dataset_file *files;
     size_t count;
     uint64_t bytes;
-    location place; /* of dataset_open */
-    void *owner;    /* of what the files borrow; given to `release`, if there is one, at the end */
+    location place;         /* of dataset_open */
+    const char *table_kind; /* likewise; see found_files */
+    void *owner; /* of what the files borrow; given to `release`, if there is one, at the end */
     void (*release)(void *owner);
     arena memory;
 } dataset;
@@ -37,6 +38,9 @@ typedef struct {
  * order of their names. Empty files, and names that start with _ or a dot, are left out.
  * The caller frees the dataset either way. */
 bool dataset_open(dataset *set, const format_options *options, const char *path, error *err);
+
+/* Refuses the folder of a table whose log alone tells its present files from its former ones. */
+bool dataset_check_plain(const dataset *set, error *err);
 
 /* Adds the files at or below `like->path` in the same way, each otherwise a copy of `like`. If
  * that has no partition, the KEY=VALUE folders in each file's path make one. */

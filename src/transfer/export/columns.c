@@ -72,6 +72,40 @@ static bool report_unmatched(const export_plan *plan, buffer *unfilled, buffer *
     return true;
 }
 
+/* Whether the file, or its folders, have a value for a column that is not read. */
+static bool check_later_file(const export_plan *plan, const schema *all, dataset_file *file,
+                             error *err)
+{
+    dataset one = {.options = plan->source->files->options, .files = file, .count = 1};
+    dataset_shape shape;
+    bool done = dataset_describe(&one, &shape, err);
+    size_t own = shape.columns.count;
+    for (size_t i = shape.named ? 0 : own; done && i < own + file->keys.count; i++) {
+        size_t index =
+            names_find(all, i < own ? shape.columns.fields[i].name : file->keys.items[i - own]);
+        const field *found = index != NO_COLUMN ? &all->fields[index] : NULL;
+        if (found == NULL || schema_find(&plan->read, found->name) != NO_COLUMN ||
+            is_supplied(plan, found) || text_list_has(&plan->traits.computed, found->name))
+            continue;
+        error_set(err, "%s has values for the column %s, which the first file lacks", file->label,
+                  found->name);
+        done = error_hint(
+            err, "export files of one kind at a time, or name in --columns those that all have");
+    }
+    schema_free(&shape.columns);
+    return done;
+}
+
+/* A column that was added to a dataset is only in its later files. */
+static bool check_later_files(const export_plan *plan, const schema *all, error *err)
+{
+    const dataset *files = plan->source->files;
+    bool done = true;
+    for (size_t i = 1; done && files != NULL && i < files->count; i++)
+        done = files->files[i].stored != NULL || check_later_file(plan, all, &files->files[i], err);
+    return done;
+}
+
 static bool take_offered(export_plan *plan, const schema *all, const schema *offered, error *err)
 {
     size_t *sources = arena_array(&plan->memory, all->count, sizeof *sources, err);
@@ -81,7 +115,7 @@ static bool take_offered(export_plan *plan, const schema *all, const schema *off
     names_match(all, offered, sources);
     const dataset *files = plan->source->files;
     buffer unfilled = {0}, unused = {0};
-    bool done = true;
+    bool done = true, some_left = false;
     for (size_t i = 0; done && i < all->count; i++) {
         const field *each = &all->fields[i];
         if (is_supplied(plan, each))
@@ -89,17 +123,21 @@ static bool take_offered(export_plan *plan, const schema *all, const schema *off
         if (sources[i] != NO_COLUMN)
             used[sources[i]] = true;
         if (sources[i] != NO_COLUMN ||
-            (files != NULL && partition_find(files->files, each->name) != NO_COLUMN))
+            (files != NULL && partition_find(files->files, each->name) != NO_COLUMN)) {
             done = schema_add(&plan->read, each, err);
-        else if (!text_list_has(&plan->traits.computed, each->name))
-            list_name(&unfilled, each->name);
+        } else if (!text_list_has(&plan->traits.computed, each->name)) {
+            some_left = true;
+            if (!text_list_has(&plan->traits.invisible, each->name))
+                list_name(&unfilled, each->name);
+        }
     }
     for (size_t i = 0; i < offered->count; i++) {
         if (!used[i])
             list_name(&unused, offered->fields[i].name[0] != '\0' ? offered->fields[i].name
                                                                   : "unnamed column");
     }
-    done = done && report_unmatched(plan, &unfilled, &unused, err);
+    done = done && (!some_left || check_later_files(plan, all, err)) &&
+           report_unmatched(plan, &unfilled, &unused, err);
     buffer_free(&unfilled);
     buffer_free(&unused);
     return done;
@@ -117,7 +155,9 @@ static bool take_columns(export_plan *plan, const schema *all, error *err)
     if (offered != NULL && !unsplit && plan->mode != EXPORT_CALL)
         return take_offered(plan, all, offered, err);
     for (size_t i = 0; i < all->count; i++) {
-        if (!is_supplied(plan, &all->fields[i]) && !schema_add(&plan->read, &all->fields[i], err))
+        const field *each = &all->fields[i];
+        if (!is_supplied(plan, each) && !text_list_has(&plan->traits.invisible, each->name) &&
+            !schema_add(&plan->read, each, err))
             return false;
     }
     return true;
@@ -152,6 +192,27 @@ static void follow_session_clock(export_plan *plan)
     }
 }
 
+/* Arrow and pandas store a duration as a bare count of micro- or nanoseconds. */
+static bool check_intervals(const export_plan *plan, error *err)
+{
+    const schema *offered = offered_columns(plan);
+    if (offered == NULL || option_given(plan->run->options, OPTION_ALLOW_LOSSY))
+        return true;
+    for (size_t i = 0; i < load_limit_count(&plan->traits); i++) {
+        const column_limit *limit = load_limit_at(&plan->traits, i);
+        size_t source =
+            limit->habit == ROUNDS_INTERVALS ? names_find(offered, limit->name) : NO_COLUMN;
+        if (source == NO_COLUMN || offered->fields[source].type != TYPE_INT64 ||
+            schema_find(&plan->read, limit->name) == NO_COLUMN)
+            continue;
+        error_set(err, "column %s is an interval, and the input has numbers without a unit",
+                  limit->name);
+        return error_hint(
+            err, "write them as text, such as '5 seconds'; --allow-lossy takes them for seconds");
+    }
+    return true;
+}
+
 /* A column that is mapped to String goes to the server as it is written. */
 static bool derive_loaded(export_plan *plan, const schema *all, error *err)
 {
@@ -180,7 +241,8 @@ bool export_choose_columns(export_plan *plan, const db_dialect *dialect, const s
 {
     const dataset *files = plan->source->files;
     if ((files != NULL && !dataset_describe(files, &plan->shape, err)) ||
-        !take_columns(plan, all, err) || !add_supplied(plan, all, err))
+        !take_columns(plan, all, err) || !add_supplied(plan, all, err) ||
+        !check_intervals(plan, err))
         return false;
     if (dialect->session_clock)
         follow_session_clock(plan);

@@ -9,9 +9,11 @@
 #include "batch/decimal.h"
 #include "batch/parse.h"
 #include "batch/spell.h"
+#include "transfer/export/habits.h"
 
 typedef struct fit_limit {
     size_t index;
+    const column_limit *given;
     clock_tick tick;
     bool encodes;
     iconv_t encoder;
@@ -25,7 +27,8 @@ static bool add_limit(fit_checker *self, const schema *columns, const column_lim
         return true;
     fit_limit *added = &self->limits[self->limit_count++];
     value_type type = columns->fields[index].type;
-    *added = (fit_limit){.index = index, .tick = type == TYPE_TIMESTAMP ? given->tick : TICK_ANY};
+    *added = (fit_limit){
+        .index = index, .given = given, .tick = type == TYPE_TIMESTAMP ? given->tick : TICK_ANY};
     if (given->charset == NULL || type != TYPE_STRING)
         return true;
     added->encoder = iconv_open(given->charset, "UTF-8");
@@ -187,8 +190,14 @@ static bool can_encode(iconv_t encoder, slice text)
     return true;
 }
 
-static const char *problem_with(const fit_limit *limit, const column *values, size_t row)
+static const char *problem_with(const fit_limit *limit, const batch *rows, size_t row)
 {
+    const column *values = &rows->columns[limit->index];
+    if (limit->given->habit != CHANGES_NOTHING)
+        return column_is_null(values, row)
+                   ? NULL
+                   : habit_problem(limit->given, rows->schema->fields[limit->index].type, values,
+                                   row);
     if (limit->encodes && !can_encode(limit->encoder, column_bytes(values, row)))
         return "has a character that the column's code page lacks";
     if (limit->tick == TICK_ANY || is_on_tick(values->int64s[row], limit->tick))
@@ -205,7 +214,7 @@ bool fit_check(fit_checker *self, const batch *rows, error *err)
     }
     for (const fit_limit *each = self->limits; each < self->limits + self->limit_count; each++) {
         for (size_t row = 0; row < rows->length; row++) {
-            const char *problem = problem_with(each, &rows->columns[each->index], row);
+            const char *problem = problem_with(each, rows, row);
             if (problem != NULL && !lose_value(self, rows, each->index, row, problem, err))
                 return false;
         }

@@ -201,7 +201,8 @@ static bool load_transaction(export_session *session, parcel_feed *feed, error *
 static bool load_parcels(pipeline *self, export_session *session, const task_group *group,
                          error *err)
 {
-    parcel_feed feed = {.base = {&self->plan->loaded, next_parcel}, .shared = self, .group = group};
+    parcel_feed feed = {
+        .base = {&self->plan->loaded, .next = next_parcel}, .shared = self, .group = group};
     if (self->plan->source->share != NULL)
         feed.skip = self->plan->source->share->earlier.rows;
     bool done;

@@ -144,6 +144,11 @@ static bool holds_alike(const field *stage, const field *target)
         return stage->precision == 0 || (target->precision > 0 && stage->scale >= target->scale);
     if (target->type == TYPE_INT32 && stage->type == TYPE_INT64)
         return true;
+    if (stage->type == TYPE_STRING && stage->jdbc == JDBC_CHAR && target->jdbc != JDBC_CHAR)
+        return false; /* it drops blanks at the end */
+    if ((stage->type == TYPE_FLOAT || stage->type == TYPE_DOUBLE) && stage->precision > 0 &&
+        (target->precision == 0 || stage->scale < target->scale))
+        return false;
     return stage->type == target->type &&
            (!type_is_temporal(stage->type) || stage->scale >= target->scale);
 }

@@ -245,7 +245,7 @@ bool session_load(export_session *self, const export_plan *plan, row_feed *feed,
                   export_counts *counts, error *err)
 {
     counting_feed counted = {
-        .base = {feed->columns, next_counted}, .inner = feed, .merge = &plan->merge};
+        .base = {feed->columns, .next = next_counted}, .inner = feed, .merge = &plan->merge};
     *counts = (export_counts){0};
     if (self->scratch != NULL)
         return load_through_scratch(self, plan, &counted, counts, err);
@@ -253,6 +253,8 @@ bool session_load(export_session *self, const export_plan *plan, row_feed *feed,
                     ? insert_into(self, plan, &plan->staging, &counted.base, err)
                     : session_load_directly(self, plan, &counted.base, &counts->unmatched, err);
     counts->rows = counted.rows;
+    if (!plan->table.is_view) /* what its triggers do is not counted */
+        counts->unmatched += counted.base.declined;
     return done;
 }
 
@@ -266,7 +268,7 @@ static bool next_single(row_feed *base, const batch **rows, error *err)
 
 single_feed single_feed_of(const batch *rows)
 {
-    return (single_feed){{rows->schema, next_single}, rows};
+    return (single_feed){{rows->schema, .next = next_single}, rows};
 }
 
 /* Through the loader, as for one row of no values, since that tells a refusal from a failure. */

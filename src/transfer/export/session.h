@@ -7,7 +7,9 @@
 
 typedef struct {
     uint64_t rows;
-    uint64_t unmatched; /* by --update-key: inserted if that is allowed, else dropped */
+    /* By --update-key: inserted if that is allowed, else dropped. Without one, those that the table
+     * declined. */
+    uint64_t unmatched;
 } export_counts;
 
 static inline uint64_t export_inserted_rows(const export_plan *plan, export_counts counts)

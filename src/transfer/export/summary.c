@@ -29,7 +29,8 @@ bool export_summarize(const export_attempt *self, double seconds, error *err)
     const export_plan *plan = &self->plan;
     const run *this_run = plan->run;
     export_counts counts = self->outcome.loaded;
-    uint64_t inserted = export_inserted_rows(plan, counts);
+    uint64_t declined = plan->mode == EXPORT_INSERT ? counts.unmatched : 0;
+    uint64_t inserted = export_inserted_rows(plan, counts) - declined;
     uint64_t updated = export_updates(plan) ? counts.rows - counts.unmatched : 0;
     uint64_t unmatched = plan->mode == EXPORT_UPDATE ? counts.unmatched : 0;
     if (plan->source->files != NULL && plan->source->files->count == 0)
@@ -43,6 +44,9 @@ bool export_summarize(const export_attempt *self, double seconds, error *err)
         log_info(this_run->job,
                  "%s: %" PRIu64 " inserted, %" PRIu64 " updated, %" PRIu64 " unmatched", plan->name,
                  inserted, updated, unmatched);
+    if (declined > 0)
+        log_info(this_run->job, "A trigger or a conflict clause kept %" PRIu64 " rows out of %s.",
+                 declined, plan->name);
     uint64_t bytes = this_run->progress->total_bytes;
     size_t connections = self->workers > 0 ? self->workers : self->session_count;
     log_info(this_run->job, "Transferred %s in %.3f seconds (%s/sec) on %zu connection%s.",

@@ -66,12 +66,15 @@ static int explain_stream(void *state, char *into, unsigned capacity)
 }
 
 /* What turns the text of a field into the column's value, if the server would misread it. */
-static const char *conversion(const field *type)
+static const char *conversion(db_connection *db, const field *type)
 {
     if (type->type == TYPE_BINARY)
         return "UNHEX(@v%zu)";
     if (type->type == TYPE_INSTANT)
         return MY_INSTANT_BEFORE "@v%zu" MY_INSTANT_AFTER;
+    /* Read directly, a NULL would become the present time where MySQL's INSERT refuses it. */
+    if (type->origin == MYSQL_TYPE_TIMESTAMP && !mariadb_connection(((my_connection *)db)->handle))
+        return "@v%zu";
     bool counts = type->origin == MYSQL_TYPE_BIT || type->origin == MYSQL_TYPE_YEAR;
     return counts ? "CAST(@v%zu AS UNSIGNED)" : NULL;
 }
@@ -85,14 +88,14 @@ static void build_statement(db_connection *db, const char *sql_name, const schem
                   "TERMINATED BY X'09' ESCAPED BY X'5C' LINES TERMINATED BY X'0A' (",
                   sql_name);
     for (size_t i = 0; i < columns->count; i++) {
-        if (conversion(&columns->fields[i]) != NULL)
+        if (conversion(db, &columns->fields[i]) != NULL)
             buffer_format(sql, "@v%zu", i);
         else
             db_quote_name(db, columns->fields[i].name, sql);
         buffer_append_text(sql, i + 1 < columns->count ? ", " : ")");
     }
     for (size_t i = 0, count = 0; i < columns->count; i++) {
-        const char *converted = conversion(&columns->fields[i]);
+        const char *converted = conversion(db, &columns->fields[i]);
         if (converted != NULL) {
             db_format(db, sql, "%s%N = ", count++ > 0 ? ", " : " SET ", columns->fields[i].name);
             buffer_format(sql, converted, i);

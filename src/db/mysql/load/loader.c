@@ -13,6 +13,32 @@ static void size_float(field *each, const char *declared)
     each->scale = *rest == ',' ? (int)strtol(rest + 1, NULL, 10) : 0;
 }
 
+static bool limit_column(load_traits *traits, const char *name, const char *declared, error *err)
+{
+    if (text_starts_with(declared, "enum(") || text_starts_with(declared, "set("))
+        return load_limit_add(
+            traits, (column_limit){name, .habit = TAKES_AS_POSITION, .choices = declared}, err);
+    if (text_starts_with(declared, "varchar(")) { /* MariaDB, for rows from a staging table */
+        int size = (int)strtol(strchr(declared, '(') + 1, NULL, 10);
+        return load_limit_add(traits, (column_limit){name, .habit = CUTS_CHARACTERS, .size = size},
+                              err);
+    }
+    return !text_starts_with(declared, "year") ||
+           load_limit_add(traits, (column_limit){name, .habit = GUESSES_THE_CENTURY}, err);
+}
+
+static bool add_invisible(db_connection *db, const db_table *table, const char *name,
+                          schema *columns, load_traits *traits, error *err)
+{
+    buffer sql = {0};
+    db_format(db, &sql, "SELECT %N FROM %s", name, table->sql_name);
+    const char *text = buffer_text(&sql, err);
+    bool done = text != NULL && db->driver->describe(db, text, columns, err) &&
+                text_list_add(&traits->invisible, &traits->memory, slice_of(name), err);
+    buffer_free(&sql);
+    return done;
+}
+
 static bool my_inspect(db_connection *db, const db_table *table, schema *columns,
                        load_traits *traits, error *err)
 {
@@ -22,11 +48,15 @@ static bool my_inspect(db_connection *db, const db_table *table, schema *columns
     traits->floats_are_rounded = true;
     for (size_t i = 0; done && i < found.length; i++) {
         const char *name = db_cell(&found, i, NAME), *extra = db_cell(&found, i, EXTRA);
+        extra = extra != NULL ? extra : "";
+        done = limit_column(traits, name, db_cell(&found, i, TYPE), err) &&
+               (strstr(extra, "INVISIBLE") == NULL ||
+                add_invisible(db, table, name, columns, traits, err));
         size_t index = schema_find(columns, name);
         if (index != NO_COLUMN)
             size_float(&columns->fields[index], db_cell(&found, i, TYPE));
-        if (extra != NULL && (strstr(extra, "VIRTUAL") != NULL || strstr(extra, "STORED") != NULL ||
-                              strstr(extra, "PERSISTENT") != NULL))
+        if (done && (strstr(extra, "VIRTUAL") != NULL || strstr(extra, "STORED") != NULL ||
+                     strstr(extra, "PERSISTENT") != NULL))
             done = text_list_add(&traits->computed, &traits->memory, slice_of(name), err);
     }
     db_rows_free(&found);
@@ -64,10 +94,12 @@ static bool my_prepare_session(db_connection *db, const db_table *table, const s
     /* A 0 in an AUTO_INCREMENT column is a value, unless the user has chosen the mode. */
     const char *variables = db_parameter(db->login, "sessionVariables");
     bool own_mode = variables != NULL && strcasestr(variables, "sql_mode") != NULL;
-    return db_query(db, NULL, err,
-                    "SET sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES%s'), "
-                    "sql_notes = 1, sql_safe_updates = 0, sql_big_selects = 1",
-                    own_mode ? "" : ",NO_AUTO_VALUE_ON_ZERO") &&
+    return db_query(
+               db, NULL, err,
+               "SET sql_mode = CONCAT_WS(',', NULLIF(REPLACE(@@sql_mode, 'EMPTY_STRING_IS_NULL', "
+               "'STRICT_ALL_TABLES'), ''), 'STRICT_ALL_TABLES%s'), "
+               "sql_notes = 1, sql_safe_updates = 0, sql_big_selects = 1",
+               own_mode ? "" : ",NO_AUTO_VALUE_ON_ZERO") &&
            (table == NULL || !instants || clocks || choose_zone(db, table, err));
 }
 

@@ -262,6 +262,14 @@ static bool can_upsert_at_once(merger *self, bool *can, error *err)
                db_cell_integer(&self->found, i, POSITION, 0) == (int64_t)i + 1 &&
                db_cell(&self->found, i, PREFIX) == NULL;
     }
+    /* A NULL key may get a number that a later row has too, which would then overwrite it. */
+    for (size_t i = 0; *can && !plan->keys_unique && i < plan->key_count; i++) {
+        if (!db_query(self->db, &self->found, err,
+                      "SELECT 1 FROM " SCRATCH " WHERE %N IS NULL LIMIT 1",
+                      merge_key_name(plan, i)))
+            return false;
+        *can = self->found.length == 0;
+    }
     return true;
 }
 

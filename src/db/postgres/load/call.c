@@ -86,7 +86,8 @@ bool pg_describe_call(db_connection *db, const char *name, schema *parameters, r
     if (done)
         build_call(db, &routine, &arguments, call, &probe);
     const char *sql = done ? buffer_text(&probe, err) : NULL;
-    done = sql != NULL && (*sql == '\0' || pg_describe(db, sql, parameters, err));
+    done = sql != NULL && (*sql == '\0' || pg_describe(db, sql, parameters, err)) &&
+           pg_size_money(db, parameters, &arguments, err);
     buffer_free(&probe);
     db_rows_free(&arguments);
     db_rows_free(&routine);

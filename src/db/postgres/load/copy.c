@@ -107,6 +107,8 @@ static bool copy_once(copier *self, error *err)
         !pg_await(connection, PQputCopyEnd(connection->handle, NULL), &result, err))
         return false;
     done = PQresultStatus(result) == PGRES_COMMAND_OK || explain(self, result, first_row, err);
+    if (done)
+        self->feed->declined += self->sent - first_row - strtoull(PQcmdTuples(result), NULL, 10);
     PQclear(result);
     return done;
 }

@@ -30,3 +30,6 @@ bool pg_each_row(db_connection *db, const row_statement *first, const row_statem
                  row_feed *feed, uint64_t *unmatched, error *err);
 bool pg_describe_call(db_connection *db, const char *name, schema *parameters, row_statement *call,
                       error *err);
+
+/* Gives money the digits of its currency, to which the server rounds. `found` is for its use. */
+bool pg_size_money(db_connection *db, schema *columns, db_rows *found, error *err);

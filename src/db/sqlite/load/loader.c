@@ -13,6 +13,17 @@
 #define GROUP_ROWS 64
 #define GROUP_VALUES 999 /* the limit of older versions */
 
+/* A type that SQLite does not know, such as STRING or UUID, has the affinity of numbers. That
+ * suits MONEY; and ANY has none in the STRICT tables that it is meant for. */
+static bool rewrites_numbers(const field *described, const char *declared)
+{
+    static const char *const harmless[] = {"CHAR", "CLOB", "TEXT", "MONEY", "ANY"};
+    bool rewrites = described->type == TYPE_STRING && declared != NULL && declared[0] != '\0';
+    for (size_t i = 0; rewrites && i < COUNT_OF(harmless); i++)
+        rewrites = strcasestr(declared, harmless[i]) == NULL;
+    return rewrites;
+}
+
 static bool lite_inspect(db_connection *db, const db_table *table, schema *columns,
                          load_traits *traits, error *err)
 {
@@ -24,9 +35,13 @@ static bool lite_inspect(db_connection *db, const db_table *table, schema *colum
     db_rows found = {0};
     bool done = db_query(db, &found, err, "PRAGMA table_xinfo(%s)", table->sql_name);
     for (size_t i = 0; done && i < found.length; i++) {
+        const char *name = db_cell(&found, i, 1);
+        size_t index = schema_find(columns, name);
         if (db_cell_integer(&found, i, 6, 0) >= 2)
-            done = text_list_add(&traits->computed, &traits->memory,
-                                 slice_of(db_cell(&found, i, 1)), err);
+            done = text_list_add(&traits->computed, &traits->memory, slice_of(name), err);
+        else if (index != NO_COLUMN &&
+                 rewrites_numbers(&columns->fields[index], db_cell(&found, i, 2)))
+            done = load_limit_add(traits, (column_limit){name, .habit = REWRITES_NUMBERS}, err);
     }
     db_rows_free(&found);
     return done;
@@ -186,6 +201,7 @@ typedef struct {
     row_statement sources[2];
     prepared single, group;
     size_t group_rows, before;
+    uint64_t taken;
     bool scattered;
 } inserter;
 
@@ -215,6 +231,7 @@ static bool insert_singly(inserter *self, const batch *rows, size_t first, size_
     for (size_t row = first; row < end; row++) {
         if (!run_on_row(&self->single, rows, row))
             return fail_at(self->connection, self->before + row, err);
+        self->taken += (uint64_t)sqlite3_changes64(self->connection->handle);
     }
     return true;
 }
@@ -250,6 +267,7 @@ static bool insert_batch(inserter *self, const batch *rows, error *err)
         sqlite3_int64 last = sqlite3_last_insert_rowid(self->connection->handle);
         if (!insert_group(self, rows, row, err))
             return false;
+        self->taken += (uint64_t)sqlite3_changes64(self->connection->handle);
         self->scattered |= sqlite3_last_insert_rowid(self->connection->handle) < last;
     }
     return insert_singly(self, rows, row, rows->length, err);
@@ -264,6 +282,7 @@ static bool lite_insert(db_connection *db, const char *sql_name, row_feed *feed,
     for (const batch *rows; done && (done = feed->next(feed, &rows, err)) && rows != NULL;
          self.before += rows->length)
         done = insert_batch(&self, rows, err);
+    feed->declined += self.before - self.taken;
     sqlite3_finalize(self.single.handle);
     sqlite3_finalize(self.group.handle);
     row_statement_free(&self.sources[0]);

@@ -1,0 +1,206 @@
+"""Tables, folders and settings with which an export could go wrong without a word."""
+
+import subprocess
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from support.servers import PostgreSQL, Server
+
+MYSQLS = ["mariadb", "mysql"]
+UPSERT = ["--update-key", "id", "--update-mode", "allowinsert"]
+
+
+def on(*names):
+    return pytest.mark.parametrize("db", names, indirect=True)
+
+
+def login(db, parameters):
+    return ["--connect", f"{db.url}?{parameters}", *db.login[2:]]
+
+
+def check_values(export, db, cases):
+    """Each case is a type, values that it keeps as they are spelled, and ones it would change."""
+    for declared, kept, changed in cases:
+        db.sql(f"drop table if exists t; create table t (id int, v {declared})")
+        for value in changed:
+            export.write(f"1,{value}\n")
+            assert f"column v holds {value}, which" in export.fails(), declared
+        export.write("".join(f"{i},{value}\n" for i, value in enumerate([*kept, "null"])))
+        export()
+        assert export.rows("select v from t where v is not null order by id") == kept
+
+
+@on("postgres")
+def test_what_postgres_would_cut_or_round(export, db):
+    db.sql("create domain code as varchar(3)")
+    cases = [
+        ("varchar(3)", ["éé "], ["ab  "]),
+        ("code", ["abc"], ["abc "]),
+        ("name", ["x" * 63], ["x" * 64]),
+        ("numeric(5,-2)", ["1200", "0"], ["1230", "1200.5"]),
+        ("numeric(2,5)", ["0.00012"], ["0.000123"]),
+        ("numeric(5,2)[]", ["{1.25}"], ["{1.234}"]),
+        ("timetz(1)", ["10:00:00.5+02"], ["10:00:00.55+02"]),
+        ("time[]", ["{10:00:00.123456}"], ["{10:00:00.1234567}"]),
+        ("interval(0)", ["1 day 00:00:01"], ["1.6 sec"]),
+    ]
+    check_values(export, db, cases)
+    export.write("2,1.5 hours\n")
+    export()
+    export.write("3,1.6 sec\n")
+    export("--allow-lossy")
+    assert export.rows("select v from t where id > 1 order by id") == ["01:30:00", "00:00:02"]
+
+
+@on(*MYSQLS)
+def test_what_mysql_would_take_for_something_else(export, db):
+    cases = [
+        ("enum('5','1','x')", ["1", "5", "x"], ["2", "0"]),
+        ("set('1','2')", ["2"], ["3"]),
+        ("year", ["2024", "0000"], ["24"]),
+    ]
+    check_values(export, db, cases)
+
+
+@on("sqlite")
+def test_text_that_sqlite_would_store_as_a_number(export, db):
+    cases = [
+        ("string", ["12", "-1.5", "1e", "0x10", "."], ["007", "1.10", "1e5", "+1", "1.0", "7 "]),
+        ("uuid", ["a1"], ["1234567890" * 3 + "12"]),
+        ("text", ["007"], []),
+        ("", ["007"], []),
+    ]
+    check_values(export, db, cases)
+
+
+@on("postgres")
+def test_a_duration_without_its_unit_is_no_interval(export, db):
+    db.sql("create table t (v interval)")
+    pq.write_table(pa.table({"v": pa.array([5_000_000], pa.duration("us"))}), export.write(""))
+    assert "numbers without a unit" in export.fails()
+
+
+@on("postgres")
+def test_money_for_a_call_is_not_rounded(export, db):
+    db.sql("create function f(a money) returns int as 'select 1' language sql")
+    export.write("1.234\n")
+    assert "'1.234'" in export.fails("--call", "f")
+
+
+def test_money_under_a_decimal_comma(ladle):
+    with PostgreSQL() as db:
+        subprocess.run(["localedef", "-i", "de_DE", "-f", "UTF-8", db.folder / "de"], check=True)
+        db.stop(db.stop_signal)
+        db.settings = ("--lc_monetary=de",)
+        db._options["env"] = {"LOCPATH": str(db.folder)}
+        db.serve()
+        assert db.sql("create table t (v money); select '1.50'::money::numeric") == "150.00\n"
+        (ladle.folder / "in").write_text("1.50\n")
+        ladle("export", *db.login, "--table", "t", "--export-dir", "in")
+        assert db.sql("select v, v::numeric from t") == "1,50 €\t1.50\n"
+
+
+@on("postgres")
+def test_a_null_in_an_array_whatever_the_setting(export, db):
+    db.sql(f"create table t (v text[]); alter database {db.database} set array_nulls = off")
+    export.write("{NULL}\n")
+    export()
+    assert export.rows("select v[1] is null from t") == ["t"]
+
+
+@on("mariadb")
+def test_an_empty_string_whatever_the_mode(export, db):
+    db.sql("create table t (id int, v text)")
+    export.write("1,\n")
+    export(*login(db, "allowLoadLocalInfile=false&sessionVariables=sql_mode=EMPTY_STRING_IS_NULL"))
+    assert export.rows() == ["1|"]
+
+
+@on("mysql")
+def test_null_is_not_the_present_time(export, db):
+    db.sql("create table t (id int, at timestamp not null)")
+    export.write("1,null\n")
+    infile = db.sql("select @@local_infile")
+    db._admin("set global local_infile = 1")
+    try:
+        assert "null" in export.fails().lower() and export.count() == 0
+    finally:
+        db._admin(f"set global local_infile = {infile}")
+
+
+@on(*MYSQLS)
+def test_invisible_columns_are_loaded_by_name(export, db):
+    db.sql("create table t (id int primary key, v int invisible)")
+    export.write("1\n2\n")
+    export()
+    export.write("id,v\n2,20\n3,30\n")
+    export("--header", *UPSERT)
+    export.write("40,4\n")
+    export("--columns", "v,id")
+    assert export.rows("select id, v from t order by 1") == ["1|NULL", "2|20", "3|30", "4|40"]
+
+
+@on(*MYSQLS)
+def test_a_numbered_row_is_not_overwritten(export, db):
+    db.sql("create table t (id int auto_increment primary key, v int)")
+    export.write("null,10\n1,20\n")
+    assert "Duplicate entry" in export.fails(*UPSERT)
+
+
+@on(*MYSQLS)
+def test_a_staging_table_changes_no_value(export, db):
+    for target, stage, value, words in [
+        ("varchar(9)", "char(9)", "ab ", "another type"),
+        ("double", "double(5,1)", "1.26", "another type"),
+        ("varchar(3)", "varchar(9)", "ab    ", "longer than the column"),
+    ]:
+        db.sql(
+            f"drop table if exists t, s; create table t (v {target}); create table s (v {stage})"
+        )
+        export.write(f"{value}\n")
+        assert words in export.fails("--staging-table", "s")
+
+
+@on("sqlite")
+def test_a_column_that_only_later_files_have(export, db):
+    db.sql("create table t (id int, v text)")
+    pq.write_table(pa.table({"id": [1]}), export.write(""))
+    pq.write_table(pa.table({"id": [2], "v": ["x"]}), export.write("", "in/b"))
+    assert "in/b has values for the column v, which the first file lacks" in export.fails()
+    export("--columns", "id")
+    export.write("id\n1\n", "parts/a")
+    export.write("id\n2\n", "parts/v=x/a")
+    assert "values for the column v" in export.fails("--export-dir", "parts", "--header")
+
+
+@on("sqlite")
+@pytest.mark.parametrize("log", ["_delta_log", ".hoodie"])
+def test_a_table_that_keeps_its_former_files(export, ladle, db, log):
+    db.sql("create table t (id int)")
+    pq.write_table(pa.table({"id": [1]}), export.write("", "in/a.parquet"))
+    export.write("{}", f"in/{log}/0.json")
+    assert "since changed or deleted" in export.fails()
+    sides = ["--onto", "in", "--new-data", "in/a.parquet", "--target-dir", "out"]
+    assert "since changed or deleted" in ladle.fails("merge", *sides, "--merge-key", "id")
+    export("--export-dir", "in/*.parquet")
+    assert export.count() == 1
+
+
+@on("sqlite", "postgres")
+def test_rows_that_the_table_declines_are_not_counted(export, db):
+    if isinstance(db, Server):
+        db.sql(
+            "create table t (id int); create function skip() returns trigger as"
+            " 'begin return null; end' language plpgsql; create trigger odd before insert on t"
+            " for each row when (new.id % 2 = 1) execute function skip()"
+        )
+    else:
+        db.sql(
+            "create table t (id int); create trigger odd before insert on t"
+            " when new.id % 2 = 1 begin select raise(ignore); end"
+        )
+    export.write("".join(f"{i}\n" for i in range(100)))
+    assert "kept 50 rows out of t" in export()
+    assert export.counts == (50, 0, 0) and export.count() == 50
