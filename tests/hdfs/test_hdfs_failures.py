@@ -55,8 +55,9 @@ def test_lost_datanodes_are_replaced(hadoop, etl, hdfs_folder, stop):
         stop(first[0])
         stop(first[2])
         writer.send(CONTENT[3 * MIB :])
-        newcomers = set(writer.pipeline()) - set(first)
         log = writer.finish()
+    last = re.findall(r" goes to .*", log)[-1]  # the two deaths may be noticed one by one
+    newcomers = set(map(int, re.findall(r":(\d+)", last))) - set(first)
     assert len(newcomers) == 1, log
     stop(first[1])  # the newcomer alone must now have all of it
     assert etl.get(path) == CONTENT

@@ -156,6 +156,7 @@ def test_the_report(ladle, shop):
         "parts": 2,
         "connections": 1,
         "snapshot": "one snapshot",
+        "retries": 0,
         "zero_dates": {},
         "lossy": {},
     }

@@ -288,12 +288,11 @@ def test_zero_dates_are_counted(ladle, db):
     assert texts(ladle, db, url="?zeroDateTimeBehavior=round")[0] == "0001-01-01 00:00:00.0"
 
 
-@pytest.mark.parametrize("zone", ["%2B08:00", "Test/Berlin"])
+@pytest.mark.parametrize("zone", ["%2B08:00", "Test/Perth"])
 def test_a_mysql_timestamp_is_an_instant_in_any_session_zone(ladle, mariadb, zone):
-    mariadb._admin("""use mysql; delete from time_zone; delete from time_zone_name;
-        delete from time_zone_transition_type; insert into time_zone values (1, 'N');
-        insert into time_zone_name values ('Test/Berlin', 1);
-        insert into time_zone_transition_type values (1, 0, 28800, 0, 'T')""")
+    mariadb._admin("""use mysql; replace into time_zone values (1, 'N');
+        replace into time_zone_name values ('Test/Perth', 1);
+        replace into time_zone_transition_type values (1, 0, 28800, 0, 'T')""")
     one_column(mariadb, "timestamp(3) null", "'2020-06-01 00:00:00.5'")
     url = f"?sessionVariables=time_zone='{zone}'"
     assert texts(ladle, mariadb, url=url) == ["2020-06-01 08:00:00.5"]
