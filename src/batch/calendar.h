@@ -72,3 +72,13 @@ int64_t zone_clock(local_zone *zone, int64_t instant);
 /* The instant at which the local clock shows `clock`; of two, the later, as in Java. False if the
  * clock skips that time; the instant is then as far past the change. */
 bool zone_instant(local_zone *zone, int64_t clock, int64_t *instant);
+
+/* As zone_clock. False if the clock shows that time again later, so that it would read back as
+ * that. */
+static inline bool zone_clock_reads_back(local_zone *zone, int64_t instant, int64_t *clock)
+{
+    int64_t back;
+    *clock = zone_clock(zone, instant);
+    zone_instant(zone, *clock, &back);
+    return back == instant;
+}

@@ -131,12 +131,10 @@ static parse_result from_millis(const conversion *step, size_t row)
     return store_clock(step, row, zoned ? instant : zone_clock(step->zone, instant));
 }
 
-/* Whether the clock shows this instant's time again later, so that it would read back as that. */
 static bool is_repeated_hour(const conversion *step, size_t row)
 {
-    int64_t instant = step->in->int64s[row], back;
-    zone_instant(step->zone, zone_clock(step->zone, instant), &back);
-    return back != instant;
+    int64_t clock;
+    return !zone_clock_reads_back(step->zone, step->in->int64s[row], &clock);
 }
 
 static parse_result instant_to_clock(const conversion *step, size_t row)

@@ -111,8 +111,8 @@ static parse_result parse_temporal(slice text, const field *wanted, column *valu
             *slot += wanted->clock_offset * MICROS_PER_SECOND;
         else if (wanted->clock == CLOCK_UNKNOWN)
             result = PARSE_INEXACT;
-        else if (zone != NULL)
-            *slot = zone_clock(zone, *slot);
+        else if (zone != NULL && !zone_clock_reads_back(zone, *slot, slot))
+            return PARSE_INEXACT;
     }
     if (type == TYPE_INSTANT && !found.has_offset && zone != NULL &&
         !zone_instant(zone, found.micros, slot))

@@ -57,7 +57,7 @@ def test_what_postgres_would_cut_or_round(export, db):
 @on(*MYSQLS)
 def test_what_mysql_would_take_for_something_else(export, db):
     cases = [
-        ("enum('5','1','x')", ["1", "5", "x"], ["2", "0"]),
+        ("enum('5','1','x')", ["1", "5", "x"], ["2", "0", " 2", "2 ", "+2"]),
         ("set('1','2')", ["2"], ["3"]),
         ("year", ["2024", "0000"], ["24"]),
     ]
@@ -204,3 +204,13 @@ def test_rows_that_the_table_declines_are_not_counted(export, db):
     export.write("".join(f"{i}\n" for i in range(100)))
     assert "kept 50 rows out of t" in export()
     assert export.counts == (50, 0, 0) and export.count() == 50
+
+
+@on("sqlite")
+def test_two_instants_do_not_become_one_time_of_day(export, ladle, db):
+    db.sql("create table t (at datetime)")
+    ladle.env["TZ"] = "America/New_York"
+    export.write("2024-11-03T06:30:00Z\n2024-11-03T05:30:00Z\n")
+    assert "line 2: column at: '2024-11-03T05:30:00Z' cannot be held exactly" in export.fails()
+    export("--allow-lossy")
+    assert export.rows() == ["2024-11-03 01:30:00"] * 2

@@ -81,8 +81,10 @@ static bool is_spelled_as_stored(slice text)
 
 static bool is_a_position(slice text, const char *choices)
 {
-    if (text.length == 0 || skip_digits(text, 0) < text.length)
+    if (!looks_like_a_number(text))
         return false;
+    while (text.data[text.length - 1] == ' ') /* the server matches values without them */
+        text.length--;
     for (const char *at = choices; (at = strchr(at, '\'')) != NULL; at++) {
         if (strncmp(at + 1, (const char *)text.data, text.length) == 0 &&
             at[text.length + 1] == '\'')
