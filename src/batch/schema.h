@@ -53,12 +53,13 @@ typedef enum {
 typedef struct field {
     const char *name;
     value_type type;
-    int precision;  /* digits of a decimal; 0 where a NUMERIC has no fixed precision and scale */
-    int scale;      /* digits after the point, of a decimal or of a time's seconds */
-    int bits;       /* 8 or 16 for an INT32 whose values all fit that many, signed; else 0 */
-    bool required;  /* known to hold no NULL */
-    bool in_key;    /* known to be part of its table's primary key */
-    bool unordered; /* the database has no order for it that ranges could follow */
+    int precision; /* digits of a decimal; 0 where a NUMERIC has no fixed precision and scale */
+    int scale;     /* digits after the point, of a decimal or of a time's seconds */
+    int bits;      /* 8 or 16 for an INT32 whose values all fit that many, signed; else 0 */
+    bool required; /* known to hold no NULL */
+    bool in_key;   /* known to be part of its table's primary key */
+    bool lacks_literal; /* the database does not compare a value as it spells it */
+    bool unordered;     /* the database has no order for it that ranges could follow */
     /* The clock that a TIMESTAMP is read on, for text that comes with an offset. */
     enum { CLOCK_LOCAL, CLOCK_AT_OFFSET, CLOCK_UNKNOWN } clock;
     int32_t clock_offset; /* seconds east of UTC */

@@ -86,6 +86,12 @@ void db_quote_value(db_connection *db, const field *type, slice spelled, buffer 
         db->driver->quote_text(db, spelled, sql);
 }
 
+bool db_compares_twice(const db_connection *db, const field *type)
+{
+    return db->dialect->indexes_instants && type->type == TYPE_INSTANT &&
+           type->clock != CLOCK_AT_OFFSET;
+}
+
 static void format_list(db_connection *db, buffer *sql, const char *format, va_list arguments)
 {
     for (; *format != '\0'; format++) {

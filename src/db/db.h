@@ -38,11 +38,24 @@ typedef struct {
     bool session_clock;     /* Sqoop shows instants on the session's clock, not the local one */
     bool types_literals;    /* one in a CASE takes the type and collation of a MAX beside it */
     bool rounds_floats;     /* to six digits, in a result that it spells */
+    bool indexes_instants;  /* and compares them on the session's clock elsewhere */
+    bool mixes_types;       /* in one column; quote() gives a value's literal */
     const char *no_limit;   /* a suffix that keeps a subquery's ORDER BY, where one is needed */
     const char *now;        /* a query for the server's clock, in the session's zone */
     const char *list_databases;
-    const char *view_definition; /* a format with a view's `sql_name`; see its second column */
+    /* A format with a list of literals. It gives the definition of each view of those names, in any
+     * schema, or '' where the user may not see it. */
+    const char *view_definitions;
 } db_dialect;
+
+#define DB_MYSQL_VIEWS                                                                   \
+    "SELECT VIEW_DEFINITION FROM INFORMATION_SCHEMA.VIEWS WHERE TABLE_NAME IN (%s) AND " \
+    "TABLE_SCHEMA NOT IN ('mysql', 'sys')"
+#define DB_POSTGRES_VIEWS                                                                      \
+    "SELECT definition FROM pg_catalog.pg_views WHERE viewname IN (%s) AND schemaname NOT IN " \
+    "('pg_catalog', 'information_schema')"
+#define DB_SQLITE_VIEWS \
+    "SELECT sql FROM sqlite_master WHERE type = 'view' AND name COLLATE NOCASE IN (%s)"
 
 /* What the catalog says of a table or view. A zeroed one is empty. */
 typedef struct {
@@ -169,6 +182,10 @@ void db_quote_text(db_connection *db, const char *text, buffer *sql);
 
 /* Appends a literal to compare with that column. The text is never taken for SQL. */
 void db_quote_value(db_connection *db, const field *type, slice spelled, buffer *sql);
+
+/* Whether the server compares the column as an instant in an index, and then again on a clock that
+ * may repeat an hour. With a time in that hour, some rows are neither below nor above it. */
+bool db_compares_twice(const db_connection *db, const field *type);
 
 /* A small result, as text. A zeroed one is empty. */
 typedef struct {

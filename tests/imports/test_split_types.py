@@ -2,7 +2,9 @@
 
 import pytest
 
-from support.importing import MYSQLS, SERVERS, fill, imported, report
+from support import odbc
+from support.importing import MYSQLS, SERVERS, fill, imported, refused, report
+from support.program import lines as read_lines
 from support.servers import MariaDB
 
 ROWS = 60_000
@@ -92,27 +94,150 @@ def test_a_split_value_that_differs_in_each_range(ladle, db):
     fill(db, 100, "n, n")
     chance = "rand()" if db.scheme == "mysql" else "random()"
     assert numbers(imported(ladle, db, "--split-by", f"{chance} * 9")) == [*range(1, 101)]
-    inner = f"select {chance} as r, row_number() over () as n, v from t"
-    db.sql(f"create view w as select r, s.n, v from ({inner}) s")
-    for column, chunks in ("r", 1), ("n", 1), ("v", 4):
-        lines = imported(ladle, db, "--table", "w", "--split-by", column)
+    db.sql(f"""create view chance as select {chance} as r, v from t;
+        create view numbered as select row_number() over () as n, v from t;
+        create view above as select n + 0 as k, v from numbered;
+        create view plain as select id, v from t;
+        create view plainer as select * from plain""")
+    for *what, column, chunks in (
+        ("--table", "chance", "r", 1),
+        ("--table", "above", "k", 1),
+        ("--query", "select r, v from chance where $CONDITIONS", "r", 1),
+        ("--query", "select k, v from above where $CONDITIONS", "k", 1),
+        ("--table", "plainer", "v", 4),
+        ("--query", "select v from plainer where $CONDITIONS", "v", 4),
+    ):
+        lines = imported(ladle, db, *what, "--split-by", column)
         assert (numbers(lines), report(ladle)["chunks"]) == ([*range(1, 101)], chunks)
+
+
+@pytest.mark.parametrize("db", ["mariadb", "postgres", "sqlite"], indirect=True)
+def test_a_random_column_under_views_through_odbc(ladle, db):
+    fill(db, 100, "n, n")
+    chance = "rand()" if db.scheme == "mysql" else "random()"
+    db.sql(f"""create view chance as select {chance} as r, v from t;
+        create view above as select * from chance; create view plain as select * from t""")
+    for table, column, chunks in ("above", "r", 1), ("plain", "v", 4):
+        what = ("--table", table, "--split-by", column, "--report", "report.json")
+        ladle("import", *odbc.login(db), *what, "--target-dir", table)
+        assert numbers(read_lines(ladle.folder / table)) == [*range(1, 101)]
+        assert report(ladle)["chunks"] == chunks
+    bounds = ("--boundary-query", "select 3, 9", "--target-dir", "out")
+    ladle("import", *odbc.login(db), "--table", "t", *bounds)
+    assert numbers(read_lines(ladle.folder / "out")) == [*range(3, 10)]
+
+
+@MYSQLS
+def test_a_view_whose_definition_is_hidden(ladle, db):
+    fill(db, 100, "n, n")
+    db.sql("""create view chance as select rand() as r, v from t;
+        create view plain as select * from t""")
+    db._admin(f"""drop user if exists viewer; create user viewer identified by 'secret';
+        grant select on {db.database}.* to viewer""")
+    for table, column, chunks in ("chance", "r", 1), ("plain", "id", 4):
+        login = ("--username", "viewer", "--password", "secret")
+        what = ("--table", table, "--split-by", column, "--report", "report.json")
+        ladle("import", "--connect", db.url, *login, *what, "--target-dir", table)
+        assert numbers(read_lines(ladle.folder / table)) == [*range(1, 101)]
+        assert report(ladle)["chunks"] == chunks
+
+
+def test_a_split_value_that_changes_with_the_time(ladle, db):
+    fill(db, 100, "n, n")
+    clock = {
+        "mysql": "microsecond(now(6))",
+        "postgresql": "extract(microseconds from clock_timestamp())",
+        "sqlite": "cast(strftime('%f', 'now') * 1000 as int)",
+    }[db.scheme]
+    age = f"(id * 37 + {clock}) % 100"
+    db.sql(f"create view w as select {age} as k, v from t")
+    inner = f"select * from (select {age} as k, v from t) s where $CONDITIONS"
+    for *what, column in ("--table", "t", age), ("--table", "w", "k"), ("--query", inner, "k"):
+        assert numbers(imported(ladle, db, *what, "--split-by", column)) == [*range(1, 101)]
+        assert report(ladle)["chunks"] == 1
+    assert len(imported(ladle, db, "--table", "w", "--split-by", "v")) == 100
+    assert report(ladle)["chunks"] == 4
+
+
+@pytest.mark.parametrize("db", ["mariadb"], indirect=True)
+def test_limits_in_a_condition_and_in_a_comment_that_is_run(ladle, db):
+    fill(db, 100, "n, n")
+    assert len(imported(ladle, db, "--where", "rownum() <= 5 or id = 100")) == 6
+    query = "select * from t where $CONDITIONS /*M!100000 limit 5 */"
+    assert len(imported(ladle, db, "--query", query, "--split-by", "id")) == 5
+
+
+ENDS = ("--split-by", "k", "--columns", "v", "--boundary-query", "select min(k), max(k) from t")
+
+
+@pytest.mark.parametrize(
+    ("db", "kind", "value", "message"),
+    [
+        ("mariadb", "bit(16)", "n", "cannot bound"),
+        ("mariadb", "set('z', 'a', 'm')", "n % 8", "cannot bound"),
+        ("mysql", "json", "json_array(n)", "cannot bound"),
+        ("mariadb", "varchar(9)", "concat('a', char(0), n)", "NUL"),
+        ("sqlite", "text", "'a' || char(0) || n", "NUL"),
+    ],
+    indirect=["db"],
+)
+def test_bounds_that_no_literal_can_hold(ladle, db, kind, value, message):
+    fill(db, 100, f"{value}, n", f"k {kind}, v int")
+    assert message in refused(ladle, db, *ENDS)
+
+
+@pytest.mark.parametrize("db", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("kind", ["", "int", "text"])
+def test_bounds_of_a_column_of_mixed_types(ladle, db, kind):
+    value = "case n % 3 when 0 then n when 1 then '' || n else cast('b' || n as blob) end"
+    fill(db, 100, f"{value}, n", f"k {kind}, v int")
+    assert numbers(imported(ladle, db, *ENDS)) == [*range(1, 101)]
+
+
+CHANGE = 1603587600
+IN_BERLIN = "?sessionVariables=time_zone='Test/Berlin'"
+
+
+def fill_around_the_change(db, count):
+    """A row every 40 seconds, the 500th as the clock is set back."""
+    db._admin(f"""use mysql; replace into time_zone values (3, 'N');
+        replace into time_zone_name values ('Test/Berlin', 3);
+        replace into time_zone_transition_type values (3, 0, 7200, 1, 'D'), (3, 1, 3600, 0, 'S');
+        replace into time_zone_transition values (3, 1, 0), (3, {CHANGE}, 1)""")
+    time = f"from_unixtime({CHANGE} + (n - 500) * 40)"
+    fill(db, count, f"{time}, n", "k timestamp null, v int, key (k)")
 
 
 @MYSQLS
 def test_no_range_ends_in_an_hour_that_the_sessions_clock_repeats(ladle, db):
-    change = 1603587600
-    db._admin(f"""use mysql; replace into time_zone values (3, 'N');
-        replace into time_zone_name values ('Test/Berlin', 3);
-        replace into time_zone_transition_type values (3, 0, 7200, 1, 'D'), (3, 1, 3600, 0, 'S');
-        replace into time_zone_transition values (3, 1, 0), (3, {change}, 1)""")
-    fill(
-        db, 1000, f"from_unixtime({change} + (n - 500) * 40), n", "k timestamp null, v int, key (k)"
-    )
-    url = "?sessionVariables=time_zone='Test/Berlin'"
-    lines = imported(ladle, db, "--split-by", "k", "--columns", "v", "-m", 16, url=url)
+    fill_around_the_change(db, 1000)
+    lines = imported(ladle, db, "--split-by", "k", "--columns", "v", "-m", 16, url=IN_BERLIN)
     assert numbers(lines) == [*range(1, 1001)]
     assert 1 < report(ladle)["chunks"] < 16
+    assert numbers(imported(ladle, db, *ENDS, url=IN_BERLIN)) == [*range(1, 1001)]
+    db.sql("delete from t where v > 520")
+    assert "twice" in refused(ladle, db, *ENDS, url=IN_BERLIN)
+
+
+@MYSQLS
+def test_a_last_value_in_an_hour_that_the_sessions_clock_repeats(ladle, db):
+    fill_around_the_change(db, 520)
+    (ladle.folder / "password").write_text(db.password)
+    login = ("--connect", db.url + IN_BERLIN, "--username", db.user, "--password-file", "password")
+    what = ("--table", "t", "--columns", "v", "--target-dir", "out", "-m", 1)
+    since = (
+        "--incremental",
+        "append",
+        "--check-column",
+        "k",
+        "--last-value",
+        "2020-10-25 01:59:59",
+    )
+    ladle("job", "--create", "j", "--", "import", *login, *what, *since)
+    ladle("job", "--exec", "j")
+    db.sql(f"insert into t values (from_unixtime({CHANGE} + 9000), 521)")
+    ladle("job", "--exec", "j")
+    assert numbers(read_lines(ladle.folder / "out")) == [*range(410, 522)]
 
 
 @pytest.mark.parametrize("db", ["mariadb", "sqlite"], indirect=True)

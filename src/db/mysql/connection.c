@@ -19,7 +19,8 @@ static const db_dialect dialect = {
     .no_limit = "LIMIT 18446744073709551615",
     .now = "SELECT NOW(6)",
     .list_databases = "SELECT SCHEMA_NAME FROM INFORMATION_SCHEMA.SCHEMATA ORDER BY 1",
-    .view_definition = "SHOW CREATE VIEW %s",
+    .view_definitions = DB_MYSQL_VIEWS,
+    .indexes_instants = true,
 };
 
 static error_kind kind_of(unsigned code)

@@ -149,6 +149,8 @@ bool my_add_columns(my_connection *self, const MYSQL_FIELD *fields, size_t count
         each.required = fields[i].flags & NOT_NULL_FLAG && !type_is_temporal(each.type);
         if (fields[i].flags & (ENUM_FLAG | SET_FLAG))
             each.unordered = true;
+        each.lacks_literal = fields[i].type == MYSQL_TYPE_BIT ||
+                             fields[i].type == MYSQL_TYPE_JSON || fields[i].flags & SET_FLAG;
         if (each.type == TYPE_INSTANT) {
             each.clock = self->zone_fixed ? CLOCK_AT_OFFSET : CLOCK_UNKNOWN;
             each.clock_offset = self->zone_offset;

@@ -100,6 +100,7 @@ void odbc_map_type(const odbc_connection *db, const odbc_type *type, const char 
     mapped->type = rule->type;
     mapped->jdbc = rule->jdbc;
     mapped->bits = rule->bits;
+    mapped->lacks_literal = rule->lacks_literal;
     mapped->unordered = rule->unordered || rule->type == TYPE_BINARY;
     if (rule->type == TYPE_DECIMAL128) {
         mapped->type = TYPE_NUMERIC;

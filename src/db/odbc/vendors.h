@@ -19,6 +19,7 @@ typedef struct {
     int bits;
     int scale; /* of a time, where the driver reports none */
     size_promise size;
+    bool lacks_literal;       /* as in a field */
     bool unordered;           /* MIN, MAX or comparing with a literal does not work for it */
     const char *select;       /* for select_as */
     const char *select_clock; /* the same, for an INSTANT that is wanted on the session's clock */

@@ -11,7 +11,7 @@ static const db_dialect dialect = {
     .types_literals = true,
     .now = "SELECT CURRENT_TIMESTAMP",
     .list_databases = "SELECT datname FROM pg_catalog.pg_database ORDER BY 1",
-    .view_definition = "SELECT 1, pg_catalog.pg_get_viewdef(%T::regclass)",
+    .view_definitions = DB_POSTGRES_VIEWS,
 };
 
 /* A lost connection; a conflict with a transaction or a replica's recovery; a wait for a lock that

@@ -17,8 +17,8 @@ static const db_dialect dialect = {
     .quote_close = '`',
     .now = "SELECT strftime('%Y-%m-%d %H:%M:%f', 'now')",
     .list_databases = "SELECT name FROM pragma_database_list",
-    .view_definition =
-        "SELECT 1, sql FROM sqlite_master WHERE '`' || name || '`' = %T COLLATE NOCASE",
+    .view_definitions = DB_SQLITE_VIEWS,
+    .mixes_types = true,
 };
 
 bool lite_fail(lite_connection *self, error *err)

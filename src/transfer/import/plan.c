@@ -3,6 +3,7 @@
 #include "transfer/import/query_text.h"
 #include "transfer/import/split.h"
 #include "transfer/import/split_points.h"
+#include "transfer/import/steady.h"
 
 /* Below this, a second connection costs more than it saves. */
 #define LARGE_ROWS 50000
@@ -122,7 +123,6 @@ static bool use_expression(planner *self, const char *text, error *err)
     split->type = found ? described.fields[0] : (field){.type = TYPE_NUMERIC};
     split->type.name = split->sql = enclosed;
     split->type.required = split->type.in_key = false;
-    split->type.unordered |= query_examine(text, rows->dialect).varies;
     split->outer = found ? text : NULL;
     schema_free(&described);
     buffer_free(&sql);
@@ -146,7 +146,12 @@ static bool choose_column(planner *self, error *err)
     if (named == NULL)
         return use_first_of(self, &self->rows->table.key, 1, err);
     size_t index = self->rows->query == NULL ? selection_find(self->rows, named) : NO_COLUMN;
-    return index != NO_COLUMN ? use_column(self, index, err) : use_expression(self, named, err);
+    if (index != NO_COLUMN)
+        return use_column(self, index, err);
+    query_traits traits = query_examine(named, self->rows->dialect);
+    bool done = use_expression(self, named, err);
+    self->split.type.unordered |= traits.varies || traits.reads_clock;
+    return done;
 }
 
 static bool estimate(planner *self, error *err)
@@ -309,25 +314,6 @@ static bool find_why_whole(planner *self, const char **why, error *err)
     return done;
 }
 
-/* Each range runs the view anew, and may number its rows in another order. */
-static bool check_view_column(planner *self, error *err)
-{
-    const selection *rows = self->rows;
-    splitter *split = &self->split;
-    if (!rows->table.is_view || split->sql == NULL || rows->dialect->view_definition == NULL)
-        return true;
-    db_rows found = {0};
-    /* MySQL shows a definition only to those with the privilege. */
-    bool done =
-        db_query(self->db, &found, err, rows->dialect->view_definition, rows->table.sql_name) ||
-        err->kind == ERROR_GENERAL;
-    const char *definition = db_cell(&found, 0, 1);
-    split->type.unordered |=
-        definition != NULL && query_trace_column(definition, rows->dialect, split->sql).varies;
-    db_rows_free(&found);
-    return done;
-}
-
 static bool apply_bounds(planner *self, error *err)
 {
     const char *query = option_text(self->run->options, OPTION_BOUNDARY_QUERY);
@@ -358,7 +344,8 @@ bool plan_import(const run *this_run, db_connection *db, selection *rows, import
     bool has_column = self.split.sql != NULL;
     if (self.mappers == 1 || (!has_column && option_given(given, OPTION_AUTORESET_TO_ONE_MAPPER)))
         return plan_whole(&self, NULL, err);
-    if (!(rows->query != NULL ? find_why_whole(&self, &why, err) : check_view_column(&self, err)))
+    if ((rows->query != NULL && !find_why_whole(&self, &why, err)) ||
+        (why == NULL && !steady_find_doubt(&self.split, &why, err)))
         return false;
     if (why != NULL)
         return plan_whole(&self, why, err);

@@ -28,7 +28,8 @@ static const char *skip_blanks(const char *at, const db_dialect *dialect)
         else if ((text_starts_with(at, "--") && (!mysql || (uint8_t)at[2] <= ' ')) ||
                  (mysql && *at == '#'))
             at = strchrnul(at, '\n');
-        else if (text_starts_with(at, "/*") && !(mysql && at[2] == '!'))
+        else if (text_starts_with(at, "/*") &&
+                 !(mysql && (at[2] == '!' || text_starts_with(at + 2, "M!")))) /* those are run */
             at = skip_block_comment(at + 2, !mysql);
         else
             return at;
@@ -124,6 +125,17 @@ static bool varies(slice token, slice following, const db_dialect *dialect)
            (dialect->mysql_comments && is_among(token, "@"));
 }
 
+static bool reads_clock(slice previous, slice token, slice following)
+{
+    if (is_among(token, "("))
+        return is_among(previous, "now curtime curdate clock_timestamp statement_timestamp age "
+                                  "transaction_timestamp getdate getutcdate sysdatetime") ||
+               (is_among(previous, "unix_timestamp unixepoch julianday") &&
+                is_among(following, ")"));
+    return is_among(token, "current_timestamp current_time current_date localtime localtimestamp "
+                           "sysdate systimestamp utc_timestamp utc_time utc_date 'now'");
+}
+
 static const char *judge_word(const position *at, slice token, slice following, bool mysql)
 {
     if (is_among(token, "limit offset fetch top rownum tablesample sample") &&
@@ -165,6 +177,7 @@ query_traits query_examine(const char *query, const db_dialect *dialect)
         traits.closes_too_many |= at.depth < 0;
         traits.has_several |= is_among(at.previous, ";") && !is_among(token, ";");
         traits.varies |= varies(token, following, dialect);
+        traits.reads_clock |= reads_clock(at.previous, token, following);
         traits.ordered |= at.depth == 0 && is_among(token, "order");
         traits.limited |= at.depth == 0 && is_among(token, "limit offset fetch");
         const char *reason = is_placeholder(token)
@@ -218,13 +231,13 @@ column_source query_trace_column(const char *query, const db_dialect *dialect, c
     reference wanted = read_reference(name, strchr(name, '\0'), dialect);
     column_source source = {0};
     /* At each depth, where the present item of a SELECT list starts; NULL outside such a list. */
-    const char *starts[DEEPEST_LIST] = {0}, *last_varying = NULL;
+    const char *starts[DEEPEST_LIST] = {0}, *last_clock = NULL;
     position at = {0};
     slice following = next_token(&query, dialect);
     for (slice token; (token = following).length > 0; advance(&at, token)) {
         const char *here = (const char *)token.data, *end = query;
         following = next_token(&query, dialect);
-        last_varying = varies(token, following, dialect) ? here : last_varying;
+        last_clock = reads_clock(at.previous, token, following) ? here : last_clock;
         if (at.depth < 0 || at.depth >= DEEPEST_LIST)
             continue;
         const char *start = starts[at.depth];
@@ -238,12 +251,23 @@ column_source query_trace_column(const char *query, const db_dialect *dialect, c
             const char *alias = is_among(at.previous, "as") ? (const char *)at.previous.data
                                 : start == here || is_among(at.previous, ".") ? end
                                                                               : here;
-            source.varies |= last_varying != NULL && last_varying >= start;
+            source.reads_clock |= last_clock != NULL && last_clock >= start;
             if (at.depth == 0 && !same_column(read_reference(start, alias, dialect), wanted))
                 source.impostor_end = end;
         }
     }
     return source;
+}
+
+slice query_next_name(const char **rest, const db_dialect *dialect)
+{
+    for (;;) {
+        slice token = next_token(rest, dialect);
+        if (token.length == 0 || is_word_byte((char)token.data[0]))
+            return token;
+        if (token.data[0] != '\'' && unquoted(token).length < token.length)
+            return unquoted(token);
+    }
 }
 
 void query_fill(const char *query, const db_dialect *dialect, const char *condition, buffer *sql)

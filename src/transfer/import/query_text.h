@@ -11,6 +11,7 @@ typedef struct {
     bool has_several;      /* statements */
     bool ordered, limited; /* at its outermost level */
     bool varies;           /* it has a random function, or numbers its rows */
+    bool reads_clock;
     /* NULL if ranges in place of $CONDITIONS give each of its rows once; else why not. The words
      * do not tell an aggregate from another function: only the server can. */
     const char *why_whole;
@@ -23,11 +24,14 @@ typedef struct {
     /* NULL if the outermost SELECT takes the column by a star, or as the name asked for says; else
      * the end of the item that gives its name to something else. */
     const char *impostor_end;
-    bool varies; /* at any level, so that two runs may give a row different values */
+    bool reads_clock; /* at any level, so that two runs may give a row different values */
 } column_source;
 
 /* `name` may be quoted and qualified, as in a WHERE of that query. */
 column_source query_trace_column(const char *query, const db_dialect *dialect, const char *name);
+
+/* Takes the next word or quoted name, without its quotes; an empty slice at the end. */
+slice query_next_name(const char **rest, const db_dialect *dialect);
 
 /* Appends the query with the condition in place of each $CONDITIONS outside strings and comments.
  */

@@ -83,16 +83,26 @@ static void append_comparison(const splitter *self, const char *relation, const 
         db_quote_value(self->db, &self->type, slice_of(value), sql);
 }
 
-static bool restrict_to_bounds(splitter *self, error *err)
+static void append_bound(const splitter *self, const char *relation, const char *value,
+                         const char *literal, buffer *sql)
+{
+    if (literal != NULL)
+        buffer_format(sql, "%s %s %s", self->sql, relation, literal);
+    else
+        append_comparison(self, relation, value, sql);
+}
+
+static bool restrict_to_bounds(splitter *self, const db_rows *found, error *err)
 {
     selection *rows = self->rows;
+    bool quoted = rows->dialect->mixes_types;
     buffer sql = {0};
     if (self->low != NULL)
-        append_comparison(self, ">=", self->low, &sql);
+        append_bound(self, ">=", self->low, quoted ? db_cell(found, 0, 2) : NULL, &sql);
     if (self->low != NULL && self->high != NULL)
         buffer_append_text(&sql, " AND ");
     if (self->high != NULL)
-        append_comparison(self, "<=", self->high, &sql);
+        append_bound(self, "<=", self->high, quoted ? db_cell(found, 0, 3) : NULL, &sql);
     if (self->low == NULL && self->high == NULL)
         buffer_format(&sql, "%s IS NULL", self->sql);
     const char *bounds = arena_take(&rows->memory, &sql, err);
@@ -114,25 +124,79 @@ static bool widen_float(splitter *self, const char **bound, error *err)
     return *bound != NULL;
 }
 
-bool split_take_bounds(splitter *self, const char *query, error *err)
+typedef struct {
+    db_listener base;
+    db_rows row;
+} first_row;
+
+static bool take_first_row(db_listener *listener, const slice *values, size_t count, error *err)
+{
+    db_rows *row = &((first_row *)listener)->row;
+    if (row->length > 0)
+        return true;
+    for (size_t i = 0; i < count && i < 2; i++) {
+        if (values[i].length > 0 && memchr(values[i].data, '\0', values[i].length) != NULL)
+            return error_set(err, "a bound holds a NUL character");
+    }
+    return db_rows_add(row, values, count, err);
+}
+
+static bool run_boundary_query(splitter *self, const char *query, first_row *found, error *err)
 {
     const db_dialect *dialect = self->db->dialect;
-    bool as_doubles = self->type.type == TYPE_FLOAT && dialect->rounds_floats;
+    const char *before = "", *after = "";
+    if (self->type.type == TYPE_FLOAT && dialect->rounds_floats) {
+        before = "SELECT 0e0, 0e0 FROM DUAL WHERE 1 = 0 UNION ALL (";
+        after = ")";
+    } else if (dialect->mixes_types) {
+        before = "SELECT * FROM (WITH ladle_bounds (low, high) AS (";
+        after = ") SELECT low, high, quote(low), quote(high) FROM ladle_bounds)";
+    }
     if ((query = arena_copy(&self->rows->memory, query_trim(query, dialect), err)) == NULL)
         return false;
     buffer sql = {0};
-    db_rows found = {0};
-    buffer_append_text(&sql, as_doubles ? "SELECT 0e0, 0e0 FROM DUAL WHERE 1 = 0 UNION ALL (" : "");
+    buffer_append_text(&sql, before);
     query_fill(query, dialect, "1 = 1", &sql);
-    buffer_append_text(&sql, as_doubles ? ")" : "");
-    bool done = run_sql(self, &sql, &found, err) &&
-                (found.width >= 2 || error_set(err, "it must give a row of two values")) &&
-                keep_cell(self, &found, 0, &self->low, err) && widen_float(self, &self->low, err) &&
-                keep_cell(self, &found, 1, &self->high, err) && widen_float(self, &self->high, err);
-    db_rows_free(&found);
-    if (done && self->type.type == TYPE_BINARY)
-        done = error_set(err, "the split column is binary");
-    return done ? restrict_to_bounds(self, err) : error_context(err, "running --boundary-query");
+    buffer_append_text(&sql, after);
+    const char *text = arena_take(&self->rows->memory, &sql, err);
+    return text != NULL && self->db->driver->execute(self->db, text, &found->base, err) &&
+           (found->row.width >= 2 || error_set(err, "it must give a row of two values"));
+}
+
+static bool check_shown_once(splitter *self, const char *bound, error *err)
+{
+    if (bound == NULL || !db_compares_twice(self->db, &self->type))
+        return true;
+    db_rows answer = {0};
+    bool done =
+        db_query(self->db, &answer, err,
+                 "SELECT UNIX_TIMESTAMP(%T) > 0 AND FROM_UNIXTIME(UNIX_TIMESTAMP(%T) + 3600)"
+                 " < %T + INTERVAL 1 HOUR",
+                 bound, bound, bound);
+    bool repeated = db_cell_integer(&answer, 0, 0, false);
+    db_rows_free(&answer);
+    if (!done || !repeated)
+        return done;
+    error_set(err, "the session's clock shows %s twice", bound);
+    return error_hint(err, "add sessionVariables=time_zone='%%2B00:00' to the URL");
+}
+
+bool split_take_bounds(splitter *self, const char *query, error *err)
+{
+    if (self->type.type == TYPE_BINARY || self->type.lacks_literal) {
+        error_set(err, "--boundary-query cannot bound %s, which is %s", self->sql,
+                  self->type.lacks_literal ? "a BIT, SET or JSON" : "binary");
+        return error_hint(err, "split by another column, or choose the rows with --where");
+    }
+    first_row found = {.base = {.row = take_first_row}};
+    bool done = run_boundary_query(self, query, &found, err) &&
+                keep_cell(self, &found.row, 0, &self->low, err) &&
+                keep_cell(self, &found.row, 1, &self->high, err) &&
+                widen_float(self, &self->low, err) && widen_float(self, &self->high, err) &&
+                check_shown_once(self, self->low, err) && check_shown_once(self, self->high, err) &&
+                restrict_to_bounds(self, &found.row, err);
+    db_rows_free(&found.row);
+    return done || error_context(err, "running --boundary-query");
 }
 
 /* The range that ends at point `index`. Unless the points are `rising` for the server, a row
@@ -201,12 +265,9 @@ static bool judge(splitter *self, const text_list *points, verdict *found, error
     return done || error_context(err, "comparing values of %s", self->sql);
 }
 
-/* MySQL compares a TIMESTAMP as an instant in an index, and then again on the session's clock. At a
- * point in an hour that the clock repeats, some rows would pass neither range's two tests. */
 static bool drop_points_at_clock_changes(splitter *self, text_list *points, error *err)
 {
-    if (self->type.type != TYPE_INSTANT || !self->db->dialect->session_clock ||
-        self->type.clock == CLOCK_AT_OFFSET)
+    if (!db_compares_twice(self->db, &self->type))
         return true;
     buffer sql = {0};
     buffer_append_text(&sql, "SELECT CONCAT(' '");

@@ -289,6 +289,18 @@ static void compare(const window *self, const field *checked, check_order order,
         self->probe->compare_time(db, checked->name, order <= AT_MOST, micros, sql);
         return;
     }
+    if (db_compares_twice(db, checked)) {
+        /* The index only narrows the search, and the clock decides. A zero date may not cast. */
+        const char *name = checked->name;
+        bool up_to = order <= AT_MOST;
+        if (up_to)
+            db_format(db, sql, "%N < %T + INTERVAL 3 HOUR AND (%N < %T - INTERVAL 3 HOUR OR ", name,
+                      value.text, name, value.text);
+        else
+            db_format(db, sql, "%N > %T - INTERVAL 3 HOUR AND (", name, value.text);
+        db_format(db, sql, "CAST(%N AS DATETIME(6)) %s %T)", name, signs[order], value.text);
+        return;
+    }
     db_format(db, sql, "%N %s ", checked->name, signs[order]);
     db_quote_value(db, checked, slice_of(value.text), sql);
 }

@@ -21,7 +21,7 @@
 #define TYPE field
 #define FIELD(M) \
     M(name, TEXT) M(type, INT) M(precision, INT) M(scale, INT) M(bits, INT) M(required, BOOL) \
-    M(in_key, BOOL) M(unordered, BOOL) M(clock, INT) M(clock_offset, INT) M(jdbc, INT) \
+    M(in_key, BOOL) M(lacks_literal, APART) M(unordered, BOOL) M(clock, INT) M(clock_offset, INT) M(jdbc, INT) \
     M(origin, INT) M(comment, TEXT) M(source_name, TEXT)
 DESCRIBE(field_members, FIELD);
 #undef TYPE
