@@ -44,16 +44,17 @@ typedef struct {
     const char *now;        /* a query for the server's clock, in the session's zone */
     const char *list_databases;
     /* A format with a list of literals. It gives the definition of each view of those names, in any
-     * schema, or '' where the user may not see it. */
+     * schema: '' where the user may not see it, and NULL for a foreign table. */
     const char *view_definitions;
 } db_dialect;
 
-#define DB_MYSQL_VIEWS                                                                   \
-    "SELECT VIEW_DEFINITION FROM INFORMATION_SCHEMA.VIEWS WHERE TABLE_NAME IN (%s) AND " \
-    "TABLE_SCHEMA NOT IN ('mysql', 'sys')"
-#define DB_POSTGRES_VIEWS                                                                      \
-    "SELECT definition FROM pg_catalog.pg_views WHERE viewname IN (%s) AND schemaname NOT IN " \
-    "('pg_catalog', 'information_schema')"
+#define DB_MYSQL_VIEWS                                                                             \
+    "SELECT COALESCE(VIEW_DEFINITION, '') FROM INFORMATION_SCHEMA.VIEWS WHERE TABLE_NAME IN (%s) " \
+    "AND TABLE_SCHEMA NOT IN ('mysql', 'sys')"
+#define DB_POSTGRES_VIEWS                                                                         \
+    "SELECT CASE relkind WHEN 'v' THEN pg_catalog.pg_get_viewdef(c.oid) END FROM "                \
+    "pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace WHERE relname " \
+    "IN (%s) AND relkind IN ('v', 'f') AND nspname NOT IN ('pg_catalog', 'information_schema')"
 #define DB_SQLITE_VIEWS \
     "SELECT sql FROM sqlite_master WHERE type = 'view' AND name COLLATE NOCASE IN (%s)"
 
@@ -65,6 +66,7 @@ typedef struct {
     text_list indexed;             /* the columns that lead an ordered index */
     text_list commented, comments; /* columns and their comments, in step */
     bool is_view;
+    bool is_foreign; /* its rows are on another server, outside any snapshot of this one */
     bool transactional;
     bool lockable;       /* whether a reader may lock it against changes of its structure */
     int64_t rows;        /* an estimate, or -1 */

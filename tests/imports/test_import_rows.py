@@ -148,9 +148,11 @@ def test_gtids_prove_a_snapshot_without_a_lock(ladle, mysql):
 def test_without_a_lock_a_movable_split_column_gets_one_connection(ladle, mariadb):
     fill(mariadb, 120_000, "n, n", "id int, v int, index (v)")
     mariadb._admin(
-        "create or replace user reader identified by 'x'; grant select on shop.* to reader"
+        "create or replace user selector identified by 'x'; grant select on shop.* to selector"
     )
-    done = ladle("import", *mariadb.login[:2], "--username=reader", "--password=x", "--table", "t")
+    done = ladle(
+        "import", *mariadb.login[:2], "--username=selector", "--password=x", "--table", "t"
+    )
     assert "Reading on one connection" in done.stderr
     assert len(set(lines(ladle.folder / "t"))) == 120_000
 

@@ -97,11 +97,13 @@ def test_a_split_value_that_differs_in_each_range(ladle, db):
     db.sql(f"""create view chance as select {chance} as r, v from t;
         create view numbered as select row_number() over () as n, v from t;
         create view above as select n + 0 as k, v from numbered;
+        create view few as select v from t limit 100;
         create view plain as select id, v from t;
         create view plainer as select * from plain""")
     for *what, column, chunks in (
         ("--table", "chance", "r", 1),
         ("--table", "above", "k", 1),
+        ("--table", "few", "v", 1),
         ("--query", "select r, v from chance where $CONDITIONS", "r", 1),
         ("--query", "select k, v from above where $CONDITIONS", "k", 1),
         ("--table", "plainer", "v", 4),
@@ -245,3 +247,33 @@ def test_a_last_value_in_an_hour_that_the_sessions_clock_repeats(ladle, db):
 def test_a_split_expression_with_a_loose_operator(ladle, db, expression):
     fill(db, 100, "n, n")
     assert numbers(imported(ladle, db, "--split-by", expression)) == [*range(1, 101)]
+
+
+@pytest.mark.parametrize("db", ["mariadb"], indirect=True)
+def test_ranges_that_no_snapshot_holds_together(ladle, db):
+    fill(db, 100, "n, n")
+    db.sql("alter table t engine = MyISAM")
+    for more, chunks in (("v",), 1), (("id",), 4), (("v", "--relaxed-isolation"), 4):
+        assert numbers(imported(ladle, db, "--split-by", *more)) == [*range(1, 101)]
+        assert (report(ladle)["chunks"], report(ladle)["parts"]) == (chunks, 4)
+
+
+def make_foreign_table(db):
+    db._admin(f"""\\c {db.database}
+        create extension postgres_fdw;
+        grant usage on foreign data wrapper postgres_fdw to {db.user}""")
+    db.sql(f"""create server here foreign data wrapper postgres_fdw
+            options (host '{db.host}', port '{db.port}', dbname '{db.database}');
+        create user mapping for current_user server here
+            options (user '{db.user}', password '{db.password}');
+        create foreign table f (id bigint, v int) server here options (table_name 't');
+        create view w as select * from f""")
+
+
+@pytest.mark.parametrize("db", ["postgres"], indirect=True)
+def test_a_foreign_table_is_outside_the_snapshot(ladle, db):
+    fill(db, 100, "n, n")
+    make_foreign_table(db)
+    for more, chunks in (("f",), 1), (("w",), 1), (("f", "--relaxed-isolation"), 4):
+        assert numbers(imported(ladle, db, "--split-by", "v", "--table", *more)) == [*range(1, 101)]
+        assert report(ladle)["chunks"] == chunks

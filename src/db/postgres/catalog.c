@@ -105,6 +105,7 @@ static bool fill_table(db_connection *db, const db_rows *found, size_t row, db_t
     /* Locks and ctid need the privilege on the table; that on some columns is not enough. */
     bool whole = db_cell_integer(found, row, MAY_READ_ALL, 0);
     table->is_view = kind == 'v';
+    table->is_foreign = kind == 'f';
     table->transactional = true;
     table->lockable = whole && (kind == 'r' || kind == 'p');
     table->rows = db_cell_integer(found, row, ROWS, -1);

@@ -51,6 +51,7 @@ static bool import_table(database_import *all, entry *table, error *err)
                 selection_open_known(&this_run, connections[0], table->name, &table->table,
                                      &self.rows, err) &&
                 import_prepare(&self, connections[0], err);
+    plan_fit_snapshot(&self.plan, &this_run, all->pool->snapshot);
     if (self.plan.ranges_can_shift && all->pool->snapshot != SNAPSHOT_SHARED)
         count = 1;
     done = done && import_copy(&self, connections, count, err);

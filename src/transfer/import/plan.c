@@ -345,7 +345,8 @@ bool plan_import(const run *this_run, db_connection *db, selection *rows, import
     if (self.mappers == 1 || (!has_column && option_given(given, OPTION_AUTORESET_TO_ONE_MAPPER)))
         return plan_whole(&self, NULL, err);
     if ((rows->query != NULL && !find_why_whole(&self, &why, err)) ||
-        (why == NULL && !steady_find_doubt(&self.split, &why, err)))
+        (why == NULL &&
+         !steady_find_doubt(&self.split, option_given(given, OPTION_RELAXED_ISOLATION), &why, err)))
         return false;
     if (why != NULL)
         return plan_whole(&self, why, err);
@@ -360,4 +361,15 @@ bool plan_import(const run *this_run, db_connection *db, selection *rows, import
         return plan_whole(&self, plan->small ? NULL : "its split column has no ranges", err);
     }
     return plan_like_sqoop(&self, err);
+}
+
+void plan_fit_snapshot(import_plan *plan, const run *this_run, db_snapshot snapshot)
+{
+    if (snapshot != SNAPSHOT_NONE || !plan->ranges_can_shift || plan->ranges.count <= 1 ||
+        option_given(this_run->options, OPTION_RELAXED_ISOLATION))
+        return;
+    log_info(this_run->job, "Reading in one range: without a snapshot, an update could move a row "
+                            "from one range to another.");
+    plan->ranges.items[0] = "";
+    plan->ranges.count = plan->connections = 1;
 }

@@ -24,3 +24,7 @@ bool plan_table_is_large(const db_table *table);
 /* A --boundary-query restricts the selection. */
 bool plan_import(const run *this_run, db_connection *db, selection *rows, import_plan *plan,
                  error *err);
+
+/* Without a snapshot, even one connection sees each range at another moment. So this joins ranges
+ * that can shift. */
+void plan_fit_snapshot(import_plan *plan, const run *this_run, db_snapshot snapshot);

@@ -11,6 +11,11 @@
 #define LEAST_CUT 16
 #define ROUNDS 12
 
+/* SQLite's quote() ends text at a NUL, and so does its ODBC driver, which thus hides the NUL. */
+#define LITERAL(name)                                                        \
+    "CASE WHEN typeof(" name ") = 'text' AND instr(" name ", char(0)) THEN " \
+    "'''''||' || quote(CAST(" name " AS BLOB)) ELSE quote(" name ") END"
+
 static bool keep_cell(splitter *self, const db_rows *found, size_t index, const char **kept,
                       error *err)
 {
@@ -150,7 +155,7 @@ static bool run_boundary_query(splitter *self, const char *query, first_row *fou
         after = ")";
     } else if (dialect->mixes_types) {
         before = "SELECT * FROM (WITH ladle_bounds (low, high) AS (";
-        after = ") SELECT low, high, quote(low), quote(high) FROM ladle_bounds)";
+        after = ") SELECT low, high, " LITERAL("low") ", " LITERAL("high") " FROM ladle_bounds)";
     }
     if ((query = arena_copy(&self->rows->memory, query_trim(query, dialect), err)) == NULL)
         return false;

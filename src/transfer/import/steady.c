@@ -7,7 +7,7 @@
 /* A query or a view's name, and the definitions of the views under it. */
 typedef struct {
     text_list texts;
-    bool some_hidden;
+    bool some_hidden, some_foreign;
     arena memory;
 } sources;
 
@@ -44,7 +44,9 @@ static bool add_views(db_connection *db, sources *self, size_t first, error *err
     }
     for (size_t row = 0; done && row < found.length; row++) {
         const char *definition = db_cell(&found, row, 0);
-        if (definition == NULL || definition[0] == '\0')
+        if (definition == NULL)
+            self->some_foreign = true;
+        else if (definition[0] == '\0')
             self->some_hidden = true;
         else if (!text_list_has(&self->texts, definition))
             done = text_list_add(&self->texts, &self->memory, slice_of(definition), err);
@@ -72,8 +74,9 @@ static bool judge_sources(const splitter *split, sources *self, const char **why
         *why = "a view's definition is hidden (SHOW VIEW), and the split column is no primary key";
     for (size_t i = 0; i < self->texts.count; i++) {
         const char *text = self->texts.items[i], *rest = split->sql;
-        if (query_examine(text, dialect).varies)
-            *why = "a view has a window or a random function";
+        query_traits traits = query_examine(text, dialect);
+        if (traits.varies || traits.limited)
+            *why = "a view has a limit, a window or a random function";
         for (slice word; (word = query_next_name(&rest, dialect)).length > 0;) {
             const char *name = arena_format(&self->memory, err, "\"%.*s\"", SLICE_FORMAT(word));
             if (name == NULL)
@@ -85,16 +88,19 @@ static bool judge_sources(const splitter *split, sources *self, const char **why
     return true;
 }
 
-bool steady_find_doubt(const splitter *split, const char **why, error *err)
+bool steady_find_doubt(const splitter *split, bool relaxed, const char **why, error *err)
 {
     const selection *rows = split->rows;
     *why = NULL;
     if (rows->condition != NULL && query_examine(rows->condition, rows->dialect).varies)
         *why = "its condition has a row number or a random function";
-    if (*why != NULL || split->sql == NULL || (rows->query == NULL && !rows->table.is_view))
+    if (*why != NULL || split->sql == NULL)
         return true;
-    sources found = {0};
-    bool done = find_sources(split, &found, err) && judge_sources(split, &found, why, err);
+    sources found = {.some_foreign = rows->table.is_foreign};
+    bool done = (rows->query == NULL && !rows->table.is_view) ||
+                (find_sources(split, &found, err) && judge_sources(split, &found, why, err));
+    if (found.some_foreign && !relaxed)
+        *why = "several would not share a snapshot of a foreign table (see --relaxed-isolation)";
     arena_free(&found.memory);
     return done;
 }

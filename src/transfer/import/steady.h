@@ -4,5 +4,6 @@
 
 #include "transfer/import/split.h"
 
-/* Sets *why to a reason to doubt that, or to NULL. The splitter may have no column. */
-bool steady_find_doubt(const splitter *split, const char **why, error *err);
+/* Sets *why to a reason to doubt that, or to NULL. The splitter may have no column. A `relaxed`
+ * import accepts what concurrent updates do. */
+bool steady_find_doubt(const splitter *split, bool relaxed, const char **why, error *err);

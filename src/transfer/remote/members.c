@@ -78,8 +78,8 @@ DESCRIBE(selection_members, SELECTION);
 #define TYPE db_table
 #define DB_TABLE(M) \
     M(sql_name, APART) M(comment, APART) M(key, LIST) M(indexed, APART) M(commented, APART) \
-    M(comments, APART) M(is_view, APART) M(transactional, BOOL) M(lockable, APART) \
-    M(rows, APART) M(rows_are_fresh, APART) M(columns, APART) M(bytes, APART) M(pages, APART) \
+    M(comments, APART) M(is_view, APART) M(is_foreign, APART) M(transactional, BOOL) \
+    M(lockable, APART) M(rows, APART) M(rows_are_fresh, APART) M(columns, APART) M(bytes, APART) M(pages, APART) \
     M(rowid, APART) M(memory, APART)
 DESCRIBE(table_members, DB_TABLE);
 #undef TYPE
