@@ -14,6 +14,7 @@ typedef enum {
     ERROR_CANCELLED,
     ERROR_BUSY,    /* the other side has no room for us now */
     ERROR_PASSING, /* a server or a link failed midway, and the whole job may be tried again */
+    ERROR_MEMORY,  /* of our own, so no other server or second try is a remedy */
     ERROR_VALUE,   /* about the value in `row` and `column` of the batch at hand */
 } error_kind;
 
@@ -41,7 +42,7 @@ static inline bool error_failed(void)
 #define error_set_kind(err, kind, ...) (error_fill(err, kind, 0, __VA_ARGS__), error_failed())
 #define error_errno(err, number, ...) \
     (error_fill(err, ERROR_GENERAL, number, __VA_ARGS__), error_failed())
-#define error_memory(err) error_set(err, "out of memory")
+#define error_memory(err) error_set_kind(err, ERROR_MEMORY, "out of memory")
 
 /* Puts "what the caller was doing: " in front of the message. */
 #define error_context(err, ...) (error_prefix(err, __VA_ARGS__), error_failed())

@@ -58,6 +58,8 @@ void row_statement_insert(db_connection *db, const char *sql_name, const schema 
 
 typedef enum { TICK_ANY, TICK_300TH_OF_SECOND, TICK_MINUTE } clock_tick;
 
+typedef enum { IN_YEARS, IN_MONTHS, IN_DAYS, IN_HOURS, IN_MINUTES, IN_SECONDS } interval_field;
+
 /* How a server changes a value, mostly one that Ladle hands over as a string. */
 typedef enum {
     CHANGES_NOTHING,
@@ -68,6 +70,12 @@ typedef enum {
     REWRITES_NUMBERS,    /* stores text that looks like a number as that number */
     TAKES_AS_POSITION,   /* a number that is not among the quoted `choices` */
     GUESSES_THE_CENTURY, /* of an integer from 1 to 99 */
+    DROPS_FIELDS,        /* of an interval, after the `interval_field` in `size` */
+    KEEPS_ONE_BYTE,      /* which may be spelled as \ooo */
+    WRAPS_NEGATIVES,     /* around to large numbers */
+    GUESSES_DATE_ORDER,  /* in an array or range, of dates that do not start with the year */
+    ROUNDS_JSON_NUMBERS, /* to doubles, but for 64-bit integers */
+    NUMBERS_NULLS,       /* from the table's own counter */
 } column_habit;
 
 /* What a column keeps, where that is less than its type says and the server does not complain. */
@@ -159,10 +167,11 @@ typedef struct db_loader {
     /* Appends, after the name of a key that is a date or a time, what matches it with the value of
      * that column. NULL where = does. */
     void (*match_time)(row_statement *statement, size_t index);
+    void (*match_boolean)(row_statement *statement, size_t index); /* likewise */
 
     /* Adds a procedure's or function's input parameters, and builds its call. May be NULL. */
     bool (*describe_call)(db_connection *db, const char *name, schema *parameters,
-                          row_statement *call, error *err);
+                          load_traits *traits, row_statement *call, error *err);
 
     /* The next two may be NULL: updates then go through `each_row`. */
 

@@ -79,6 +79,7 @@ struct reader {
     schema columns;
     uint64_t row_count; /* or ROWS_UNKNOWN */
     codec codec;
+    bool may_hold_durations; /* as plain integers, which are then not Sqoop's milliseconds */
 };
 
 typedef struct format {

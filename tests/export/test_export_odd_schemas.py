@@ -44,6 +44,13 @@ def test_what_postgres_would_cut_or_round(export, db):
         ("numeric(5,2)[]", ["{1.25}"], ["{1.234}"]),
         ("timetz(1)", ["10:00:00.5+02"], ["10:00:00.55+02"]),
         ("time[]", ["{10:00:00.123456}"], ["{10:00:00.1234567}"]),
+        ("interval day", ["1 year 2 mons -3 days"], ["1 day 02:00:00", "1.5", "P1DT1M", "5 ms"]),
+        ("interval year", ["2 years"], ["1-2", "P1M", "3 days", "1 mon"]),
+        ("interval hour to minute", ["1 day -02:03:00"], ["02:03:04", "1 2:03:00.5", "7s"]),
+        ('"char"', ["a", "\\303"], ["ab", "é"]),
+        ("oid", ["4294967295"], ["-1"]),
+        ("date[]", ["{2024-01-02}"], ["{01/02/2024}", "{1.2.24}"]),
+        ("timestamp[]", ['{"2024-01-02 03:04:05.5"}'], ['{"01-02-2024 03:04"}']),
         ("interval(0)", ["1 day 00:00:01"], ["1.6 sec"]),
     ]
     check_values(export, db, cases)
@@ -62,6 +69,27 @@ def test_what_mysql_would_take_for_something_else(export, db):
         ("year", ["2024", "0000"], ["24"]),
     ]
     check_values(export, db, cases)
+
+
+@on("mysql")
+def test_numbers_that_mysqls_json_would_round(export, db):
+    long = "12345678901234567890123"
+    kept = ["[18446744073709551615]", "-9223372036854775807", "0.30000000000000004", f'"{long}"']
+    check_values(export, db, [("json", kept, [f'{{"a":{long}}}', "[9007199254740993.0]"])])
+
+
+@on(*MYSQLS)
+def test_what_mysql_would_change_in_a_parameter(export, db):
+    db.sql(
+        "create table t (v double, y int);"
+        "create procedure p(a double(5,1), b year) insert into t values (a, b)"
+    )
+    for line, words in [("1.26,2024", "more decimals"), ("1.2,24", "without its century")]:
+        export.write(f"{line}\n")
+        assert words in export.fails("--call", "p")
+    export.write("1.2,2024\n2.5,0000\n")
+    export("--call", "p")
+    assert export.rows() == ["1.2|2024", "2.5|0"]
 
 
 @on("sqlite")
@@ -214,3 +242,63 @@ def test_two_instants_do_not_become_one_time_of_day(export, ladle, db):
     assert "line 2: column at: '2024-11-03T05:30:00Z' cannot be held exactly" in export.fails()
     export("--allow-lossy")
     assert export.rows() == ["2024-11-03 01:30:00"] * 2
+
+
+@on("sqlite")
+def test_a_folder_fills_the_column_whose_name_it_respells(export, db):
+    db.sql('create table t (id int, "my day" text); create table u (id int, "my day", my_day)')
+    pq.write_table(pa.table({"id": [1]}), export.write("", "in/my_day=x/a"))
+    export()
+    export.write("2\n", "text/my_day=y/a")
+    export("--export-dir", "text")
+    assert export.rows() == ["1|x", "2|y"]
+    export("--table", "u")
+    assert export.rows("select * from u") == ["1|NULL|x"]
+
+
+@on("sqlite", *MYSQLS, "postgres")
+def test_a_staging_table_numbers_no_row(export, db):
+    kinds = {"sqlite": "integer", "mysql": "int auto_increment", "postgresql": "serial"}
+    columns = f"(id {kinds[db.scheme]} primary key, v int)"
+    db.sql(f"create table t {columns}; create table s {columns}; insert into t values (7, 0)")
+    export.write("null,1\n")
+    words = "not-null" if db.scheme == "postgresql" else "from its own counter"
+    assert words in export.fails("--staging-table", "s")
+    if db.scheme != "postgresql":
+        db.sql("drop table s; create table s (id int, v int)")
+        export("--staging-table", "s")
+        assert export.rows() == ["7|0", "8|1"]
+
+
+@on("sqlite")
+def test_a_row_whose_update_is_ignored_is_not_added_again(export, db):
+    db.sql(
+        "create table t (id int, v text); insert into t values (1, 'kept'), (2, 'old');"
+        "create trigger keep before update on t when old.id = 1 begin select raise(ignore); end"
+    )
+    export.write("1,new\n2,new\n3,new\n")
+    export(*UPSERT)
+    assert export.rows() == ["1|kept", "2|new", "3|new"]
+
+
+@on("sqlite")
+def test_a_boolean_key_matches_its_words(export, db):
+    db.sql("create table t (id boolean, v text); insert into t values ('true', ''), ('F', '')")
+    export.write("1,a\nfalse,b\nnull,c\n")
+    export(*UPSERT)
+    assert export.rows("select * from t order by v") == ["true|a", "F|b", "NULL|c"]
+
+
+@on("sqlite")
+def test_a_duration_is_not_taken_for_sqoops_milliseconds(export, ladle, db):
+    db.sql("create table t (v time); create table u (v time); insert into u values ('01:02:03')")
+    pq.write_table(pa.table({"v": pa.array([5_000_000], pa.duration("us"))}), export.write(""))
+    assert "numbers without a unit" in export.fails()
+    ladle("import", *db.login, "--table", "u", "-m", "1", "--as-parquetfile", "--types", "sqoop")
+    export("--export-dir", "u")
+    avro = {"parquet.avro.schema": "{}"}
+    pq.write_table(
+        pq.read_table(ladle.folder / "u").replace_schema_metadata(avro), export.write("")
+    )
+    export()
+    assert export.rows() == ["01:02:03"] * 2

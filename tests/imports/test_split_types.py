@@ -186,6 +186,8 @@ ENDS = ("--split-by", "k", "--columns", "v", "--boundary-query", "select min(k),
 def test_bounds_that_no_literal_can_hold(ladle, db, kind, value, message):
     fill(db, 100, f"{value}, n", f"k {kind}, v int")
     assert message in refused(ladle, db, *ENDS)
+    if message == "cannot bound":
+        assert message in ladle.fails("import", *odbc.login(db), "--table", "t", *ENDS)
 
 
 @pytest.mark.parametrize("db", ["sqlite"], indirect=True)

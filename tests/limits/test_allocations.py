@@ -7,6 +7,7 @@ its paths. `make starve` fails every path that no earlier scenario had, and adds
 import itertools
 import os
 import random
+import re
 import shutil
 import subprocess
 from array import array
@@ -29,6 +30,10 @@ PAUSES = [
     "fs.s3a.retry.interval",
 ]
 NO_PAUSES = [f"-D{name}=1" for name in PAUSES]
+BLAMES_THE_NETWORK = re.compile(
+    "(active NameNode|(from|without) DataNode|DataNodes? (takes|that held|failed)).*out of memory"
+    "|out of memory(; choosing other|.*\\n.*check the NameNode)"
+)
 ON_SQLITE = pytest.mark.parametrize("db", ["sqlite"], indirect=True)
 ROWS = "(1, 'one', 1.5, '2020-02-29'), (2, null, null, null), (3, 'three', -2, '1999-12-31')"
 
@@ -76,6 +81,8 @@ def starve(ladle, db, library, paths_tried, tmp_path_factory):
                 return subprocess.CompletedProcess(command, -1, "", f"hangs: {hung.stderr}")
 
         def is_sound(done):
+            if BLAMES_THE_NETWORK.search(done.stderr):
+                return False
             if done.returncode == 0:
                 return (state(), done.stdout) == (after, whole.stdout)
             if done.returncode == 1 and "the next run" in done.stderr:

@@ -208,3 +208,11 @@ def test_an_existing_target_is_left_alone(ladle, tmp_path):
         write(tmp_path, name, f"1,{name}\n")
     assert "exists" in ladle.fails(*MERGE, "--merge-key", "id", "--columns", "id,v")
     assert lines(tmp_path / "out") == ["1,out/a"]
+
+
+@pytest.mark.parametrize("kind", [pa.float32(), pa.float64()])
+def test_a_key_of_zero_has_no_sign(ladle, tmp_path, kind):
+    write(tmp_path, "old/a.parquet", {"k": pa.array([0.0, 1.0], kind), "v": ["old", "old"]})
+    write(tmp_path, "new/a.parquet", {"k": pa.array([-0.0, -1.0], kind), "v": ["new", "new"]})
+    ladle(*MERGE, "--merge-key", "k")
+    assert sorted(rows(tmp_path / "out")) == [(-1, "new"), (0, "new"), (1, "old")]

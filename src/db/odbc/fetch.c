@@ -154,8 +154,8 @@ static bool set_parsed(const odbc_connection *db, slice text, const field *type,
         values->zero_dates++;
         return true;
     }
-    if (type->type == TYPE_BOOL && db->vendor->find_boolean != NULL && !slice_is_word(text, "0") &&
-        !slice_is_word(text, "1")) {
+    if (type->type == TYPE_BOOL && db->vendor->find_disguised != NULL &&
+        !slice_is_word(text, "0") && !slice_is_word(text, "1")) {
         values->bools[row] = 1;
         column_add_misfit(values, row, text, "select it as COLUMN + 0 in --query");
         return true;

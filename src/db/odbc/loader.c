@@ -141,8 +141,9 @@ static bool insert(db_connection *base, const char *sql_name, row_feed *feed, er
 }
 
 static bool describe_call(db_connection *base, const char *name, schema *parameters,
-                          row_statement *call, error *err)
+                          load_traits *traits, row_statement *call, error *err)
 {
+    (void)traits;
     buffer_append_text(&call->sql, "{call ");
     if (!odbc_find_procedure(odbc_of(base), name, parameters, &call->sql, err))
         return false;

@@ -113,8 +113,8 @@ void odbc_map_type(const odbc_connection *db, const odbc_type *type, const char 
     }
 }
 
-static bool add_boolean_test(odbc_connection *db, size_t index, size_t place, buffer *tests,
-                             error *err)
+static bool add_type_test(odbc_connection *db, size_t index, size_t place, buffer *tests,
+                          error *err)
 {
     static const SQLUSMALLINT parts[] = {SQL_DESC_CATALOG_NAME, SQL_DESC_BASE_TABLE_NAME,
                                          SQL_DESC_BASE_COLUMN_NAME};
@@ -124,7 +124,7 @@ static bool add_boolean_test(odbc_connection *db, size_t index, size_t place, bu
         done = read_attribute(db, index, parts[i], &names[i], err);
     if (done) {
         buffer_append_text(tests, tests->length > 0 ? " UNION ALL " : "");
-        db_format(&db->base, tests, db->vendor->find_boolean, (int64_t)place, names[0].data,
+        db_format(&db->base, tests, db->vendor->find_disguised, (int64_t)place, names[0].data,
                   names[1].data, names[2].data);
     }
     for (size_t i = 0; i < COUNT_OF(parts); i++)
@@ -132,19 +132,28 @@ static bool add_boolean_test(odbc_connection *db, size_t index, size_t place, bu
     return done && buffer_text(tests, err) != NULL;
 }
 
-/* A result does not tell MySQL's booleans from other small integers, but the catalog does. */
-static bool find_booleans(odbc_connection *db, schema *columns, size_t first, error *err)
+static bool may_be_disguised(jdbc_type type)
+{
+    return type == JDBC_TINYINT || type == JDBC_CHAR || type == JDBC_LONGVARCHAR ||
+           type == JDBC_OTHER;
+}
+
+/* A result does not tell MySQL's booleans from other small integers, nor its SET and JSON from
+ * other text, but the catalog does. */
+static bool unmask_types(odbc_connection *db, schema *columns, size_t first, error *err)
 {
     buffer tests = {0};
     db_rows found = {0};
     bool done = true;
     for (size_t i = first; done && i < columns->count; i++)
-        done = columns->fields[i].jdbc != JDBC_TINYINT ||
-               add_boolean_test(db, i - first, i, &tests, err);
+        done = !may_be_disguised(columns->fields[i].jdbc) ||
+               add_type_test(db, i - first, i, &tests, err);
     done = done && (tests.length == 0 || db_query(&db->base, &found, err, "%s", tests.data));
     for (size_t row = 0; done && row < found.length; row++) {
         size_t place = (size_t)db_cell_integer(&found, row, 0, -1);
-        if (place < columns->count)
+        if (place < columns->count && columns->fields[place].jdbc != JDBC_TINYINT)
+            columns->fields[place].lacks_literal = true;
+        else if (place < columns->count)
             odbc_map_type(db, &(odbc_type){0}, "boolean", &columns->fields[place]);
     }
     db_rows_free(&found);
@@ -171,7 +180,7 @@ bool odbc_describe(db_connection *base, const char *sql, schema *columns, error 
             done = schema_add(columns, &added, err);
         }
     }
-    done = done && (db->vendor->find_boolean == NULL || find_booleans(db, columns, first, err));
+    done = done && (db->vendor->find_disguised == NULL || unmask_types(db, columns, first, err));
     WATCHED(&db->sentry, SQLFreeStmt(db->statement, SQL_CLOSE));
     buffer_free(&name);
     buffer_free(&type_name);

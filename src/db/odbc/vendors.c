@@ -285,8 +285,9 @@ static const odbc_vendor vendors[] = {
         .catalogs_qualify = true,
         .zero_dates = true,
         .lists_views = true,
-        .find_boolean = "SELECT %d FROM information_schema.columns WHERE table_schema = %T AND "
-                        "table_name = %T AND column_name = %T AND column_type LIKE 'tinyint(1)%%'",
+        .find_disguised = "SELECT %d FROM information_schema.columns WHERE table_schema = %T AND "
+                          "table_name = %T AND column_name = %T AND "
+                          "(column_type LIKE 'tinyint(1)%%' OR data_type IN ('set', 'json'))",
         .schemas = "SELECT DATABASE()",
         .row_estimate = "SELECT table_rows FROM information_schema.tables "
                         "WHERE table_schema = %T AND table_name = %T",

@@ -47,9 +47,9 @@ typedef struct {
     const char *schemas;          /* where a name without one is sought, in order */
     const char *row_estimate;     /* takes the schema and the table */
     const char *cannot_roll_back; /* takes the same, and gives a row if so */
-    /* Takes a number, then a TINYINT's schema, table and name; gives the number if it is a boolean.
-     */
-    const char *find_boolean;
+    /* Takes a number, then a column's schema, table and name; gives the number if it is a boolean,
+     * a SET or JSON. */
+    const char *find_disguised;
 
     const char *can_snapshot;        /* gives 1 if `begin_read` will work */
     const char *const *begin_read;   /* makes the transaction see one moment */

@@ -8,7 +8,8 @@
 
 /* What the footer tells of the writer's clock and calendar. */
 typedef struct {
-    bool by_java, says_instants, julian_dates, julian_times, julian_int96, old_zones;
+    bool by_java, by_ladle, from_avro, says_instants, julian_dates, julian_times, julian_int96,
+        old_zones;
     slice zone;
 } customs;
 
@@ -32,6 +33,8 @@ static void get_property(thrift_reader *from, customs *habits)
         legacy || (slice_is_word(key, HIVE_PROLEPTIC_KEY) && slice_is_word(value, "false"));
     habits->julian_int96 |= slice_is_word(key, "org.apache.spark.legacyINT96") ||
                             (version && (starts_with(value, "2.") || starts_with(value, "3.0.")));
+    habits->from_avro |=
+        slice_is_word(key, "parquet.avro.schema") || slice_is_word(key, "avro.schema");
     habits->says_instants |= slice_is_word(key, PARQUET_INSTANTS_KEY);
     habits->old_zones |= slice_is_word(key, HIVE_OLD_ZONES_KEY) && slice_is_word(value, "true");
     if (slice_is_word(key, HIVE_ZONE_KEY))
@@ -156,13 +159,16 @@ static bool parse(footer *file, error *err)
             for (thrift_items list = thrift_get_list(from); thrift_next_item(from, &list);)
                 get_property(from, &habits);
         } else if (each.id == 6) {
-            habits.by_java = starts_with(thrift_get_bytes(from), "parquet-mr");
+            slice creator = thrift_get_bytes(from);
+            habits.by_java = starts_with(creator, "parquet-mr");
+            habits.by_ladle = starts_with(creator, "ladle");
         }
     }
     if (thrift_failed(from) || file->columns == NULL || file->groups == NULL)
         return error_damaged(err, BAD_FOOTER);
     if (rows != 0 && (uint64_t)rows != file->rows) /* some writers leave the total at zero */
         return error_damaged(err, "its row groups do not add up to its number of rows");
+    file->like_sqoop = habits.by_ladle || habits.from_avro;
     return apply_customs(file, &habits, err);
 }
 

@@ -31,6 +31,7 @@ typedef struct {
     row_group *groups;
     size_t group_count;
     uint64_t rows;
+    bool like_sqoop; /* written through Avro, as Sqoop does, or by Ladle */
     named_zone *zone;
     buffer bytes;
     arena memory;

@@ -198,6 +198,8 @@ bool hadoop_call(hadoop_namenodes *self, bool patient, hadoop_attempt *attempt, 
     for (int64_t failures = 0;;) {
         size_t index = self->current;
         hadoop_outcome outcome = attempt(call, &self->addresses[index], err);
+        if (outcome != HADOOP_DONE && err->kind == ERROR_MEMORY)
+            return false;
         if (outcome != HADOOP_UNREACHABLE)
             self->answered = true;
         if (outcome == HADOOP_DONE || outcome == HADOOP_REFUSED) {

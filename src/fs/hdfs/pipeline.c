@@ -149,7 +149,7 @@ static bool start_block(pipeline *self, Pb__Block *previous, error *err)
             self->placement = add_block(self, previous, &refusal);
         }
         if (self->placement == NULL) {
-            if (failures > 0 && refusal.kind != ERROR_CANCELLED)
+            if (failures > 0 && refusal.kind != ERROR_CANCELLED && refusal.kind != ERROR_MEMORY)
                 return error_context(err, "no DataNode takes the data");
             *err = refusal;
             return false;
@@ -158,7 +158,7 @@ static bool start_block(pipeline *self, Pb__Block *previous, error *err)
         self->sent = self->placement->block->length = 0;
         if (connect_nodes(self, STAGE_CREATE, 0, &bad_node, err))
             return true;
-        if (!context_continues(self->client->site.job, err) ||
+        if (err->kind == ERROR_MEMORY || !context_continues(self->client->site.job, err) ||
             !avoid(self, self->placement->nodes[bad_node], err) || !abandon_block(self, err))
             return false;
         if (failures >= self->client->settings.write_retries)
@@ -283,7 +283,7 @@ static bool drop_node(pipeline *self, size_t index, error *err)
 {
     const context *job = self->client->site.job;
     const Pb__Node *node = self->placement->nodes[index];
-    if (!context_continues(job, err) || !avoid(self, node, err))
+    if (err->kind == ERROR_MEMORY || !context_continues(job, err) || !avoid(self, node, err))
         return false;
     if (self->placement->n_nodes == 1) {
         err->kind = ERROR_PASSING;

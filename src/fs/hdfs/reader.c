@@ -124,7 +124,7 @@ static void report_damage(hdfs_reader *self)
 static bool distrust_replica(hdfs_reader *self, error *err)
 {
     const context *job = self->client->site.job;
-    if (!context_continues(job, err))
+    if (err->kind == ERROR_MEMORY || !context_continues(job, err))
         return false;
     if (self->delivered && !self->stream.damaged)
         return true; /* a DataNode hangs up on a slow reader, and may well serve it again */

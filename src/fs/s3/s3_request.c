@@ -226,7 +226,7 @@ static outcome try_once(s3_bucket *bucket, const s3_request *request, http_respo
         !prepare(bucket, request, &plain, &ready, memory, err))
         return FAILED;
     if (!http_perform(bucket->client, &ready, response, err)) {
-        if (!bucket->has_answered)
+        if (!bucket->has_answered && err->kind != ERROR_MEMORY)
             (void)error_hint(err,
                              "check fs.s3a.endpoint and fs.s3a.path.style.access; for a private "
                              "certificate authority set AWS_CA_BUNDLE");
@@ -236,7 +236,7 @@ static outcome try_once(s3_bucket *bucket, const s3_request *request, http_respo
     bool is_error = response->status / 100 != 2;
     if (!is_error && request->replies_in_xml &&
         !xml_walk(buffer_slice(&response->body), note_root, &is_error, err))
-        return MAY_PASS;
+        return err->kind == ERROR_MEMORY ? FAILED : MAY_PASS;
     return is_error ? judge_refusal(bucket, response, &plain, memory, err) : SUCCEEDED;
 }
 

@@ -207,7 +207,7 @@ bool webhdfs_transfer(webhdfs_call *call, const bool *may_repeat, error *err)
     bool sends = strcmp(call->request.method, "GET") != 0;
     for (int attempt = 1; call->query != NULL; attempt++) {
         if (!hadoop_call(call->client->namenodes, true, ask_namenode, call, err)) {
-            if (call->query == query)
+            if (call->query == query || err->kind == ERROR_MEMORY)
                 return false;
             call->query = query; /* that host may be the only one */
             continue;
@@ -217,7 +217,8 @@ bool webhdfs_transfer(webhdfs_call *call, const bool *may_repeat, error *err)
         hadoop_outcome outcome = follow(call, &host, err);
         if (outcome == HADOOP_DONE || outcome == HADOOP_REFUSED)
             return outcome == HADOOP_DONE;
-        if (attempt >= TRANSFER_ATTEMPTS || !context_continues(job, err) || job->patience > 0)
+        if (attempt >= TRANSFER_ATTEMPTS || err->kind == ERROR_MEMORY ||
+            !context_continues(job, err) || job->patience > 0)
             return false;
         if (!*may_repeat || (sends && !call->response.is_unreachable)) {
             err->kind = ERROR_PASSING; /* the bytes are gone, and a part of the file may be there */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "batch/letters.h"
+#include "format/names.h"
 #include "format/text/reader.h"
 
 static void count_bytes(const open_file *self, size_t length)
@@ -28,10 +29,16 @@ static bool counted_read_at(input *in, uint64_t offset, uint8_t *into, size_t le
     return self->in->functions->read_at(self->in, offset, into, length, err);
 }
 
-size_t partition_find(const dataset_file *file, const char *name)
+size_t partition_find(const dataset_file *file, const schema *columns, size_t index)
 {
     for (size_t i = file->keys.count; i-- > 0;) {
-        if (letters_equal_but_for_case(file->keys.items[i], name))
+        if (letters_equal_but_for_case(file->keys.items[i], columns->fields[index].name))
+            return i;
+    }
+    schema alone = {.fields = &columns->fields[index], .count = 1}; /* spares most searches */
+    for (size_t i = file->keys.count; i-- > 0;) {
+        const char *key = file->keys.items[i];
+        if (names_find(&alone, key) == 0 && names_find(columns, key) == index)
             return i;
     }
     return NO_COLUMN;
@@ -56,7 +63,7 @@ static bool expect_columns(open_file *self, error *err)
     if (self->optional == NULL)
         return error_memory(err);
     for (size_t i = 0; i < all->count; i++) {
-        size_t key = file->stored == NULL ? partition_find(file, all->fields[i].name) : NO_COLUMN;
+        size_t key = file->stored == NULL ? partition_find(file, all, i) : NO_COLUMN;
         bool supplied = key != NO_COLUMN;
         if (supplied && !text && key >= file->outer_keys)
             continue;

@@ -28,7 +28,7 @@ void open_file_close(open_file *self);
 uint64_t open_file_seek(open_file *self, uint64_t row);
 
 /* The position of that column in the file's partition, or NO_COLUMN. */
-size_t partition_find(const dataset_file *file, const char *name);
+size_t partition_find(const dataset_file *file, const schema *columns, size_t index);
 
 /* Puts the file's name in front of a message that lacks it. Returns false. */
 bool dataset_error_in(const dataset_file *file, error *err);

@@ -92,6 +92,26 @@ static bool select_columns(dataset_reader *self, error *err)
     return from->functions->select(from, self->selected, count, err);
 }
 
+/* Arrow and Spark store a duration as a bare count, in a unit of their own. */
+static bool check_times(const dataset_reader *self, error *err)
+{
+    const reader *from = self->now.opened.reader;
+    const dataset_request *request = &self->request;
+    if (!from->may_hold_durations || (request->losses != NULL && request->losses->allowed))
+        return true;
+    for (size_t i = 0; i < request->wanted->count; i++) {
+        const field *wanted = &request->wanted->fields[i];
+        if (wanted->type != TYPE_TIME || self->sources[i] == NO_COLUMN ||
+            from->columns.fields[self->sources[i]].type != TYPE_INT64)
+            continue;
+        error_set(err, "column %s is a time, and the file has numbers without a unit",
+                  wanted->name);
+        return error_hint(err, "write them as times or as text; --allow-lossy takes them for "
+                               "Sqoop's milliseconds since 1970");
+    }
+    return true;
+}
+
 static bool find_constants(dataset_reader *self, const dataset_file *file, error *err)
 {
     const schema *wanted = self->request.wanted;
@@ -100,7 +120,7 @@ static bool find_constants(dataset_reader *self, const dataset_file *file, error
         const field *missing = &wanted->fields[i];
         if (self->sources[i] != NO_COLUMN)
             continue;
-        size_t position = partition_find(file, missing->name);
+        size_t position = partition_find(file, wanted, i);
         if (position == NO_COLUMN && !self->request.absent_is_null) {
             error_set(err, "it has no column %s", missing->name);
             return error_hint(err, "--columns names the columns to take from the files");
@@ -122,7 +142,7 @@ static bool fill_constants(dataset_reader *self, const dataset_file *file, error
         return false;
     for (size_t i = 0; i < constants->schema->count; i++) {
         const field *type = &constants->schema->fields[i];
-        const char *value = file->values.items[partition_find(file, type->name)];
+        const char *value = file->values.items[partition_find(file, constants->schema, i)];
         column *values = &constants->columns[i];
         parse_result result = parse_value(slice_of(value), type, values, 0, &self->zone);
         if (result == PARSE_OK && values->misfits.length > 0)
@@ -147,9 +167,9 @@ static bool start_file(dataset_reader *self, error *err)
     if (now->opened.reader == NULL)
         return error_set(err, "its columns are not known");
     const schema *own = &now->opened.reader->columns;
-    if (!select_columns(self, err) || !schema_copy(&now->joined_columns, own, err) ||
-        !find_constants(self, file, err) || !batch_init(&now->read, own, 0, err) ||
-        !fill_constants(self, file, err))
+    if (!select_columns(self, err) || !check_times(self, err) ||
+        !schema_copy(&now->joined_columns, own, err) || !find_constants(self, file, err) ||
+        !batch_init(&now->read, own, 0, err) || !fill_constants(self, file, err))
         return false;
     if (self->index == request->first_file)
         now->rows = open_file_seek(&now->opened, request->first_row);

@@ -123,7 +123,7 @@ static bool take_offered(export_plan *plan, const schema *all, const schema *off
         if (sources[i] != NO_COLUMN)
             used[sources[i]] = true;
         if (sources[i] != NO_COLUMN ||
-            (files != NULL && partition_find(files->files, each->name) != NO_COLUMN)) {
+            (files != NULL && partition_find(files->files, all, i) != NO_COLUMN)) {
             done = schema_add(&plan->read, each, err);
         } else if (!text_list_has(&plan->traits.computed, each->name)) {
             some_left = true;
@@ -200,8 +200,8 @@ static bool check_intervals(const export_plan *plan, error *err)
         return true;
     for (size_t i = 0; i < load_limit_count(&plan->traits); i++) {
         const column_limit *limit = load_limit_at(&plan->traits, i);
-        size_t source =
-            limit->habit == ROUNDS_INTERVALS ? names_find(offered, limit->name) : NO_COLUMN;
+        bool is_interval = limit->habit == ROUNDS_INTERVALS || limit->habit == DROPS_FIELDS;
+        size_t source = is_interval ? names_find(offered, limit->name) : NO_COLUMN;
         if (source == NO_COLUMN || offered->fields[source].type != TYPE_INT64 ||
             schema_find(&plan->read, limit->name) == NO_COLUMN)
             continue;

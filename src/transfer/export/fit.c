@@ -49,7 +49,9 @@ bool fit_open(fit_checker *self, const schema *columns, const load_traits *const
         return error_memory(err);
     for (size_t i = 0; i < count; i++) {
         for (size_t at = 0; at < load_limit_count(tables[i]); at++) {
-            if (!add_limit(self, columns, load_limit_at(tables[i], at), err))
+            const column_limit *given = load_limit_at(tables[i], at);
+            bool is_meant = i == 0 && given->habit == NUMBERS_NULLS; /* by the target itself */
+            if (!is_meant && !add_limit(self, columns, given, err))
                 return false;
         }
     }
@@ -206,6 +208,30 @@ static const char *problem_with(const fit_limit *limit, const batch *rows, size_
                                       : "the column would round to 1/300 of a second";
 }
 
+static bool check_numbering(fit_checker *self, const batch *rows, size_t index, error *err)
+{
+    for (size_t row = 0; row < rows->length; row++) {
+        if (column_is_null(&rows->columns[index], row) &&
+            !loss_accept(self->policy, row, index,
+                         "give the staging table a plain column there, which takes NULL", err,
+                         "is NULL, which the staging table would number from its own counter"))
+            return false;
+    }
+    return true;
+}
+
+static bool check_limit(fit_checker *self, const fit_limit *limit, const batch *rows, error *err)
+{
+    if (limit->given->habit == NUMBERS_NULLS)
+        return check_numbering(self, rows, limit->index, err);
+    for (size_t row = 0; row < rows->length; row++) {
+        const char *problem = problem_with(limit, rows, row);
+        if (problem != NULL && !lose_value(self, rows, limit->index, row, problem, err))
+            return false;
+    }
+    return true;
+}
+
 bool fit_check(fit_checker *self, const batch *rows, error *err)
 {
     for (size_t i = 0; i < rows->schema->count; i++) {
@@ -213,11 +239,8 @@ bool fit_check(fit_checker *self, const batch *rows, error *err)
             return false;
     }
     for (const fit_limit *each = self->limits; each < self->limits + self->limit_count; each++) {
-        for (size_t row = 0; row < rows->length; row++) {
-            const char *problem = problem_with(each, rows, row);
-            if (problem != NULL && !lose_value(self, rows, each->index, row, problem, err))
-                return false;
-        }
+        if (!check_limit(self, each, rows, err))
+            return false;
     }
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "batch/parse.h"
 #include "batch/spell.h"
@@ -51,6 +52,138 @@ static bool has_finer_digits(slice text, int decimals, bool interval)
         at = end;
     }
     return false;
+}
+
+static bool has_word_at(slice text, size_t at, const char *word)
+{
+    size_t length = strlen(word);
+    return text.length - at >= length && slice_is_word((slice){text.data + at, length}, word);
+}
+
+static bool are_zeros(slice text, size_t at, size_t end)
+{
+    while (at < end && text.data[at] == '0')
+        at++;
+    return at >= end;
+}
+
+/* What the number before `at` counts. One that stands alone counts the column's last field. */
+static interval_field field_before(slice text, size_t at, bool in_iso_date)
+{
+    static const struct {
+        const char *start;
+        interval_field field;
+    } units[] = {{":", IN_HOURS},     {"-", IN_YEARS},     {"mon", IN_MONTHS}, {"ms", IN_SECONDS},
+                 {"mil", IN_SECONDS}, {"mic", IN_SECONDS}, {"m", IN_MINUTES},  {"h", IN_HOURS},
+                 {"s", IN_SECONDS},   {"u", IN_SECONDS},   {"d", IN_DAYS},     {"w", IN_DAYS}};
+    size_t word = skip_blanks(text, at);
+    if (is_one_of(text, word, "0123456789+") || (word > at && is_one_of(text, word, "-")))
+        return IN_DAYS; /* a time follows */
+    if (in_iso_date && is_one_of(text, word, "M"))
+        return IN_MONTHS;
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (has_word_at(text, word, units[i].start))
+            return units[i].field;
+    }
+    return IN_YEARS;
+}
+
+/* Goes by the spelling, so 120 minutes count as finer than hours, and so does any fraction. */
+static bool has_finer_fields(slice text, interval_field last)
+{
+    interval_field counted = IN_YEARS;
+    bool in_iso_date = false;
+    for (size_t at = 0, before = SIZE_MAX; at < text.length; at++) {
+        in_iso_date = text.data[at] == 'P' || (in_iso_date && text.data[at] != 'T');
+        size_t end = skip_digits(text, at);
+        if (end == at)
+            continue;
+        if (is_one_of(text, at - 1, "."))
+            counted = IN_SECONDS;
+        else if (before == at - 1 && is_one_of(text, before, ":-"))
+            counted += counted < IN_SECONDS;
+        else
+            counted = field_before(text, end, in_iso_date);
+        if (counted > last && !are_zeros(text, at, end))
+            return true;
+        before = end;
+        at = end - 1;
+    }
+    return false;
+}
+
+static bool has_date_without_year_first(slice text)
+{
+    for (size_t at = 0; at < text.length; at++) {
+        if (!is_one_of(text, at, "{[(,\""))
+            continue;
+        size_t start = skip_blanks(text, at + 1), end = skip_digits(text, start);
+        if (end > start && end - start <= 2 && is_one_of(text, end, "-/. ") &&
+            skip_digits(text, end + 1) > end + 1)
+            return true;
+    }
+    return false;
+}
+
+enum { SURE_DIGITS = 15, DOUBLE_DIGITS = 17 };
+
+/* Counts a number's digits without the zeros at either end, and keeps the first of them. */
+static size_t significant_digits(slice number, char kept[static DOUBLE_DIGITS])
+{
+    size_t count = 0, seen = 0;
+    for (size_t at = 0; at < number.length && !is_one_of(number, at, "eE"); at++) {
+        if (!isdigit(number.data[at]) || (seen == 0 && number.data[at] == '0'))
+            continue;
+        if (seen < DOUBLE_DIGITS)
+            kept[seen] = (char)number.data[at];
+        seen++;
+        count = number.data[at] != '0' ? seen : count;
+    }
+    return count;
+}
+
+/* Whether it is a 64-bit integer, or a double printed to some number of digits. */
+static bool survives_in_json(slice number)
+{
+    char given[DOUBLE_DIGITS], stored[DOUBLE_DIGITS], printed[SPELL_ROOM];
+    size_t count = significant_digits(number, given);
+    bool is_whole = skip_digits(number, number.data[0] == '-') == number.length;
+    int64_t whole;
+    uint64_t large;
+    double nearest;
+    if (count <= SURE_DIGITS || (is_whole && (parse_int64(number, &whole) == PARSE_OK ||
+                                              parse_uint64(number, &large) == PARSE_OK)))
+        return true;
+    if (count > DOUBLE_DIGITS || parse_double(number, &nearest) > PARSE_INEXACT)
+        return false;
+    (void)snprintf(printed, sizeof printed, "%.*e", (int)count - 1, nearest);
+    return significant_digits(slice_of(printed), stored) == count &&
+           memcmp(given, stored, count) == 0;
+}
+
+static bool has_long_json_number(slice text)
+{
+    bool quoted = false;
+    for (size_t at = 0; at < text.length; at++) {
+        quoted ^= text.data[at] == '"';
+        if (quoted) {
+            at += text.data[at] == '\\';
+        } else if (text.data[at] == '-' || isdigit(text.data[at])) {
+            size_t start = at;
+            while (is_one_of(text, at + 1, "0123456789.eE+-"))
+                at++;
+            if (!survives_in_json((slice){text.data + start, at + 1 - start}))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool is_one_byte(slice text)
+{
+    return text.length <= 1 ||
+           (text.length == 4 && text.data[0] == '\\' && is_one_of(text, 1, "0123") &&
+            is_one_of(text, 2, "01234567") && is_one_of(text, 3, "01234567"));
 }
 
 static bool looks_like_a_number(slice text)
@@ -115,6 +248,17 @@ static const char *problem_in_text(const column_limit *limit, slice text)
         return is_a_position(text, limit->choices)
                    ? "is none of the column's values, and would pick one by its position"
                    : NULL;
+    case DROPS_FIELDS:
+        return has_finer_fields(text, (interval_field)limit->size)
+                   ? "has a part that is finer than the column's last field"
+                   : NULL;
+    case KEEPS_ONE_BYTE:
+        return is_one_byte(text) ? NULL : cut;
+    case GUESSES_DATE_ORDER:
+        return has_date_without_year_first(text) ? "has a date that does not start with its year"
+                                                 : NULL;
+    case ROUNDS_JSON_NUMBERS:
+        return has_long_json_number(text) ? "has a number that the column would round" : NULL;
     default:
         return NULL;
     }
@@ -125,6 +269,8 @@ const char *habit_problem(const column_limit *limit, value_type type, const colu
 {
     if (type_is_bytes(type))
         return problem_in_text(limit, column_bytes(values, row));
+    if (limit->habit == WRAPS_NEGATIVES)
+        return type == TYPE_INT64 && values->int64s[row] < 0 ? "is below zero" : NULL;
     bool short_year = limit->habit == GUESSES_THE_CENTURY && type == TYPE_INT32 &&
                       values->int32s[row] > 0 && values->int32s[row] < 100;
     return short_year ? "is a year without its century" : NULL;

@@ -67,7 +67,7 @@ static bool describe_target(export_plan *plan, db_connection *db, schema *all, e
         return describe_table(plan, db, plan->name, &plan->table, all, &plan->traits, err);
     if (plan->loader->describe_call == NULL)
         return error_set(err, "%s has no stored procedures for --call", db->login->label);
-    return plan->loader->describe_call(db, plan->name, all, &plan->call, err) &&
+    return plan->loader->describe_call(db, plan->name, all, &plan->traits, &plan->call, err) &&
            (all->count > 0 || error_set(err, "%s takes no parameters", plan->name));
 }
 
@@ -130,6 +130,8 @@ static void build_update(export_plan *plan, db_connection *db)
         db_format(db, &update->sql, " %s %N", i > 0 ? "AND" : "WHERE", key->name);
         if (type_is_temporal(key->type) && plan->loader->match_time != NULL) {
             plan->loader->match_time(update, merge->keys[i]);
+        } else if (key->type == TYPE_BOOL && plan->loader->match_boolean != NULL) {
+            plan->loader->match_boolean(update, merge->keys[i]);
         } else {
             buffer_append_text(&update->sql, " = ");
             row_statement_mark(update, merge->keys[i]);

@@ -95,6 +95,12 @@ static bool choose_columns(scanner *self, error *err)
            want_columns(self, &self->ranks, err);
 }
 
+static bool is_floating_zero(const column *values, value_type type, size_t row)
+{
+    return type == TYPE_FLOAT ? values->floats[row] == 0
+                              : type == TYPE_DOUBLE && values->doubles[row] == 0;
+}
+
 /* Sets the row's key, or returns the column in which it is NULL. */
 static size_t make_key(scanner *self, const batch *rows, size_t row)
 {
@@ -110,6 +116,8 @@ static size_t make_key(scanner *self, const batch *rows, size_t row)
                       : type_is_bytes(type)
                           ? column_bytes(values, row)
                           : (slice){values->bools + row * type_width(type), type_width(type)};
+        if (odd == NULL && is_floating_zero(values, type, row))
+            value.length = 0; /* whatever its sign */
         uint8_t *at = buffer_reserve(&self->key, VARINT_ROOM + value.length);
         if (at != NULL) {
             at = varint_put(at, value.length << 1 | (odd != NULL));
@@ -166,6 +174,7 @@ static void hash_column(const column *values, value_type type, size_t count, uin
 {
     size_t width = type_width(type);
     uint64_t mask = width >= sizeof mask ? UINT64_MAX : (UINT64_C(1) << 8 * width) - 1;
+    mask >>= type == TYPE_FLOAT || type == TYPE_DOUBLE; /* -0.0 is 0.0 */
     for (size_t row = 0; type_is_bytes(type) && row < count; row++)
         hashes[row] = (hashes[row] + dictionary_hash(column_bytes(values, row))) * GOLDEN_RATIO;
     for (size_t row = 0; !type_is_bytes(type) && row < count; row++) {

@@ -29,6 +29,7 @@ static field describe_parameter(const my_connection *self, const db_rows *found,
     if (described.type == TYPE_NUMERIC)
         field_set_decimal(&described, (int)db_cell_integer(found, row, PRECISION, 0),
                           described.scale);
+    my_size_float(&described, declared);
     if (described.type == TYPE_INT64 && strstr(declared, "unsigned") != NULL)
         described.type = TYPE_UINT64;
     if (strcmp(declared, "bit(1)") == 0 ||
@@ -78,8 +79,8 @@ static bool build_call(db_connection *db, const db_rows *routine, const db_rows 
     return true;
 }
 
-bool my_describe_call(db_connection *db, const char *name, schema *parameters, row_statement *call,
-                      error *err)
+bool my_describe_call(db_connection *db, const char *name, schema *parameters, load_traits *traits,
+                      row_statement *call, error *err)
 {
     db_rows routine = {0}, arguments = {0};
     bool done =
@@ -93,6 +94,10 @@ bool my_describe_call(db_connection *db, const char *name, schema *parameters, r
             db_cell(&routine, 0, PLACE), db_cell(&routine, 0, ROUTINE),
             db_cell(&routine, 0, KIND)) &&
         build_call(db, &routine, &arguments, parameters, call, err);
+    traits->floats_are_rounded = true;
+    for (size_t i = 0; done && i < arguments.length; i++)
+        done = my_limit_column(traits, db_cell(&arguments, i, NAME),
+                               db_cell(&arguments, i, DECLARED), err);
     db_rows_free(&arguments);
     db_rows_free(&routine);
     return done;

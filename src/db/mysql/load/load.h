@@ -61,8 +61,13 @@ void my_free_statements(struct my_statements *statements); /* takes NULL */
 bool my_insert(db_connection *db, const char *sql_name, row_feed *feed, error *err);
 bool my_each_row(db_connection *db, const row_statement *first, const row_statement *otherwise,
                  row_feed *feed, uint64_t *unmatched, error *err);
-bool my_describe_call(db_connection *db, const char *name, schema *parameters, row_statement *call,
-                      error *err);
+/* Takes the digits of DOUBLE(10,2). */
+void my_size_float(field *each, const char *declared);
+/* Notes how a column or parameter of that type changes values. */
+bool my_limit_column(load_traits *traits, const char *name, const char *declared, error *err);
+
+bool my_describe_call(db_connection *db, const char *name, schema *parameters, load_traits *traits,
+                      row_statement *call, error *err);
 
 bool my_create_scratch(db_connection *db, const merge_plan *plan, const char **sql_name,
                        error *err);

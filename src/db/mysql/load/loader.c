@@ -3,8 +3,7 @@
 
 #include "db/mysql/load/load.h"
 
-/* Takes the digits of DOUBLE(10,2). */
-static void size_float(field *each, const char *declared)
+void my_size_float(field *each, const char *declared)
 {
     char *rest = strchr(declared, '(');
     if ((each->type != TYPE_FLOAT && each->type != TYPE_DOUBLE) || rest == NULL)
@@ -13,7 +12,7 @@ static void size_float(field *each, const char *declared)
     each->scale = *rest == ',' ? (int)strtol(rest + 1, NULL, 10) : 0;
 }
 
-static bool limit_column(load_traits *traits, const char *name, const char *declared, error *err)
+bool my_limit_column(load_traits *traits, const char *name, const char *declared, error *err)
 {
     if (text_starts_with(declared, "enum(") || text_starts_with(declared, "set("))
         return load_limit_add(
@@ -23,6 +22,8 @@ static bool limit_column(load_traits *traits, const char *name, const char *decl
         return load_limit_add(traits, (column_limit){name, .habit = CUTS_CHARACTERS, .size = size},
                               err);
     }
+    if (strcmp(declared, "json") == 0) /* MariaDB's is text */
+        return load_limit_add(traits, (column_limit){name, .habit = ROUNDS_JSON_NUMBERS}, err);
     return !text_starts_with(declared, "year") ||
            load_limit_add(traits, (column_limit){name, .habit = GUESSES_THE_CENTURY}, err);
 }
@@ -49,12 +50,14 @@ static bool my_inspect(db_connection *db, const db_table *table, schema *columns
     for (size_t i = 0; done && i < found.length; i++) {
         const char *name = db_cell(&found, i, NAME), *extra = db_cell(&found, i, EXTRA);
         extra = extra != NULL ? extra : "";
-        done = limit_column(traits, name, db_cell(&found, i, TYPE), err) &&
+        done = my_limit_column(traits, name, db_cell(&found, i, TYPE), err) &&
+               (strstr(extra, "auto_increment") == NULL ||
+                load_limit_add(traits, (column_limit){name, .habit = NUMBERS_NULLS}, err)) &&
                (strstr(extra, "INVISIBLE") == NULL ||
                 add_invisible(db, table, name, columns, traits, err));
         size_t index = schema_find(columns, name);
         if (index != NO_COLUMN)
-            size_float(&columns->fields[index], db_cell(&found, i, TYPE));
+            my_size_float(&columns->fields[index], db_cell(&found, i, TYPE));
         if (done && (strstr(extra, "VIRTUAL") != NULL || strstr(extra, "STORED") != NULL ||
                      strstr(extra, "PERSISTENT") != NULL))
             done = text_list_add(&traits->computed, &traits->memory, slice_of(name), err);

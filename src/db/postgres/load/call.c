@@ -70,9 +70,10 @@ static void build_call(db_connection *db, const db_rows *routine, const db_rows 
     buffer_append_byte(&call->sql, ')');
 }
 
-bool pg_describe_call(db_connection *db, const char *name, schema *parameters, row_statement *call,
-                      error *err)
+bool pg_describe_call(db_connection *db, const char *name, schema *parameters, load_traits *traits,
+                      row_statement *call, error *err)
 {
+    (void)traits;
     db_rows routine = {0}, arguments = {0};
     buffer probe = {0};
     bool done =

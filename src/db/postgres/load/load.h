@@ -28,8 +28,8 @@ bool pg_find_outcome(db_connection *db, const commit_ticket *ticket, commit_outc
 bool pg_insert(db_connection *db, const char *sql_name, row_feed *feed, error *err);
 bool pg_each_row(db_connection *db, const row_statement *first, const row_statement *otherwise,
                  row_feed *feed, uint64_t *unmatched, error *err);
-bool pg_describe_call(db_connection *db, const char *name, schema *parameters, row_statement *call,
-                      error *err);
+bool pg_describe_call(db_connection *db, const char *name, schema *parameters, load_traits *traits,
+                      row_statement *call, error *err);
 
 /* Gives money the digits of its currency, to which the server rounds. `found` is for its use. */
 bool pg_size_money(db_connection *db, schema *columns, db_rows *found, error *err);

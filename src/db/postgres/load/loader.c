@@ -47,11 +47,31 @@ bool pg_size_money(db_connection *db, schema *columns, db_rows *found, error *er
     return true;
 }
 
+/* The high half of an interval's modifier has a bit for each of its fields. */
+static interval_field last_field(int modifier)
+{
+    static const int bits[] = {[IN_YEARS] = 2,  [IN_MONTHS] = 1,   [IN_DAYS] = 3,
+                               [IN_HOURS] = 10, [IN_MINUTES] = 11, [IN_SECONDS] = 12};
+    interval_field last = IN_SECONDS;
+    while (last > IN_YEARS && ((unsigned)modifier >> 16 >> bits[last] & 1) == 0)
+        last--;
+    return last;
+}
+
+static bool holds_dates(const char *type, bool is_array)
+{
+    bool is_range = text_ends_with(type, "range");
+    return (is_array || is_range) && (text_starts_with(type, "date") ||
+                                      text_starts_with(type, is_range ? "ts" : "timestamp"));
+}
+
 /* For a type of the catalog's own, or an array of it. */
 static column_limit limit_of(const char *type, bool is_array, int modifier)
 {
     enum { HEADER = 4, NAME_BYTES = 63, SCALE_MASK = 0x7ff, SCALE_SIGN = 0x400, MOST_DIGITS = 6 };
     int digits = (modifier & 0xffff) < MOST_DIGITS ? modifier & 0xffff : MOST_DIGITS;
+    if (strcmp(type, "interval") == 0 && last_field(modifier) != IN_SECONDS)
+        return (column_limit){.habit = DROPS_FIELDS, .size = (int)last_field(modifier)};
     if (strcmp(type, "interval") == 0)
         return (column_limit){.habit = ROUNDS_INTERVALS, .size = digits};
     if (strcmp(type, "timetz") == 0 || (is_array && text_starts_with(type, "time")))
@@ -66,6 +86,10 @@ static column_limit limit_of(const char *type, bool is_array, int modifier)
         return (column_limit){.habit = CUTS_CHARACTERS, .size = modifier - HEADER};
     if (!is_array && strcmp(type, "name") == 0)
         return (column_limit){.habit = CUTS_BYTES, .size = NAME_BYTES};
+    if (!is_array && strcmp(type, "char") == 0)
+        return (column_limit){.habit = KEEPS_ONE_BYTE};
+    if (!is_array && strcmp(type, "oid") == 0)
+        return (column_limit){.habit = WRAPS_NEGATIVES};
     return (column_limit){0};
 }
 
@@ -96,6 +120,9 @@ static bool pg_inspect(db_connection *db, const db_table *table, schema *columns
             done = text_list_add(&traits->computed, &traits->memory, slice_of(limit.name), err);
         else if (limit.habit != CHANGES_NOTHING)
             done = load_limit_add(traits, limit, err);
+        if (done && holds_dates(type + is_array, is_array))
+            done = load_limit_add(traits, (column_limit){limit.name, .habit = GUESSES_DATE_ORDER},
+                                  err);
     }
     traits->row_by_row = db_cell_integer(&found, 0, GUARDED, 0);
     done = done && pg_size_money(db, columns, &found, err);

@@ -8,6 +8,9 @@
 #include "db/sqlite/load/times.h"
 
 #define LENT_INDEX "ladle_update_key"
+/* No count of changes shows a row whose update a trigger or a conflict clause ignores. So an
+ * update calls this function, which gives NULL, for the first new value of each row it finds. */
+#define MATCHED "ladle_matched"
 /* A statement of many rows opens the table once, but keeps a copy of each page that it changes.
  * That pays only while rows go to the end of a table that has no index. */
 #define GROUP_ROWS 64
@@ -22,6 +25,20 @@ static bool rewrites_numbers(const field *described, const char *declared)
     for (size_t i = 0; rewrites && i < COUNT_OF(harmless); i++)
         rewrites = strcasestr(declared, harmless[i]) == NULL;
     return rewrites;
+}
+
+/* A key of one INTEGER column is the row's number. */
+static bool note_numbering(const db_rows *columns, load_traits *traits, error *err)
+{
+    enum { NAME = 1, TYPE, PLACE_IN_KEY = 5 };
+    size_t count = 0, key = 0;
+    for (size_t i = 0; i < columns->length; i++) {
+        if (db_cell_integer(columns, i, PLACE_IN_KEY, 0) > 0)
+            count++, key = i;
+    }
+    return count != 1 || strcasecmp(db_cell(columns, key, TYPE), "INTEGER") != 0 ||
+           load_limit_add(traits,
+                          (column_limit){db_cell(columns, key, NAME), .habit = NUMBERS_NULLS}, err);
 }
 
 static bool lite_inspect(db_connection *db, const db_table *table, schema *columns,
@@ -43,6 +60,7 @@ static bool lite_inspect(db_connection *db, const db_table *table, schema *colum
                  rewrites_numbers(&columns->fields[index], db_cell(&found, i, 2)))
             done = load_limit_add(traits, (column_limit){name, .habit = REWRITES_NUMBERS}, err);
     }
+    done = done && note_numbering(&found, traits, err);
     db_rows_free(&found);
     return done;
 }
@@ -57,12 +75,22 @@ static bool fail_at(lite_connection *self, size_t row, error *err)
     return refused && error_at_value(err, row, NO_COLUMN);
 }
 
+static void note_match(sqlite3_context *call, int count, sqlite3_value **arguments)
+{
+    (void)count, (void)arguments;
+    ((lite_connection *)sqlite3_user_data(call))->matched = true;
+}
+
 /* With the usual 2 MB, keys in no order write a page out for each row. */
 static bool lite_prepare(db_connection *db, const db_table *table, const schema *columns,
                          error *err)
 {
     (void)table, (void)columns;
-    return lite_define_time_spellings((lite_connection *)db, err) &&
+    lite_connection *self = (lite_connection *)db;
+    return (sqlite3_create_function(self->handle, MATCHED, 0, SQLITE_UTF8, self, note_match, NULL,
+                                    NULL) == SQLITE_OK ||
+            lite_fail(self, err)) &&
+           lite_define_time_spellings(self, err) &&
            db_query(db, NULL, err, "PRAGMA cache_size = -32768");
 }
 
@@ -132,6 +160,7 @@ static int bind_value(sqlite3_stmt *statement, int position, const field *type,
 typedef struct {
     const row_statement *source;
     sqlite3_stmt *handle;
+    bool notes_matches;
 } prepared;
 
 static bool prepare(lite_connection *self, prepared *statement, error *err)
@@ -139,7 +168,13 @@ static bool prepare(lite_connection *self, prepared *statement, error *err)
     if (statement->source == NULL)
         return true;
     buffer sql = {0};
-    row_statement_render(statement->source, "?", &sql);
+    sql.failed = statement->source->sql.failed;
+    for (size_t i = 0; i <= row_statement_count(statement->source); i++) {
+        if (i > 0)
+            buffer_append_text(
+                &sql, i == 1 && statement->notes_matches ? "coalesce(" MATCHED "(), ?)" : "?");
+        buffer_append_slice(&sql, row_statement_piece(statement->source, i));
+    }
     const char *text = buffer_text(&sql, err);
     bool done = text != NULL && (sqlite3_prepare_v2(self->handle, text, -1, &statement->handle,
                                                     NULL) == SQLITE_OK ||
@@ -169,11 +204,10 @@ static bool run_on_rows(lite_connection *self, const prepared *statements, row_f
         if (rows == NULL)
             return true;
         for (size_t row = 0; row < rows->length; row++) {
-            /* Only this count includes what a view's triggers do. */
-            sqlite3_int64 changes = sqlite3_total_changes64(self->handle);
+            self->matched = false;
             if (!run_on_row(&statements[0], rows, row))
                 return fail_at(self, before + row, err);
-            if (unmatched == NULL || sqlite3_total_changes64(self->handle) > changes)
+            if (unmatched == NULL || self->matched)
                 continue;
             ++*unmatched;
             if (statements[1].source != NULL && !run_on_row(&statements[1], rows, row))
@@ -188,7 +222,7 @@ static bool lite_each_row(db_connection *db, const row_statement *first,
                           error *err)
 {
     lite_connection *self = (lite_connection *)db;
-    prepared statements[] = {{first, NULL}, {otherwise, NULL}};
+    prepared statements[] = {{first, .notes_matches = unmatched != NULL}, {.source = otherwise}};
     bool done = prepare(self, &statements[0], err) && prepare(self, &statements[1], err) &&
                 run_on_rows(self, statements, feed, unmatched, err);
     sqlite3_finalize(statements[0].handle);
@@ -305,6 +339,24 @@ static bool lite_lend_index(db_connection *db, const merge_plan *plan, bool pres
     return done;
 }
 
+/* Other programs store booleans as words. */
+static void match_boolean(row_statement *statement, size_t index)
+{
+    static const char *const words[][2] = {
+        {"false", "true"}, {"False", "True"}, {"FALSE", "TRUE"}, {"f", "t"}, {"F", "T"},
+        {"no", "yes"},     {"No", "Yes"},     {"NO", "YES"},     {"n", "y"}, {"N", "Y"},
+        {"off", "on"},     {"Off", "On"},     {"OFF", "ON"}};
+    buffer_append_text(&statement->sql, " IN (");
+    row_statement_mark(statement, index);
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        buffer_append_text(&statement->sql, ", CASE ");
+        row_statement_mark(statement, index);
+        buffer_format(&statement->sql, " WHEN 0 THEN '%s' WHEN 1 THEN '%s' END", words[i][0],
+                      words[i][1]);
+    }
+    buffer_append_byte(&statement->sql, ')');
+}
+
 const db_loader sqlite_loader = {
     .name = "sqlite",
     .single_writer = true,
@@ -315,5 +367,6 @@ const db_loader sqlite_loader = {
     .insert = lite_insert,
     .each_row = lite_each_row,
     .match_time = lite_match_time,
+    .match_boolean = match_boolean,
     .lend_index = lite_lend_index,
 };
