@@ -76,6 +76,23 @@ def replace_figures(page: Path, text: str) -> None:
     page.write_text(f"{before}{begin}\n{text}\n{end}{after}")
 
 
+def headline(rows: list[Row]) -> str:
+    """Of the chart's imports from servers."""
+    shown = [row for row in rows if chart.SHOWN.fullmatch(row.what) and ", " in row.what]
+    served = [row.ratios() for row in shown if not row.what.startswith("SQLite")]
+
+    def span(name: str) -> str:
+        values = [ratios[name].value for ratios in served if name in ratios]
+        return f"{min(values):.2f} to {max(values):.2f}"
+
+    floor, wall, cpu = map(span, ("x floor", "x peer", "x peer's CPU"))
+    return (
+        f"An import of TPC-H-like rows from a server takes {floor} times as long as the *floor*, a "
+        f"client\nthat only discards the rows. That is {wall} of the fastest other tool's time, on "
+        f"{cpu} of its CPU."
+    )
+
+
 def write(suites: Suites) -> None:
     rows = [row for suite in suites.values() for row in suite.values()]
     missed = sum(bool(row.misses() or row.failure) for row in rows)
@@ -85,7 +102,7 @@ def write(suites: Suites) -> None:
         f"Measured on {hardware()}, shared with the servers. "
         f"Of the benchmark's {len(rows)} rows, {missed} miss a target."
     )
-    replace_figures(ROOT / "README.md", f"{picture}(docs/{CHART})\n\n{summary}")
+    replace_figures(ROOT / "README.md", f"{picture}(docs/{CHART})\n\n{headline(rows)}\n{summary}")
     legend = (
         "Times are seconds: wall / client CPU. A figure in **bold** misses its target, which\n"
         "follows in brackets. Where *x peer* is above 1, Ladle is the slower."
