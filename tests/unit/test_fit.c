@@ -30,7 +30,8 @@ static bool fits(column_limit limit, value_type type, const char *text)
 static void times_must_be_on_a_tick(void **state)
 {
     (void)state;
-    column_limit thirds = {"at", TICK_300TH_OF_SECOND, NULL}, minutes = {"at", TICK_MINUTE, NULL};
+    column_limit thirds = {"at", .tick = TICK_300TH_OF_SECOND},
+                 minutes = {"at", .tick = TICK_MINUTE};
     for (int digit = 0; digit < 10; digit++) {
         char text[] = "1753-01-01 23:59:59.99?";
         text[sizeof text - 2] = (char)('0' + digit);
@@ -44,7 +45,7 @@ static void times_must_be_on_a_tick(void **state)
 static void text_must_be_in_the_code_page(void **state)
 {
     (void)state;
-    column_limit western = {"word", TICK_ANY, "CP1252"}, chinese = {"word", TICK_ANY, "CP936"};
+    column_limit western = {"word", .charset = "CP1252"}, chinese = {"word", .charset = "CP936"};
     assert_true(fits(western, TYPE_STRING, "Größe €"));
     assert_false(fits(western, TYPE_STRING, "Łódź"));
     assert_true(fits(chinese, TYPE_STRING, "数据"));
