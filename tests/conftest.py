@@ -6,8 +6,9 @@ import pytest
 pytest.register_assert_rewrite("support")
 from support.program import Program  # noqa: E402
 
-# A shell's background job ignores SIGINT, and the programs that tests interrupt would inherit that.
+# A shell's background job ignores these, and the programs that tests signal would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 HERE = Path(__file__).parent
 pytest_plugins = [f"support.{path.stem}" for path in sorted(HERE.glob("support/fixtures_*.py"))]
